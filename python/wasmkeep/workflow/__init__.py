@@ -1,0 +1,1 @@
+from wkflow import *  # noqa: F403
