@@ -1,3 +1,28 @@
-from wkflow._transport import Answer, AsyncTransport, CallError, Request, Transport
+"""The client for WasmKeep's durable workflows: start, query, signal and cancel instances."""
 
-__all__ = ["Answer", "AsyncTransport", "CallError", "Request", "Transport"]
+from wkflow._client import AsyncClient, Client
+from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._transport import Answer, AsyncTransport, CallError, Request, Transport
+from wkflow._transports.host import HostTransport
+from wkflow._wire import STATES, Status
+
+__all__ = [
+    "STATES",
+    "Answer",
+    "AsyncClient",
+    "AsyncTransport",
+    "CallError",
+    "Client",
+    "HostTransport",
+    "Request",
+    "Status",
+    "Transport",
+    "WaitTimeout",
+    "WorkflowError",
+    "WorkflowFailed",
+]
+
+# Tracebacks and pickles name these by their public home, so the private modules are free to move.
+for _class in (CallError, Status, WaitTimeout, WorkflowError, WorkflowFailed):
+    _class.__module__ = __name__
+del _class

@@ -29,7 +29,12 @@ class Answer:
     status: int
     body: bytes = b""
     retry_after: int | None = None
-    """The host's ``Retry-After`` in seconds. On a 429 or 503 it promises that nothing ran."""
+    """The host's ``Retry-After``, in seconds."""
+
+    @property
+    def nothing_ran(self) -> bool:
+        """Whether the host turned the call away, so that even an event may be sent again (H7)."""
+        return self.status in (429, 503) and self.retry_after is not None
 
 
 class CallError(Exception):

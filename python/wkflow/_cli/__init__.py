@@ -1,0 +1,92 @@
+"""The ``wkflow`` command."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from wkflow._address import MAX_BODY_BYTES
+from wkflow._cli import output
+from wkflow._cli.arguments import Exit, parse
+from wkflow._cli.progress import Progress
+from wkflow._client import Client
+from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._wire import Status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = parse(argv)
+    try:
+        code = _run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    return code
+
+
+def _run(args: argparse.Namespace) -> Exit:
+    try:
+        status = _operate(args)
+    except ValueError as error:
+        output.complain(str(error))
+        return Exit.USAGE
+    except WorkflowError as error:
+        output.show_error(error, args)
+        return Exit[error.kind.upper()]
+    except WaitTimeout as error:
+        if not args.raw:
+            output.show_status(error.last_status, args)
+        output.complain(str(error))
+        return Exit.WAIT_TIMEOUT
+
+    if status is None:
+        output.show_sent(args)
+        return Exit.OK
+    output.show_status(status, args)
+    if (args.command == "wait" or args.raw) and status.state in ("failed", "cancelled"):
+        output.complain(str(WorkflowFailed(status)))
+        return Exit.NO_RESULT
+    if args.raw and status.output is None:
+        output.complain(f"there is no output: the workflow is {status.state}")
+        return Exit.NO_RESULT
+    return Exit.OK
+
+
+def _operate(args: argparse.Namespace) -> Status | None:
+    from wkflow.http import HTTPTransport  # Slow to import, and --help does not need it.
+
+    http = HTTPTransport(args.url, token=args.token, retries=args.retries, ca_file=args.ca_file)
+    if args.command == "wait":
+        with Progress(http) as progress:
+            client = Client(args.class_name, transport=progress)
+            return client.wait(args.id, args.timeout, args.event)
+    client = Client(args.class_name, timeout=args.timeout, transport=http)
+    if args.command == "start":
+        return client.start(args.id, _body(args))
+    if args.command == "send":
+        client.send_event(args.id, args.name, _body(args))
+        return None
+    return client.cancel(args.id) if args.command == "cancel" else client.status(args.id)
+
+
+def _body(args: argparse.Namespace) -> bytes:
+    """The bytes as they were given. One byte past the limit is enough to have them refused."""
+    if "-" in (args.body, args.file):
+        return sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
+    if args.file is None:
+        return os.fsencode(args.body or "")
+    try:
+        with Path(args.file).open("rb") as file:
+            return file.read(MAX_BODY_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {args.file}: {error.strerror}") from error

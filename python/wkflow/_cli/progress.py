@@ -1,0 +1,58 @@
+"""What the command shows while it waits."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import sys
+import time
+
+from wkflow._cli.output import advice_for, complain
+from wkflow._text import printable
+from wkflow._transport import Answer, CallError, Request, Transport
+from wkflow._wire import MalformedFrame, decode_status
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Progress:
+    """A transport that shows each poll of another, on one line of the terminal."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._began = time.monotonic()
+        self._on_terminal = sys.stderr.isatty()
+        self._warned = False
+
+    def call(self, request: Request) -> Answer:
+        try:
+            answer = self._transport.call(request)
+        except CallError as error:
+            # A wait outlasts an outage, so say now what the user would learn only at its end.
+            if error.transient and not self._warned and (advice := advice_for(error)):
+                self._warned = True
+                self._draw("")
+                complain(f"still trying, but {error.detail}")
+                complain(advice)
+            self._show(f"{request.address} does not answer")
+            raise
+        if self._on_terminal:
+            with contextlib.suppress(MalformedFrame):
+                status = decode_status(answer.body)
+                names = f" for {', '.join(status.waiting_for)}" if status.waiting_for else ""
+                self._show(f"{request.address} is {status.state}{names}")
+        return answer
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._draw("")
+
+    def _show(self, text: str) -> None:
+        self._draw(f"[{time.monotonic() - self._began:.0f} s] {printable(text)}")
+
+    def _draw(self, line: str) -> None:
+        if self._on_terminal:
+            width = shutil.get_terminal_size().columns - 1
+            print(_CLEAR_LINE + line[:width], end="", file=sys.stderr, flush=True)

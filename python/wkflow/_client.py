@@ -1,0 +1,220 @@
+"""The two clients. They differ only in how they block; `Operations` makes their decisions."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from wkflow import _arguments
+from wkflow._arguments import Body
+from wkflow._operations import Operations, output_of
+from wkflow._transport import Answer, AsyncTransport, Request, Transport
+from wkflow._transports.host import IN_COMPONENT, HostTransport
+from wkflow._wire import Status
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from wkflow._transports.http import AsyncHTTPTransport, HTTPTransport
+
+T = TypeVar("T")
+
+
+class Client:
+    """Starts, queries, signals and cancels the instances of one workflow class.
+
+    It is safe to share between threads and to use after ``fork``. Every operation raises
+    `WorkflowError` when it fails.
+
+    Args:
+        class_name: The workflow class, such as ``"orders"``.
+        url: The gateway or fake runner. By default ``WKFLOW_URL``, else
+            ``http://127.0.0.1:8080``; inside a WebAssembly component, the host's own call.
+        token: The bearer token. By default ``WKFLOW_TOKEN``.
+        timeout: Seconds for one operation, from connecting to the last byte of the last retry.
+        retries: How often a failed attempt is repeated, where that is safe.
+        ca_file: A PEM file of the certificates to trust, in place of the usual ones.
+        transport: Makes the calls in place of HTTP. The client does not close it.
+    """
+
+    def __init__(
+        self,
+        class_name: str,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float = 30,
+        retries: int = 2,
+        ca_file: str | os.PathLike[str] | None = None,
+        transport: Transport | None = None,
+    ) -> None:
+        class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
+        self._http: HTTPTransport | None = None
+        if transport is None and url is None and IN_COMPONENT:
+            transport = HostTransport()
+        elif transport is None:
+            from wkflow._transports.http import HTTPTransport  # httpx is slow to import.
+
+            transport = self._http = HTTPTransport(
+                url, token=token, retries=retries, ca_file=ca_file
+            )
+
+        async def call(request: Request) -> Answer:
+            return transport.call(request)
+
+        self._operations = Operations(class_name, timeout, call, _blocking_sleep)
+
+    @property
+    def class_name(self) -> str:
+        return self._operations.class_name
+
+    def start(self, id: str, input: Body = b"") -> Status:
+        """Start an instance. If one with this id is kept, change nothing and return its status."""
+        return _run(self._operations.start(id, input))
+
+    def status(self, id: str) -> Status:
+        """Return where the instance stands."""
+        return _run(self._operations.status(id))
+
+    def send_event(self, id: str, name: str, payload: Body = b"") -> None:
+        """Record an event for the instance, which need not be waiting for it yet.
+
+        The event is sent at most once. After a call error that is not ``undelivered`` it may have
+        been recorded, and sending it again may record a second one.
+        """
+        _run(self._operations.send_event(id, name, payload))
+
+    def cancel(self, id: str) -> Status:
+        """Cancel the instance unless it has finished, and return its status."""
+        return _run(self._operations.cancel(id))
+
+    def wait(self, id: str, timeout: float | None = 60, event: str | None = None) -> Status:
+        """Poll until the instance has finished, or waits for ``event``, and return that status.
+
+        Outages do not end a wait. After ``timeout`` seconds (``None`` for no limit) it raises
+        `WaitTimeout`, or the last `WorkflowError` if it never saw a status.
+        """
+        return _run(self._operations.wait(id, timeout, event))
+
+    def result(self, id: str, timeout: float | None = 60) -> bytes:
+        """`wait` for the end, and return the output or raise `WorkflowFailed`."""
+        return output_of(self.wait(id, timeout))
+
+    def close(self) -> None:
+        """Close the idle connections. A later operation opens a new one."""
+        if self._http is not None:
+            self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return _repr(self, self._http)
+
+
+class AsyncClient:
+    """A `Client` for asyncio, with the same arguments and methods.
+
+    It is safe to share between tasks, and between event loops.
+    """
+
+    def __init__(
+        self,
+        class_name: str,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float = 30,
+        retries: int = 2,
+        ca_file: str | os.PathLike[str] | None = None,
+        transport: AsyncTransport | None = None,
+    ) -> None:
+        import asyncio  # Slow to import, and blocking programs do not need it.
+
+        class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
+        self._http: AsyncHTTPTransport | None = None
+        if transport is None:
+            from wkflow._transports.http import AsyncHTTPTransport
+
+            transport = self._http = AsyncHTTPTransport(
+                url, token=token, retries=retries, ca_file=ca_file
+            )
+        self._operations = Operations(class_name, timeout, transport.call, asyncio.sleep)
+
+    @property
+    def class_name(self) -> str:
+        return self._operations.class_name
+
+    async def start(self, id: str, input: Body = b"") -> Status:
+        """Start an instance; see `Client.start`."""
+        return await self._operations.start(id, input)
+
+    async def status(self, id: str) -> Status:
+        """Return where the instance stands."""
+        return await self._operations.status(id)
+
+    async def send_event(self, id: str, name: str, payload: Body = b"") -> None:
+        """Record an event, at most once; see `Client.send_event`."""
+        await self._operations.send_event(id, name, payload)
+
+    async def cancel(self, id: str) -> Status:
+        """Cancel the instance unless it has finished, and return its status."""
+        return await self._operations.cancel(id)
+
+    async def wait(self, id: str, timeout: float | None = 60, event: str | None = None) -> Status:
+        """Poll until the instance has finished, or waits for ``event``; see `Client.wait`."""
+        return await self._operations.wait(id, timeout, event)
+
+    async def result(self, id: str, timeout: float | None = 60) -> bytes:
+        """`wait` for the end, and return the output or raise `WorkflowFailed`."""
+        return output_of(await self.wait(id, timeout))
+
+    async def aclose(self) -> None:
+        """Close this event loop's idle connections. A later operation opens a new one."""
+        if self._http is not None:
+            await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return _repr(self, self._http)
+
+
+def _checked(
+    class_name: str, timeout: float, transport: object, *http_options: object
+) -> tuple[str, float]:
+    if _arguments.seconds("timeout", timeout) == 0:
+        raise ValueError("timeout must be more than 0 seconds")
+    if transport is not None:
+        if not callable(getattr(transport, "call", None)):
+            raise TypeError("transport must have a call(request) method")
+        if any(option is not None for option in http_options):
+            raise ValueError("url, token and ca_file set up HTTP, so they cannot go with transport")
+    return _arguments.text("class_name", class_name), timeout
+
+
+def _repr(client: Client | AsyncClient, http: HTTPTransport | AsyncHTTPTransport | None) -> str:
+    where = "" if http is None else f" at {http.url}"
+    return f"<{type(client).__name__} {client.class_name!r}{where}>"
+
+
+async def _blocking_sleep(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+def _run(operation: Coroutine[Any, Any, T]) -> T:
+    """Run an operation whose primitives block, and which therefore never suspends."""
+    try:
+        operation.send(None)
+    except StopIteration as end:
+        return cast("T", end.value)
+    raise AssertionError("a blocking operation suspended")

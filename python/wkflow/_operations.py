@@ -1,0 +1,134 @@
+"""The four operations and waiting (Q, W): every decision that a client makes.
+
+They are coroutines over two primitives, a call and a sleep. `AsyncClient` awaits them. `Client`
+gives them primitives that block instead of suspending, so they run to the end in one step.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from wkflow import _address, _arguments, _errors, _wire
+from wkflow._arguments import Body
+from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._transport import Answer, CallError, Request
+from wkflow._wire import Status
+
+_FIRST_POLL_S = 0.001
+_LONGEST_POLL_S = 1.0
+_POLL_GROWTH = 1.5
+_LAST_POLL_S = 0.02  # With less time left than this, a poll would hardly be answered.
+
+
+@dataclass(frozen=True, slots=True)
+class Operations:
+    class_name: str
+    timeout: float
+    call: Callable[[Request], Awaitable[Answer]]
+    sleep: Callable[[float], Awaitable[None]]
+
+    async def start(self, id: str, input: Body) -> Status:
+        return _status_of(await self._send(id, _wire.START, _arguments.body("input", input)))
+
+    async def status(self, id: str) -> Status:
+        return _status_of(await self._send(id, _wire.STATUS))
+
+    async def send_event(self, id: str, name: str, payload: Body) -> None:
+        event_name = _arguments.utf8("name", name)
+        body = _arguments.body("payload", payload)
+        _body_of(await self._send(id, _wire.event_route(event_name), body, event_name))
+
+    async def cancel(self, id: str) -> Status:
+        return _status_of(await self._send(id, _wire.CANCEL))
+
+    async def wait(self, id: str, timeout: float | None, event: str | None) -> Status:
+        timeout = math.inf if timeout is None else _arguments.seconds("timeout", timeout)
+        if event is not None:
+            _arguments.utf8("event", event)
+        deadline = time.monotonic() + timeout
+        poll_deadline = deadline if timeout > 0 else math.inf
+        interval = _FIRST_POLL_S
+
+        seen = await self._poll(id, poll_deadline)
+        while not (isinstance(seen, Status) and _reached(seen, event)):
+            left = deadline - time.monotonic()
+            if left < _LAST_POLL_S:
+                await self.sleep(max(left, 0))
+                raise self._gave_up(id, timeout, event, seen)
+            # Never more than half of what is left, so that a late change is still seen.
+            await self.sleep(min(interval, left / 2))
+            interval = min(interval * _POLL_GROWTH, _LONGEST_POLL_S)
+            polled = await self._poll(id, poll_deadline)
+            # A failure never replaces a status, and the wait's own deadline never hides a failure.
+            if isinstance(polled, Status) or (
+                isinstance(seen, WorkflowError) and time.monotonic() < deadline
+            ):
+                seen = polled
+        return seen
+
+    async def _poll(self, id: str, deadline: float) -> Status | WorkflowError:
+        """A status, or a failure that may pass (W3). Any other failure is raised."""
+        try:
+            answer = await self._send(id, _wire.STATUS, deadline=deadline)
+        except WorkflowError as error:
+            if isinstance(error.__cause__, CallError) and error.__cause__.transient:
+                return error
+            raise
+        return _errors.answer_error(answer) if answer.nothing_ran else _status_of(answer)
+
+    def _gave_up(
+        self, id: str, timeout: float, event: str | None, seen: Status | WorkflowError
+    ) -> Exception:
+        if isinstance(seen, WorkflowError):
+            return seen
+        goal = "finish" if event is None else f"wait for event {event!r}"
+        return WaitTimeout(
+            f"{self.class_name}/{id} did not {goal} within {timeout:g} s: it is {seen.state}", seen
+        )
+
+    async def _send(
+        self,
+        id: str,
+        route: tuple[str, str],
+        body: bytes = b"",
+        event_name: bytes = b"",
+        deadline: float = math.inf,
+    ) -> Answer:
+        id = _arguments.text("id", id)
+        address = f"{self.class_name}/{id}"
+        deadline = min(deadline, time.monotonic() + self.timeout)
+        try:
+            _address.check_address(self.class_name, id)
+            _address.check_sizes(body, event_name)
+            answer = await self.call(Request(address, *route, body, deadline))
+            if len(answer.body) > _address.MAX_BODY_BYTES:
+                raise CallError("too-large")
+        except CallError as cause:
+            raise _errors.call_error(address, cause) from cause
+        return answer
+
+
+def output_of(finished: Status) -> bytes:
+    if finished.state != "completed":
+        raise WorkflowFailed(finished)
+    return finished.output or b""
+
+
+def _reached(status: Status, event: str | None) -> bool:
+    return status.is_finished or event in status.waiting_for
+
+
+def _body_of(answer: Answer) -> bytes:
+    if answer.status != 200:
+        raise _errors.answer_error(answer)
+    return answer.body
+
+
+def _status_of(answer: Answer) -> Status:
+    try:
+        return _wire.decode_status(_body_of(answer))
+    except _wire.MalformedFrame as cause:
+        raise _errors.malformed_error() from cause

@@ -1,0 +1,1 @@
+"""Transports: the only part of the client that does I/O."""

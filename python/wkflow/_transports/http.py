@@ -1,0 +1,166 @@
+"""The HTTP transports. They move bytes and pause; `http_rules` makes their decisions."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import time
+import weakref
+from collections.abc import AsyncGenerator, Iterable
+
+import anyio
+import httpx
+
+from wkflow import _arguments
+from wkflow._transport import Answer, CallError, Request
+from wkflow._transports.deadline import DeadlineConnection
+from wkflow._transports.endpoint import find_endpoint
+from wkflow._transports.exchange import FAILURES, Progress, connection_options, http_request
+from wkflow._transports.http_rules import Attempts, Response
+from wkflow._transports.pool import Pool
+
+
+class _Settings:
+    def __init__(
+        self,
+        url: str | None,
+        token: str | None,
+        retries: int,
+        ca_file: str | os.PathLike[str] | None,
+    ) -> None:
+        self._endpoint = find_endpoint(url, token)
+        self._retries = _arguments.count("retries", retries)
+        self._options = connection_options(self._endpoint, ca_file)
+
+    @property
+    def url(self) -> str:
+        """The base URL in use."""
+        return self._endpoint.url
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at {self.url}>"
+
+
+class HTTPTransport(_Settings):
+    """What a `Client` uses by default, with its arguments. Several clients can share one."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        retries: int = 2,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(url, token, retries, ca_file)
+        self._pool = pool = Pool[DeadlineConnection]()
+        weakref.finalize(self, lambda: _close(pool.remove_all()))
+
+    def call(self, request: Request) -> Answer:
+        message = http_request(self._endpoint, request)
+        attempts = Attempts(request, self._retries)
+        while True:
+            step = attempts.after(self._attempt(message, request.deadline))
+            if isinstance(step, Answer):
+                return step
+            time.sleep(step)
+
+    def close(self) -> None:
+        """Close the idle connections."""
+        _close(self._pool.remove_all())
+
+    def _attempt(self, message: httpx.Request, deadline: float) -> Response | CallError:
+        _close(self._pool.remove_stale())
+        connection = self._pool.take() or DeadlineConnection(**self._options)
+        progress = Progress(self._endpoint)
+        message.extensions = {"trace": progress.trace}
+        try:
+            with contextlib.closing(connection.send(message, deadline)) as incoming:
+                response = Response(incoming.status_code, incoming.headers.raw)
+                for chunk in incoming.iter_raw():
+                    response.add(chunk)
+        except FAILURES as cause:
+            return progress.failed(cause)
+        self._pool.put(connection)  # httpx has closed any connection that did not get this far.
+        return response
+
+
+class AsyncHTTPTransport(_Settings):
+    """What an `AsyncClient` uses by default. Each event loop gets connections of its own."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        retries: int = 2,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(url, token, retries, ca_file)
+        self._pools: dict[asyncio.AbstractEventLoop, tuple[_AsyncPool, object]] = {}
+
+    async def call(self, request: Request) -> Answer:
+        message = http_request(self._endpoint, request)
+        attempts = Attempts(request, self._retries)
+        while True:
+            step = attempts.after(await self._attempt(message, request.deadline))
+            if isinstance(step, Answer):
+                return step
+            await asyncio.sleep(step)
+
+    async def aclose(self) -> None:
+        """Close this event loop's idle connections."""
+        await _aclose((await self._pool()).remove_all())
+
+    async def _attempt(self, message: httpx.Request, deadline: float) -> Response | CallError:
+        pool = await self._pool()
+        await _aclose(pool.remove_stale())
+        connection = pool.take() or httpx.AsyncHTTPTransport(**self._options)
+        progress = Progress(self._endpoint)
+        message.extensions = {"trace": progress.atrace}
+        try:
+            with anyio.move_on_after(deadline - time.monotonic()):
+                incoming = await connection.handle_async_request(message)
+                async with contextlib.aclosing(incoming):
+                    response = Response(incoming.status_code, incoming.headers.raw)
+                    async for chunk in incoming.aiter_raw():
+                        response.add(chunk)
+                pool.put(connection)
+                return response
+        except FAILURES as cause:
+            return progress.failed(cause)
+        return progress.timed_out()
+
+    async def _pool(self) -> _AsyncPool:
+        loop = asyncio.get_running_loop()
+        if loop not in self._pools:
+            for other in list(self._pools):
+                if other.is_closed():
+                    self._pools.pop(other, None)
+            owner = _pool_that_ends_with_its_loop()
+            self._pools[loop] = await anext(owner), owner
+        return self._pools[loop][0]
+
+
+_AsyncPool = Pool[httpx.AsyncHTTPTransport]
+
+
+async def _pool_that_ends_with_its_loop() -> AsyncGenerator[_AsyncPool, None]:
+    # Only its own loop can close a connection. asyncio.run() finishes suspended generators before
+    # it closes the loop, which is the one notice of that end that a library gets.
+    pool = _AsyncPool()
+    try:
+        yield pool
+    finally:
+        await _aclose(pool.remove_all())
+
+
+def _close(connections: Iterable[DeadlineConnection]) -> None:
+    for connection in connections:
+        connection.close()
+
+
+async def _aclose(connections: Iterable[httpx.AsyncHTTPTransport]) -> None:
+    for connection in connections:
+        await connection.aclose()

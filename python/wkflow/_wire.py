@@ -1,0 +1,92 @@
+"""Requests (Q1 to Q5) and the status frame (S1 to S10)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+STATES = ("running", "waiting", "completed", "failed", "cancelled")
+
+PREFIX = "/wasmkeep-workflow/v1"
+START = ("POST", f"{PREFIX}/start")
+STATUS = ("GET", f"{PREFIX}/status")
+EVENT = ("POST", f"{PREFIX}/event")
+CANCEL = ("POST", f"{PREFIX}/cancel")
+
+
+def event_route(name: bytes) -> tuple[str, str]:
+    method, path = EVENT
+    return method, f"{path}?name={name.hex()}"
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a workflow instance stands."""
+
+    state: str
+    """One of `STATES`."""
+    wake_at: int | None = None
+    """When a waiting instance next runs by itself, in ms since the Unix epoch."""
+    waiting_for: list[str] = field(default_factory=list)
+    """The names of the events that it waits for."""
+    output: bytes | None = None
+    """What a completed workflow returned. It may be empty, which is not ``None``."""
+    error: str | None = None
+    """Why a failed workflow failed."""
+    positions: int = 0
+    """How many steps, sleeps and waits are recorded, pending ones included."""
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the state is final: completed, failed or cancelled."""
+        return self.state in ("completed", "failed", "cancelled")
+
+
+class MalformedFrame(ValueError):
+    """The bytes are not a status frame."""
+
+
+def decode_status(frame: bytes) -> Status:
+    """Read a status frame. Bytes after its last field are ignored (S8)."""
+    reader = _Reader(frame)
+    state = reader.text()
+    if state not in STATES:
+        raise MalformedFrame("unknown state")
+    wake_at = reader.u64()
+    names = reader.text()
+    has_output = reader.u64()
+    output = reader.field()
+    error = reader.text()
+    positions = reader.u64()
+    return Status(
+        state=state,
+        wake_at=wake_at or None,
+        waiting_for=[name for name in names.split("\n") if name],
+        output=output if has_output == 1 else None,
+        error=error or None,
+        positions=positions,
+    )
+
+
+class _Reader:
+    def __init__(self, frame: bytes) -> None:
+        self._frame = frame
+        self._offset = 0
+
+    def u64(self) -> int:
+        return int.from_bytes(self._take(8), "big")
+
+    def field(self) -> bytes:
+        return self._take(int.from_bytes(self._take(4), "big"))
+
+    def text(self) -> str:
+        try:
+            return self.field().decode("utf-8")
+        except UnicodeDecodeError as error:
+            raise MalformedFrame("a text field is not UTF-8") from error
+
+    def _take(self, count: int) -> bytes:
+        start, end = self._offset, self._offset + count
+        if end > len(self._frame):
+            raise MalformedFrame("the frame ends early")
+        self._offset = end
+        return self._frame[start:end]
