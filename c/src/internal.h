@@ -19,7 +19,6 @@
 #define wk_address_problem WK_WORKFLOW_SYMBOL(wk_address_problem)
 #define wk_attempts_again WK_WORKFLOW_SYMBOL(wk_attempts_again)
 #define wk_attempts_begin WK_WORKFLOW_SYMBOL(wk_attempts_begin)
-#define wk_clock_after_ms WK_WORKFLOW_SYMBOL(wk_clock_after_ms)
 #define wk_clock_now_us WK_WORKFLOW_SYMBOL(wk_clock_now_us)
 #define wk_clock_sleep_us WK_WORKFLOW_SYMBOL(wk_clock_sleep_us)
 #define wk_connection_free WK_WORKFLOW_SYMBOL(wk_connection_free)
