@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import ssl
+from importlib.util import find_spec
 from typing import Any
 
 import httpx
@@ -27,6 +28,8 @@ def connection_options(
         proxy = httpx.Proxy(proxy_url) if proxy_url else None
     except (ValueError, httpx.InvalidURL):
         raise ValueError(f"the proxy variable for {endpoint.scheme} is not a proxy URL") from None
+    if proxy and proxy.url.scheme.startswith("socks") and not find_spec("socksio"):
+        raise ValueError("a SOCKS proxy is set, which needs `pip install httpx[socks]`")
     return {
         "verify": _tls_context(endpoint, ca_file),
         "proxy": proxy,

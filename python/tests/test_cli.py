@@ -1,0 +1,146 @@
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from python.tests.frames import frame
+from python.tests.scripted import RUNNING, close_after, relayed, reply
+from wkflow._cli import main
+
+BINARY = b"\xef\xbb\xbf\0\xff\r\n"
+WAITING = relayed(200, frame(b"waiting", 1_798_156_800_123, b"approved\n\x1b[2J", positions=3))
+DONE = relayed(200, frame(b"completed", has_output=1, output=BINARY, positions=6))
+FAILED = relayed(200, frame(b"failed", error="no\nstock\u202e".encode()))
+
+
+@pytest.fixture
+def command(serve, capsysbinary, monkeypatch):
+    """Run the command against a scripted server; give its code, output, complaints and server."""
+
+    def run(line, *answers, listening=True):
+        server = serve(*answers, listening=listening)
+        monkeypatch.setenv("WKFLOW_URL", server.url)
+        try:
+            code = main(line.split() if isinstance(line, str) else line)
+        except SystemExit as exit:
+            code = exit.code
+        out, err = capsysbinary.readouterr()
+        return code, out, err.decode(), server
+
+    return run
+
+
+def test_a_status_is_readable_and_inert(command):
+    code, out, _, _ = command("status orders o-1", WAITING)
+    assert code == 0
+    assert out.decode().splitlines() == [
+        "instance     orders/o-1",
+        "state        waiting",
+        "waiting for  approved, \\x1b[2J",
+        "wakes at     2026-12-25 00:00:00.123 UTC",
+        "positions    3",
+    ]
+    assert b"no\\nstock\\u202e" in command("cancel orders o-1", FAILED)[1]
+    assert b"\\ufeff\\x00\\xff\\r\\n" in command("status orders o-1", DONE)[1]
+
+
+def test_a_wake_time_past_the_calendar(command):
+    _, out, _, _ = command("status orders a", relayed(200, frame(b"waiting", 2**64 - 1)))
+    assert b"after the year 9999 (18446744073709551615 ms)" in out
+
+
+def test_json(command):
+    assert json.loads(command("wait orders a --json", RUNNING, DONE)[1]) == {
+        "state": "completed",
+        "wake_at": None,
+        "waiting_for": [],
+        "output": None,
+        "output_base64": "77u/AP8NCg==",
+        "error": None,
+        "positions": 6,
+    }
+    assert json.loads(command("send orders a n --json", RUNNING)[1]) == {"sent": "n"}
+    assert json.loads(command("status orders a --json", relayed(500, b"oops"))[1]) == {
+        "failure": {
+            "kind": "refused",
+            "message": "refused (500): oops",
+            "status": 500,
+            "undelivered": False,
+        }
+    }
+
+
+def test_raw_prints_the_output_and_nothing_else(command):
+    assert command("wait orders a --raw", DONE)[:3] == (0, BINARY, "")
+    assert command("status orders a --raw", RUNNING)[:2] == (1, b"")
+
+
+@pytest.mark.parametrize("start", [["start", "orders", "a"], ["send", "orders", "a", "n"]])
+def test_bodies_are_binary_safe(command, tmp_path, monkeypatch, start):
+    def body(*arguments):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(BINARY)))
+        return command([*start, *arguments], RUNNING)[3].requests[0].body
+
+    (tmp_path / "body").write_bytes(BINARY)
+    assert body() == b""
+    assert body("--json", os.fsdecode(b"\xff\xc3\xa9")) == b"\xff\xc3\xa9"
+    assert body("--", "-x") == b"-x"
+    assert body("--file", str(tmp_path / "body")) == body("-") == body("-f", "-") == BINARY
+
+
+@pytest.mark.parametrize(
+    ("line", "answer", "code", "complaint"),
+    [
+        ("status orders a", FAILED, 0, ""),
+        ("wait orders a --event approved", WAITING, 0, ""),
+        ("wait orders a", FAILED, 1, "the workflow failed: no\\nstock"),
+        ("status orders", RUNNING, 2, "required: ID"),
+        ("frob orders a", RUNNING, 2, "invalid choice"),
+        ("start orders a x --file y", RUNNING, 2, "not both"),
+        ("start orders a --file missing", RUNNING, 2, "cannot read missing: No such file"),
+        ("status orders a --url ftp://h", RUNNING, 2, "invalid url"),
+        ("status orders a --timeout nan", RUNNING, 2, "timeout must be"),
+        ("status orders a", relayed(404), 3, "no such workflow instance"),
+        ("send orders a n", relayed(409), 4, "has finished"),
+        ("status orders a", relayed(500, b"\x1b]0;x\x07"), 5, "refused (500): \\x1b]0;x\\x07"),
+        ("status orders a", reply(401), 6, "WKFLOW_TOKEN"),
+        ("status orders a", reply(404), 6, "check --url"),
+        ("status Orders a", RUNNING, 6, "class must match"),
+        ("start orders a --file /dev/zero", RUNNING, 6, "body too large"),
+        ("send orders a n", close_after(), 6, "may have been recorded"),
+        ("wait orders a --timeout 0", RUNNING, 7, "did not finish"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_exit_codes(command, line, answer, code, complaint):
+    actual, _, err, _ = command(line, answer)
+    assert actual == code
+    assert complaint in err and bool(err) == bool(complaint)
+
+
+@pytest.mark.parametrize("line", ["status orders a", "wait orders a --timeout 0"])
+def test_with_no_runner_it_says_how_to_start_one(command, line):
+    code, _, err, _ = command(line, listening=False)
+    assert code == 6
+    assert "Connection refused" in err and "wkflow-runner serve" in err
+
+
+def test_progress_is_shown_on_a_terminal_and_then_cleared(serve):
+    server = serve(WAITING, DONE)
+    terminal, program_side = pty.openpty()
+    done = subprocess.run(
+        ["wkflow", "wait", "orders", "a", "--raw", "--url", server.url],
+        stdout=subprocess.PIPE,
+        stderr=program_side,
+        timeout=120,
+    )
+    shown = os.read(terminal, 4096)
+    os.close(terminal)
+    os.close(program_side)
+    assert (done.returncode, done.stdout) == (0, BINARY)
+    assert b"orders/a is waiting for approved, \\x1b[2J" in shown
+    assert shown.endswith(b"\r\x1b[K")

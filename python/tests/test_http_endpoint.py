@@ -1,0 +1,222 @@
+"""H1 and H9: where a call goes, and with what."""
+
+import socket
+import ssl
+import sys
+import threading
+
+import pytest
+import trustme
+
+from python.tests.scripted import RUNNING, reply
+from wkflow import Client, WorkflowError
+from wkflow.http import HTTPTransport
+
+STATUS = "/wasmkeep-workflow/v1/status"
+
+
+@pytest.mark.parametrize(
+    ("id", "encoded"),
+    [
+        ("a b", "a%20b"),
+        ("a%2Fb", "a%252Fb"),
+        ("a#b?c", "a%23b%3Fc"),
+        ("a+b", "a%2Bb"),
+        ("...", "..."),
+        ("é\\;=@:", "%C3%A9%5C%3B%3D%40%3A"),
+        ("Az09-._~", "Az09-._~"),
+    ],
+)
+def test_h1_encodes_the_id(served, id, encoded):
+    orders, server = served(RUNNING)
+    orders.status(id)
+    assert server.requests[0].target == f"/call/orders/{encoded}{STATUS}"
+
+
+def test_h1_carries_the_longest_id_name_and_body(served):
+    orders, server = served(RUNNING)
+    body = bytes(range(256)) * 65_536
+    orders.send_event("é" * 128, "n" * 31_727, body)
+    assert server.requests[0].target.endswith("?name=" + "6e" * 31_727)
+    assert server.requests[0].body == body
+
+
+@pytest.mark.parametrize(
+    ("url", "path"),
+    [
+        ("http://127.0.0.1:{}/", ""),
+        ("HTTP://127.0.0.1:{}/a/b/", "/a/b"),
+        ("127.0.0.1:{}", ""),
+        ("localhost:{}/a%20b", "/a%20b"),
+        (" http://127.0.0.1:{}\r\n", ""),
+    ],
+)
+def test_h1_forms_of_the_base(make_client, serve, monkeypatch, url, path):
+    server = serve(RUNNING)
+    monkeypatch.setenv("WKFLOW_URL", url.format(server.port))
+    make_client("orders").status("a")
+    assert server.requests[0].target == f"{path}/call/orders/a{STATUS}"
+
+
+def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
+    monkeypatch.setenv("WKFLOW_URL", "")
+    assert HTTPTransport().url == "http://127.0.0.1:8080"
+    monkeypatch.setenv("WKFLOW_URL", "nonsense")
+    assert HTTPTransport("[::1]:9").url == "http://[::1]:9"
+    with pytest.raises(ValueError, match="invalid WKFLOW_URL"):
+        HTTPTransport()
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("", "http://"),
+        ("localhost", "http://"),
+        ("ftp://h", "scheme"),
+        ("http://", "host"),
+        ("http://a..b", "host"),
+        ("http://999.1.1.1", "host"),
+        ("http://[::1", "host"),
+        ("http://[::1]x", "host"),
+        ("http://h:", "port"),
+        ("http://h:0", "port"),
+        ("http://h:65536", "port"),
+        ("http:/h", "port"),
+        ("http://h/?secret", "query"),
+        ("http://h#secret", "fragment"),
+        ("http://me:secret@h", "password"),
+        ("http://h/a b", "space"),
+        ("http://é", "ASCII"),
+    ],
+)
+def test_h1_a_bad_url_names_its_cause(url, cause):
+    with pytest.raises(ValueError, match=f"^invalid url: .*{cause}") as raised:
+        Client("orders", url=url)
+    assert "secret" not in str(raised.value)
+
+
+def test_h1_the_token_and_no_other_header_of_ours(served, monkeypatch):
+    monkeypatch.setenv("WKFLOW_TOKEN", "from-env\n")
+    for token, expected in [(None, "Bearer from-env"), ("given", "Bearer given"), ("", None)]:
+        orders, server = served(RUNNING, token=token)
+        orders.cancel("a")
+        headers = server.requests[0].headers
+        assert headers.pop("authorization", None) == expected
+        assert set(headers) == {"host", "user-agent", "content-length"}
+
+
+def test_h1_the_token_is_never_shown(serve, caplog):
+    caplog.set_level("DEBUG")
+    orders = Client("orders", url=serve(reply(401)).url, token="s3cret")
+    with pytest.raises(WorkflowError) as call:
+        orders.status("a")
+    with pytest.raises(ValueError, match="invalid token") as setting:
+        Client("orders", token="s3cret\nx: y")
+    shown = [orders, vars(orders), vars(HTTPTransport(token="s3cret")), call.value, setting.value]
+    assert "s3cret" not in repr(shown) + caplog.text
+
+
+@pytest.fixture
+def secure(serve, tmp_path):
+    """A TLS server for 127.0.0.1, and its CA file."""
+    authority = trustme.CA()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return serve(RUNNING, tls=context), tmp_path / "ca.pem"
+
+
+@pytest.mark.parametrize(("start", "newline"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n")])
+def test_h9_trusts_a_ca_file(make_client, secure, start, newline):
+    server, ca_file = secure
+    ca_file.write_bytes(start + ca_file.read_bytes().replace(b"\n", newline))
+    assert make_client("orders", url=server.url, ca_file=ca_file).status("a").state == "running"
+
+
+def test_h9_verifies_the_chain_and_the_name(make_client, secure):
+    server, ca_file = secure
+    for options in (
+        {"url": server.url},
+        {"url": f"https://localhost:{server.port}", "ca_file": ca_file},
+    ):
+        with pytest.raises(WorkflowError, match=r"could not connect.*CERTIFICATE") as raised:
+            make_client("orders", retries=0, **options).send_event("a", "n")
+        assert raised.value.undelivered
+    assert server.requests == []
+
+
+def test_h9_a_bad_ca_file_names_its_cause(tmp_path):
+    with pytest.raises(ValueError, match="No such file"):
+        Client("orders", ca_file=tmp_path / "ca.pem")
+    (tmp_path / "ca.pem").write_text("hello")
+    with pytest.raises(ValueError, match="holds no certificate"):
+        Client("orders", ca_file=tmp_path / "ca.pem")
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "LocalHost"])
+def test_h9_no_proxy_for_loopback(make_client, serve, monkeypatch, host):
+    server, proxy = serve(RUNNING), serve(reply(502))
+    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+        monkeypatch.setenv(name, proxy.url)
+    make_client("orders", url=f"{host}:{server.port}").status("a")
+    assert (len(server.requests), proxy.requests) == (1, [])
+
+
+@pytest.fixture
+def far_host(monkeypatch):
+    """A name that does not look like loopback, and is never really looked up."""
+    look_up = socket.getaddrinfo
+
+    def getaddrinfo(host, *args, **kwargs):
+        return look_up("127.0.0.1" if host in ("gw.test", b"gw.test") else host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    return "gw.test"
+
+
+def test_h9_a_proxy_for_other_hosts_unless_no_proxy(make_client, serve, monkeypatch, far_host):
+    server, proxy = serve(RUNNING), serve(RUNNING)
+    url = f"http://{far_host}:{server.port}"
+    monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{proxy.port}")
+    make_client("orders", url=url).status("a")
+    monkeypatch.setenv("NO_PROXY", f"other, {far_host}")
+    make_client("orders", url=url).status("b")
+    assert [seen.target for seen in proxy.requests] == [f"{url}/call/orders/a{STATUS}"]
+    assert [seen.target for seen in server.requests] == [f"/call/orders/b{STATUS}"]
+
+
+def test_h9_a_refused_tunnel_is_no_connection(make_client, serve, monkeypatch, far_host):
+    proxy = serve(reply(403))
+    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+    with pytest.raises(WorkflowError, match="could not connect") as raised:
+        make_client("orders", url=f"https://{far_host}:{proxy.port}", retries=0).send_event(
+            "a", "n"
+        )
+    assert raised.value.undelivered
+    assert [seen.method for seen in proxy.requests] == ["CONNECT"]
+
+
+@pytest.mark.parametrize("proxy", ["ftp://me:secret@127.0.0.1:1", "socks5://me:secret@127.0.0.1:1"])
+def test_h9_an_unusable_proxy_names_its_cause(monkeypatch, far_host, proxy):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("ALL_PROXY", proxy)
+    with pytest.raises(ValueError, match="proxy") as raised:
+        Client("orders", url=f"http://{far_host}")
+    assert "secret" not in str(raised.value)
+
+
+def test_h6_the_deadline_covers_the_name_look_up(make_client, monkeypatch):
+    released = threading.Event()
+
+    def getaddrinfo(*args, flags=0, **kwargs):
+        if not flags & socket.AI_NUMERICHOST:
+            released.wait(60)
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    with pytest.raises(WorkflowError, match="timed out") as raised:
+        make_client("orders", url="http://gw.test", timeout=0.1).send_event("a", "n")
+    assert raised.value.undelivered
+    released.set()
+    with pytest.raises(WorkflowError, match=r"could not connect to gw\.test: Name or service"):
+        make_client("orders", url="http://gw.test", retries=0).status("a")

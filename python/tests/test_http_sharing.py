@@ -1,0 +1,110 @@
+"""H10: one client in many threads, tasks, processes and event loops."""
+
+import asyncio
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from python.tests.frames import frame
+from python.tests.scripted import RUNNING, relayed, stall
+from wkflow import AsyncClient, Client
+from wkflow.http import HTTPTransport
+
+
+def echo_id(server, connection):
+    seen = next(seen for seen in reversed(server.requests) if seen.connection is connection)
+    connection.sendall(relayed(200, frame(positions=int(seen.target.split("/")[3]))))
+
+
+def run_strictly(program, url):
+    """Run a program in which a socket that is left open is an error."""
+    command = [sys.executable, "-W", "error::ResourceWarning", "-c", textwrap.dedent(program), url]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_a_connection_is_kept_alive(served):
+    orders, server = served(RUNNING)
+    for operation in (orders.start, orders.status, orders.cancel):
+        operation("a")
+    assert len(server.connections) == 1
+
+
+def test_many_threads_each_get_their_own_answer(serve):
+    server = serve(echo_id)
+    with Client("orders", url=server.url) as orders, ThreadPoolExecutor(8) as threads:
+        answers = threads.map(lambda n: orders.status(str(n)).positions, range(200))
+        assert list(answers) == list(range(200))
+    assert len(server.connections) < 50
+
+
+def test_many_tasks_each_get_their_own_answer(serve):
+    async def main():
+        async with AsyncClient("orders", url=serve(echo_id).url) as orders:
+            return await asyncio.gather(*(orders.status(str(n)) for n in range(100)))
+
+    assert [status.positions for status in asyncio.run(main())] == list(range(100))
+
+
+def test_a_cancelled_task_leaves_the_client_usable(serve):
+    async def main():
+        loop, arrived = asyncio.get_running_loop(), asyncio.Event()
+
+        def hold(server, connection):
+            loop.call_soon_threadsafe(arrived.set)
+            stall(server, connection)
+
+        orders = AsyncClient("orders", url=serve(hold, echo_id).url)
+        task = asyncio.create_task(orders.status("1"))
+        await arrived.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        return await orders.status("2")
+
+    assert asyncio.run(main()).positions == 2
+
+
+def test_before_and_after_fork(serve):
+    server = serve(echo_id)
+    program = """
+        import os, sys, wkflow
+        orders = wkflow.Client("orders", url=sys.argv[1])
+        orders.status("1")
+        if os.fork() == 0:
+            print(orders.status("2").positions)
+            sys.exit()
+        os.wait()
+        print(orders.status("3").positions)
+    """
+    assert run_strictly(program, server.url) == "2\n3\n"
+    before, child, after = (seen.connection for seen in server.requests)
+    assert child not in (before, after)
+
+
+def test_in_two_event_loops(serve):
+    program = """
+        import asyncio, gc, sys, wkflow
+        orders = wkflow.AsyncClient("orders", url=sys.argv[1])
+        for id in "12":
+            print(asyncio.run(orders.status(id)).positions)
+            gc.collect()
+    """
+    assert run_strictly(program, serve(echo_id).url) == "1\n2\n"
+
+
+def test_closing_drops_only_the_connections_that_the_client_made(serve):
+    server = serve(RUNNING)
+    shared = HTTPTransport(server.url)
+    for class_name in ("orders", "refunds"):
+        with Client(class_name, transport=shared) as client:
+            client.status("a")
+    assert len(server.connections) == 1
+    with Client("orders", url=server.url) as orders:
+        orders.status("a")
+    orders.status("a")
+    assert len(server.connections) == 3

@@ -1,0 +1,119 @@
+import itertools
+
+import pytest
+
+from python.tests.frames import frame
+from wkflow import Answer, CallError, WaitTimeout, WorkflowError, WorkflowFailed
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+RUNNING = Answer(200, frame())
+ASLEEP = Answer(200, frame(b"waiting", wake_at=2**62))
+NEEDS_APPROVAL = Answer(200, frame(b"waiting", names=b"paid\napproved"))
+DONE = Answer(200, frame(b"completed", has_output=1, output=b"shipped"))
+DOWN = CallError("failed", "down")
+
+
+def test_w1_waits_for_the_end(scripted):
+    orders, script = scripted(RUNNING, NEEDS_APPROVAL, DONE)
+    assert orders.wait("a").output == b"shipped"
+    assert len(script.requests) == 3
+
+
+def test_w1_waits_for_an_event_or_the_end(scripted):
+    orders, _ = scripted(ASLEEP, NEEDS_APPROVAL, NEEDS_APPROVAL, DONE)
+    assert orders.wait("a", event="approved").state == "waiting"
+    assert orders.wait("a", event="approve").state == "completed"
+
+
+def test_w1_reports_the_last_status_at_its_deadline(scripted, clock):
+    orders, script = scripted(RUNNING, NEEDS_APPROVAL, DOWN)
+    with pytest.raises(WaitTimeout, match="orders/a did not finish within 5 s") as raised:
+        orders.wait("a", timeout=5)
+    assert isinstance(raised.value, TimeoutError)
+    assert raised.value.last_status.waiting_for == ["paid", "approved"]
+    assert clock.now == pytest.approx(5)
+    assert {request.deadline for request in script.requests} == {5}
+
+
+def test_w1_a_poll_keeps_the_clients_own_deadline(scripted):
+    orders, script = scripted(DONE, timeout=3)
+    orders.wait("a", timeout=None)
+    assert script.requests[0].deadline == 3
+
+
+def test_w1_a_wait_of_zero_is_one_ordinary_call(scripted):
+    orders, script = scripted(RUNNING)
+    with pytest.raises(WaitTimeout):
+        orders.wait("a", timeout=0)
+    assert [request.deadline for request in script.requests] == [30]
+
+
+def test_w2_pauses_grow_from_a_millisecond_to_a_second_whatever_wake_at_says(scripted, clock):
+    orders, _ = scripted(*[ASLEEP] * 30, DONE)
+    orders.wait("a")
+    assert (clock.sleeps[0], clock.sleeps[-1]) == (0.001, 1)
+    assert all(a <= b <= 1.5 * a for a, b in itertools.pairwise(clock.sleeps))
+
+
+def test_w2_sees_a_change_just_before_the_deadline(scripted, clock):
+    orders, _ = scripted(lambda _: DONE if clock.now > 9.95 else RUNNING)
+    assert orders.result("a", timeout=10) == b"shipped"
+
+
+@pytest.mark.parametrize("failure", [DOWN, CallError("timeout"), Answer(503, retry_after=1)])
+def test_w3_outlasts_a_failover(scripted, clock, failure):
+    def answer(_):
+        if clock.now > 36:
+            return DONE
+        if isinstance(failure, CallError):
+            raise failure
+        return failure
+
+    orders, _ = scripted(answer)
+    assert orders.result("a") == b"shipped"
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Answer(404),
+        Answer(500, retry_after=1),
+        Answer(503),
+        Answer(200, b"junk"),
+        CallError("too-large"),
+        CallError("reentrant"),
+        CallError("invalid-address"),
+        CallError("failed", "HTTP 401: ", transient=False),
+    ],
+    ids=repr,
+)
+def test_w3_other_errors_end_it_at_once(scripted, failure):
+    orders, script = scripted(RUNNING, failure, DONE)
+    with pytest.raises(WorkflowError):
+        orders.wait("a")
+    assert len(script.requests) == 2
+
+
+def test_w3_reports_the_last_error_when_no_status_was_seen(scripted, clock):
+    def cut_short(request):
+        clock.now = request.deadline
+        raise CallError("timeout")
+
+    orders, _ = scripted(CallError("timeout"), DOWN, cut_short)
+    with pytest.raises(WorkflowError, match="failed: down"):
+        orders.wait("a", timeout=5)
+
+
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [
+        (frame(b"failed", error=b"no stock"), "the workflow failed: no stock"),
+        (frame(b"cancelled"), "the workflow was cancelled"),
+    ],
+)
+def test_result_raises_unless_completed(scripted, end, message):
+    orders, _ = scripted(Answer(200, end))
+    with pytest.raises(WorkflowFailed, match=message) as raised:
+        orders.result("a")
+    assert raised.value.last_status.is_finished
