@@ -1,0 +1,166 @@
+"""Each tool that the project needs: how to tell that it is there, and how to get it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from provision.sources import (
+    BIN,
+    TOOLS,
+    Missing,
+    ask,
+    from_conda_forge,
+    from_debian,
+    from_pypi,
+    run,
+    say,
+    shim,
+)
+
+PYTHONS = ("3.10", "3.11", "3.12", "3.13")
+OLDEST_GO = 24
+OLDEST_NODE = 20
+ACTIONLINT = "1.7.12"
+JCO = "1.42.0"
+STATICCHECK_BY_GO = {24: "v0.6.1", 25: "v0.7.0", 26: "v0.8.2"}
+
+
+def runner() -> None:
+    """The client and the fake runner."""
+    from_pypi("runner", "-e", ".[runner]")
+
+
+def dev() -> None:
+    """The whole project, and the development tools that are Python packages."""
+    from_pypi("dev", "-e", ".[conformance]", "--group", "dev")
+
+
+def native() -> None:
+    """A C and C++ compiler, CMake, libcurl's headers and Zig."""
+    from_pypi("native", "--group", "native")
+    shim("zig", BIN / "python", "-m", "ziglang")
+    _system("gcc, g++ and make", lambda: _on_path("gcc", "g++", "make"), "build-essential")
+    _system("pkg-config", lambda: _on_path("pkg-config"), "pkg-config")
+    _system(
+        "libcurl's headers",
+        lambda: bool(ask("pkg-config", "--modversion", "libcurl")),
+        "libcurl4-openssl-dev",
+    )
+
+
+def go() -> None:
+    """The Go on PATH, or one from conda-forge or Debian."""
+    if _go_minor() >= OLDEST_GO:
+        return
+    folder = from_conda_forge("go", "go-nocgo=1.26")
+    if folder is None and from_debian(f"golang-1.{OLDEST_GO}-go"):
+        folder = Path(f"/usr/lib/go-1.{OLDEST_GO}/bin")
+    if folder is None:
+        raise Missing(f"install Go 1.{OLDEST_GO} or later")
+    # The race detector needs cgo, which conda-forge's build leaves off.
+    script = 'export CGO_ENABLED="${CGO_ENABLED-1}" CC="${CC-gcc}"; unset GOROOT; exec "$0" "$@"'
+    shim("go", "sh", "-c", script, folder / "go")
+    shim("gofmt", folder / "gofmt")
+
+
+def staticcheck() -> None:
+    """Go's linter, in the version that the Go in use can build."""
+    go()
+    version = STATICCHECK_BY_GO[min(_go_minor(), max(STATICCHECK_BY_GO))]
+    if version.removeprefix("v") not in ask(BIN / "staticcheck", "-version"):
+        _go_install(f"honnef.co/go/tools/cmd/staticcheck@{version}")
+
+
+def actionlint() -> None:
+    """The checker of GitHub Actions workflows."""
+    if ACTIONLINT in ask(BIN / "actionlint", "-version"):
+        return
+    if folder := from_conda_forge("actionlint", f"actionlint={ACTIONLINT}"):
+        shim("actionlint", folder / "actionlint")
+    else:
+        go()
+        _go_install(f"github.com/rhysd/actionlint/cmd/actionlint@v{ACTIONLINT}")
+
+
+def jco() -> None:
+    """The tool that turns a WebAssembly module into a component, and Node.js to run it."""
+    if _number(r"v(\d+)", ask("node", "--version")) < OLDEST_NODE or not _on_path("npm"):
+        folder = from_conda_forge("node", "nodejs=22")
+        if folder is None:
+            raise Missing(f"install Node.js {OLDEST_NODE} or later, with npm")
+        shim("node", folder / "node")
+        shim("npm", folder / "npm")
+    if ask(BIN / "jco", "--version") != JCO:
+        say("installing jco from npm")
+        if not run("npm", "install", "--prefix", TOOLS / "jco", f"@bytecodealliance/jco@{JCO}"):
+            raise Missing("mend what npm reports above")
+        shim("jco", TOOLS / "jco/node_modules/.bin/jco")
+
+
+def chromium() -> None:
+    """The browser that the inspector is tested in."""
+    for other in ("chromium-browser", "google-chrome"):
+        if not _on_path("chromium") and (path := shutil.which(other)):
+            shim("chromium", path)
+    _system("Chromium", lambda: _on_path("chromium"), "chromium")
+
+
+def pythons() -> None:
+    """Every supported Python, for tox, as links in .venv/tools/pythons."""
+    links = TOOLS / "pythons"
+    links.mkdir(parents=True, exist_ok=True)
+    for version in PYTHONS:
+        link = links / f"python{version}"
+        if not link.exists():
+            link.unlink(missing_ok=True)
+            link.symlink_to(_python(version))
+
+
+def libfuzzer() -> None:
+    """clang and its fuzzing runtime."""
+    _system("clang", lambda: _on_path("clang"), "clang")
+    runtime = Path(ask("clang", "-print-resource-dir"))
+    _system(
+        "clang's libFuzzer runtime",
+        lambda: any(runtime.glob("lib/*/libclang_rt.fuzzer*")),
+        f"libclang-rt-{_number(r'([0-9]+)', ask('clang', '-dumpversion'))}-dev",
+    )
+
+
+def _python(version: str) -> str:
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    # A pyenv shim is on PATH even for a version that it will not run, so each one is tried.
+    for candidate in (f"python{version}", *pyenv.glob(f"versions/{version}.*/bin/python")):
+        if path := ask(candidate, "-c", "import os, sys; print(os.path.realpath(sys.executable))"):
+            return path
+    if folder := from_conda_forge(f"python{version}", f"python={version}"):
+        return str(folder / f"python{version}")
+    raise Missing(f"install Python {version}, or micromamba, which can get it")
+
+
+def _system(what: str, is_there: Callable[[], bool], debian_package: str) -> None:
+    if not is_there() and not (from_debian(debian_package) and is_there()):
+        raise Missing(f"install {what} (Debian: apt-get install {debian_package})")
+
+
+def _on_path(*programs: str) -> bool:
+    return all(map(shutil.which, programs))
+
+
+def _number(pattern: str, text: str) -> int:
+    found = re.match(pattern, text)
+    return int(found[1]) if found else 0
+
+
+def _go_minor() -> int:
+    return _number(r"go version go1\.(\d+)", ask("go", "version"))
+
+
+def _go_install(package: str) -> None:
+    say(f"building {package}")
+    if not run("go", "install", package, GOBIN=str(BIN)):
+        raise Missing("mend what Go reports above")
