@@ -1,0 +1,14 @@
+const std = @import("std");
+
+pub fn build(b: *std.Build) void {
+    const target = b.standardTargetOptions(.{});
+    const wkflow = b.dependency("wkflow", .{ .target = target });
+    b.installArtifact(b.addExecutable(.{
+        .name = "driver",
+        .root_module = b.createModule(.{
+            .root_source_file = b.path("main.zig"),
+            .target = target,
+            .imports = &.{.{ .name = "wasmkeep", .module = wkflow.module("wasmkeep") }},
+        }),
+    }));
+}
