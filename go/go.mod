@@ -1,0 +1,3 @@
+module wkflow
+
+go 1.24

@@ -1,0 +1,108 @@
+package wasmkeep
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"wkflow/call"
+	"wkflow/internal/interrupt"
+	"wkflow/internal/route"
+)
+
+const (
+	firstBackoff   = 50 * time.Millisecond
+	longestBackoff = 2 * time.Second
+)
+
+// A Transport is a [call.Transport] that goes through a gateway. It is safe for
+// concurrent use and keeps connections alive, so make one and share it.
+//
+// It retries any call that is known not to have run. A start, status or cancel
+// is also retried when it may have run; an event never is.
+type Transport struct {
+	base          string
+	authorization *string // a pointer, so that printing a Transport shows no token
+	timeout       time.Duration
+	retries       int
+	connections   *connections
+}
+
+// NewTransport returns a Transport with the given options. It fails if one of
+// them, or an environment variable that stands in for one, is invalid. It makes
+// no connection.
+func NewTransport(options ...Option) (*Transport, error) {
+	s, err := resolve(options)
+	if err != nil {
+		return nil, err
+	}
+	t := &Transport{base: s.url, timeout: s.timeout, retries: s.retries}
+	if t.connections, err = newConnections(s); err != nil {
+		return nil, err
+	}
+	if s.token != "" {
+		authorization := "Bearer " + s.token
+		t.authorization = &authorization
+	}
+	return t, nil
+}
+
+// CloseIdleConnections closes the connections that are not in use. Left alone,
+// they close after a few seconds.
+func (t *Transport) CloseIdleConnections() {
+	if t != nil && t.connections != nil {
+		t.connections.pooled.CloseIdleConnections()
+	}
+}
+
+// Call implements [call.Transport]. Its errors are of type [*call.Error].
+func (t *Transport) Call(ctx context.Context, request call.Request) (call.Answer, error) {
+	switch {
+	case t == nil || t.connections == nil:
+		return call.Answer{}, misuse(request.Address, "a Transport must come from NewTransport")
+	case ctx == nil:
+		return call.Answer{}, misuse(request.Address, "nil Context")
+	case !strings.HasPrefix(request.Path, "/"):
+		return call.Answer{}, misuse(request.Address, "a path must begin with /")
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
+	deadline, _ := ctx.Deadline()
+
+	// After an early answer net/http can go on sending the body, by which time
+	// the caller may have reused it.
+	request.Body = bytes.Clone(request.Body)
+	repeatable := route.Route{Method: request.Method, Path: request.Path}.Repeatable()
+
+	undelivered := true // so far, of every attempt (E9)
+	backoff := firstBackoff
+	for retriesLeft := t.retries; ; retriesLeft-- {
+		if failure := interrupt.Check(ctx, request.Address); failure != nil {
+			failure.Undelivered = undelivered
+			return call.Answer{}, failure
+		}
+		result := t.attempt(ctx, request, repeatable)
+		undelivered = undelivered && result.failure != nil && result.failure.Undelivered
+
+		if retriesLeft > 0 && result.retry.allows(repeatable) {
+			pause := max(result.retryAfter, backoff/2+rand.N(backoff/2))
+			if pause < time.Until(deadline) {
+				interrupt.Sleep(ctx, pause)
+				backoff = min(2*backoff, longestBackoff)
+				continue
+			}
+		}
+		if result.failure != nil {
+			result.failure.Address, result.failure.Undelivered = request.Address, undelivered
+			return call.Answer{}, result.failure
+		}
+		return result.answer, nil
+	}
+}
+
+// misuse returns the error for a call that cannot be made as it was asked for.
+func misuse(address, detail string) *call.Error {
+	return &call.Error{Address: address, Kind: call.Failed, Detail: detail, Undelivered: true, Permanent: true}
+}
