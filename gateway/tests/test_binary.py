@@ -1,0 +1,28 @@
+"""The built component is one that a host takes as a front."""
+
+import re
+
+from conformance.drivers.wasm.host import ENGINE
+
+
+def test_it_exports_the_http_handler_alone(component):
+    exports = component.type.exports(ENGINE)
+    assert list(exports) == ["wasi:http/incoming-handler@0.2.12"]
+    functions = [name for export in exports.values() for name in export.ty.exports(ENGINE)]
+    assert "handle" in functions
+
+
+def test_beyond_wasi_it_imports_actors_and_env_alone(component):
+    imports = component.type.imports(ENGINE)
+    beyond_wasi = {
+        name: set(item.ty.exports(ENGINE))
+        for name, item in imports.items()
+        if not re.fullmatch(
+            r"wasi:(cli|clocks|filesystem|http|io|random|sockets)/.+@0\.2\.\d+", name
+        )
+    }
+    assert beyond_wasi == {
+        "wasmkeep:actor/actors@0.2.0": {"request", "response", "call-error", "call"},
+        "wasmkeep:actor/env@0.2.0": {"get"},
+    }
+    assert not any(name.startswith("wasi:http/outgoing-handler") for name in imports)

@@ -1,0 +1,127 @@
+"""What the built component carries each way (H1 to H3, A5)."""
+
+import pytest
+
+from conformance.drivers.wasm.host import Call, Reply
+from gateway.tests.probe import AUTHORIZATION, ORDER, ROUTES, marks, unreadable
+from wkflow import CallError
+
+RELAYED = ("wkflow-relayed", "1")
+EVENT = f"{ORDER}/event?name=61"
+
+
+def length(size):
+    return [AUTHORIZATION, ("Content-Length", str(size).encode())]
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body"),
+    [
+        ("POST", "start", b"\0input\xff"),
+        ("GET", "status", b""),
+        ("POST", "event?name=636cc3a9", b"payload"),
+        ("POST", "event?name=", b""),
+        ("POST", "cancel", b""),
+    ],
+)
+def test_each_operation_becomes_one_call(probe, method, route, body):
+    response = probe.send(method, f"{ORDER}/{route}", length(len(body)), [body])
+    assert probe.calls == [Call("orders/o-1", method, f"{ROUTES}/{route}", [], body)]
+    assert (response.status, marks(response), response.body) == (200, [RELAYED], b"the answer")
+
+
+@pytest.mark.parametrize(
+    ("sent", "id"),
+    [
+        ("a%20b", "a b"),
+        ("a+b", "a+b"),
+        ("a%252Fb", "a%2Fb"),
+        ("%252e%252e", "%2e%2e"),
+        ("a%23b%3Fc", "a#b?c"),
+        ("...", "..."),
+        ("cl%c3%A9%F0%9F%93%A6", "clé📦"),
+    ],
+)
+def test_an_id_is_decoded_once(probe, sent, id):
+    probe.send(target=f"/call/refunds/{sent}{ROUTES}/start")
+    assert [call.address for call in probe.calls] == [f"refunds/{id}"]
+
+
+def test_no_header_of_the_caller_reaches_the_actor_or_comes_back(probe):
+    plain = probe.send()
+    names = ("cookie", "x-wasmkeep-caller", "retry-after", "wkflow-call-error", "content-type")
+    assert probe.send(headers=[AUTHORIZATION, *((name, b"1") for name in names)]) == plain
+    assert [call.headers for call in probe.calls] == [[], []]
+
+
+def test_no_header_of_the_actor_reaches_the_caller(probe):
+    plain = probe.send()
+    names = ("set-cookie", "wkflow-call-error", "content-length", "content-type")
+    probe.outcome = Reply(200, [(name, "1") for name in names], plain.body)
+    assert probe.send() == plain
+
+
+@pytest.mark.parametrize("status", [200, 400, 404, 409, 429, 500, 503])
+def test_an_answer_comes_back_with_no_retry_after_added(probe, status):
+    probe.outcome = Reply(status, [], b"\xff text")
+    response = probe.send(target=EVENT)
+    assert (response.status, marks(response), response.body) == (status, [RELAYED], b"\xff text")
+    assert len(probe.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "passed_on"),
+    [("7", [("retry-after", "7")]), ("0", [("retry-after", "0")]), ("1\r\nx: y", []), ("", [])],
+)
+def test_the_retry_after_of_the_host_is_left_to_the_client(probe, given, passed_on):
+    probe.outcome = Reply(503, [("Retry-After", given)], b"busy")
+    response = probe.send(target=EVENT)
+    assert (response.status, marks(response)) == (503, [RELAYED, *passed_on])
+    assert len(probe.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "detail", "status"),
+    [
+        ("invalid-address", "no such actor class", 400),
+        ("reentrant", "", 508),
+        ("too-large", "", 413),
+        ("timeout", "", 504),
+        ("failed", " nœud perdu\n", 502),
+    ],
+)
+def test_a_call_error_is_not_retried_and_has_no_retry_after(probe, kind, detail, status):
+    probe.outcome = CallError(kind, detail)
+    response = probe.send(target=EVENT)
+    assert (response.status, marks(response)) == (status, [("wkflow-call-error", kind)])
+    assert (response.body.decode(), len(probe.calls)) == (detail, 1)
+
+
+def test_bodies_that_take_several_reads_and_writes_arrive_whole(probe):
+    body = bytes(range(251)) * 140
+    probe.outcome = Reply(200, [], body[::-1])
+    response = probe.send(body=[body[:1], b"", body[1:20_000], body[20_000:]])
+    assert (probe.calls[0].body, response.body) == (body, body[::-1])
+    assert ("content-length", str(len(body))) in response.headers
+
+
+@pytest.mark.parametrize("size", [16_777_217, 2**64])
+def test_a_declared_length_past_the_limit_is_refused_unread(probe, size):
+    response = probe.send(headers=length(size), body=unreadable())
+    assert (response.status, marks(response)) == (413, [("wkflow-call-error", "too-large")])
+    assert probe.calls == []
+
+
+def broken():
+    yield b"pay"
+    raise ConnectionResetError
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [([AUTHORIZATION], broken), (length(7), broken), (length(16_777_216), lambda: [b"pay"])],
+)
+def test_part_of_a_body_is_never_relayed(probe, headers, body):
+    response = probe.send(target=EVENT, headers=headers, body=body())
+    assert (response.status, marks(response), probe.calls) == (400, [], [])
+    assert response.body == b"the request's body ended early\n"

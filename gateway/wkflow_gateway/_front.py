@@ -1,0 +1,85 @@
+"""What the gateway lets through. It does no I/O: the component supplies the request and the host.
+
+H1 to H3 are `wkflow._gateway`, which the fake runner serves too. A real host has other actors and
+other routes, so this adds the settings and the lists of what may be reached.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Iterable
+
+from wkflow import CallError, Request, Transport, _wire
+from wkflow._address import MAX_BODY_BYTES
+from wkflow._gateway import Reply, check_token, parse_call, refusal, relay, reply_for
+from wkflow_gateway._settings import BadSetting, read_settings
+
+# Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
+_EVENT_PATH = re.compile(rf"{_wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")
+
+
+class BodyCutShort(Exception):
+    """The caller's connection broke before the body ended."""
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Incoming:
+    """All that the gateway reads of an HTTP request."""
+
+    method: str
+    target: str
+    authorization: bytes | None
+    declared_length: int | None
+    chunks: Iterable[bytes]
+    """The body. It is read only for a call that will be relayed, and may raise `BodyCutShort`."""
+
+
+def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: Transport) -> Reply:
+    """Relay the request, or refuse it with a reply that clients know to be undelivered (E9)."""
+    try:
+        settings = read_settings(get_setting)
+    except BadSetting as problem:
+        # Not a 5xx: clients would retry that, and could not tell that their event was not sent.
+        return refusal(403, f"the gateway is not configured: {problem}")
+    if unauthorized := check_token(incoming.authorization, settings.token):
+        return unauthorized
+
+    request = parse_call(incoming.method, incoming.target, b"", deadline=math.inf)
+    if isinstance(request, Reply):
+        return request
+    if request.address.partition("/")[0] not in settings.classes:
+        # A6's words, so that a caller cannot learn which other classes the host serves.
+        return reply_for(CallError("invalid-address", "no such actor class"))
+    if not _is_workflow_route(request):
+        return refusal(404, "the gateway relays only start, status, event and cancel")
+
+    try:
+        body = _read_body(incoming)
+    except CallError as too_large:
+        return reply_for(too_large)
+    except BodyCutShort:
+        return refusal(400, "the request's body ended early")
+    return relay(host, dataclasses.replace(request, body=body))
+
+
+def _is_workflow_route(request: Request) -> bool:
+    if request.method == _wire.EVENT[0] and _EVENT_PATH.fullmatch(request.path):
+        return True
+    return (request.method, request.path) in (_wire.START, _wire.STATUS, _wire.CANCEL)
+
+
+def _read_body(incoming: Incoming) -> bytes:
+    declared = incoming.declared_length or 0
+    if declared > MAX_BODY_BYTES:
+        raise CallError("too-large")
+    chunks, size = [], 0
+    for chunk in incoming.chunks:
+        size += len(chunk)
+        if size > MAX_BODY_BYTES:
+            raise CallError("too-large")
+        chunks.append(chunk)
+    if size < declared:
+        raise BodyCutShort
+    return b"".join(chunks)

@@ -1,0 +1,42 @@
+"""The gateway's two settings. Neither has a default, so a forgotten one opens nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wkflow import CallError
+from wkflow._address import check_address
+
+TOKEN = "WKFLOW_TOKEN"
+CLASSES = "WKFLOW_CLASSES"
+
+# A value that came from a file may bring its line end and its byte-order mark.
+_PADDING = " \t\n\v\f\r\ufeff"
+
+
+class BadSetting(ValueError):
+    """Anyone may be shown the message, so it never repeats a value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    token: str = field(repr=False)
+    classes: frozenset[str]
+
+
+def read_settings(get: Callable[[str], str | None]) -> Settings:
+    token = (get(TOKEN) or "").strip(_PADDING)
+    classes = (get(CLASSES) or "").strip(_PADDING).replace(",", " ").split()
+
+    if unset := [name for name, value in ((TOKEN, token), (CLASSES, classes)) if not value]:
+        raise BadSetting(f"set {' and '.join(unset)} for the front")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise BadSetting(f"{TOKEN} must be visible ASCII, with no spaces")
+    for number, class_name in enumerate(classes, 1):
+        try:
+            check_address(class_name, "any")
+        except CallError as error:
+            raise BadSetting(f"entry {number} of {CLASSES}: {error.detail}") from None
+    return Settings(token, frozenset(classes))
