@@ -1,0 +1,60 @@
+"""Changing code under instances: checking new code against a history, and forking one."""
+
+from __future__ import annotations
+
+import attrs
+
+from wkflow_runner._config import WorkflowFunction, as_workflow
+from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._engine.replay import Verdict, judge
+from wkflow_runner._engine.values import quoted
+from wkflow_runner._errors import ForkRefused
+from wkflow_runner._history.records import History, Instance
+from wkflow_runner._log import shown
+
+
+def check_replay(workflow: WorkflowFunction, history: History) -> Verdict:
+    """Run code over a history and say whether the two agree. No step runs; nothing is written."""
+    return judge(as_workflow(workflow), history, history.output, history.error)[0]
+
+
+def forked(original: History, new_id: str, run_id: str, at: int, rerun: bool, now: int) -> History:
+    """The history that a fork of ``original`` begins with."""
+    old, address = original.instance, shown(original.instance.address)
+    if old.state not in FINISHED:
+        raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
+    if at > old.positions:
+        raise ForkRefused(f"{address} has {old.positions} positions, so it cannot fork at {at}")
+    # A step that was cancelled between attempts goes on under a new key even if it is copied.
+    again = tuple(
+        (index, position.name)
+        for index, position in enumerate(original.positions)
+        if position.attempts and (index >= at or position.is_pending)
+    )
+    if again and not rerun:
+        steps = ", ".join(f"{index} {shown(quoted(name))}" for index, name in again)
+        raise ForkRefused(
+            f"these steps of {address} were already attempted, and would run again under new "
+            f"keys: {steps}. Ask for a rerun if that is safe",
+            again,
+        )
+    instance = Instance(
+        class_name=old.class_name,
+        id=new_id,
+        run_id=run_id,
+        state="running",
+        created_at=now,
+        updated_at=now,
+        wake_at=None,
+        waiting_for=None,
+        positions=at,
+        crashes=0,
+        last_crash=None,
+        forked_from=old.id,
+        forked_at=at,
+    )
+    events = tuple(
+        attrs.evolve(event, taken_by=None) if (event.taken_by or 0) >= at else event
+        for event in original.events
+    )
+    return History(instance, original.input, None, None, original.positions[:at], events)

@@ -1,0 +1,70 @@
+"""A runner's settings, and a workflow with settings of its own."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+import attrs
+
+if TYPE_CHECKING:
+    from wkflow_runner._engine.run import Run
+
+WorkflowFunction: TypeAlias = "Callable[[Run, bytes], bytes | str | None]"
+
+
+def _at_least(least: int) -> Callable[[object, attrs.Attribute[int], object], None]:
+    def check(_: object, field: attrs.Attribute[int], value: object) -> None:
+        if isinstance(value, bool) or not isinstance(value, int):
+            raise TypeError(f"{field.name} must be int, not {type(value).__name__}")
+        if value < least:
+            raise ValueError(f"{field.name} must be {least} or more, not {value}")
+
+    return check
+
+
+@attrs.frozen(kw_only=True)
+class Config:
+    """How a runner retries, and how long it keeps things. The defaults are WasmKeep's."""
+
+    max_attempts: int = attrs.field(default=5, validator=_at_least(1))
+    """How often a step is tried."""
+    backoff_base_ms: int = attrs.field(default=1_000, validator=_at_least(0))
+    """The wait after the first attempt. It doubles after each further one."""
+    backoff_max_ms: int = attrs.field(default=300_000, validator=_at_least(0))
+    """The longest wait between attempts."""
+    retention_ms: int = attrs.field(default=7 * 86_400_000, validator=_at_least(0))
+    """How long a finished instance is kept."""
+    run_budget_ms: int = attrs.field(default=20_000, validator=_at_least(0))
+    """How long one run goes on starting steps before calls get their turn."""
+    stale_wake_at: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
+    """Report a past sleep's wake time in later statuses, as the real runner does (K1)."""
+
+    def backoff_ms(self, attempt: int) -> int:
+        """The wait after attempt number ``attempt``, counted from 1."""
+        return min(self.backoff_base_ms << min(attempt - 1, 63), self.backoff_max_ms)
+
+
+class Workflow:
+    """A workflow function, with the `Config` fields in which its class differs from the runner."""
+
+    def __init__(self, function: WorkflowFunction, **settings: int) -> None:
+        if not callable(function):
+            raise TypeError(f"a workflow must be a function, not {type(function).__name__}")
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError("a workflow must be a plain function, not async or a generator")
+        self._function = function
+        self._settings = settings
+        self.configure(Config())  # A wrong setting is reported where it was written.
+
+    def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
+        return self._function(wf, input)
+
+    def configure(self, config: Config) -> Config:
+        """This class's settings, given the runner's."""
+        return attrs.evolve(config, **self._settings)
+
+
+def as_workflow(function: WorkflowFunction) -> Workflow:
+    return function if isinstance(function, Workflow) else Workflow(function)

@@ -1,0 +1,1 @@
+"""The replay engine (R6 to R15). It knows no SQL, HTTP or threads: see `seams`."""

@@ -1,0 +1,87 @@
+"""Judging code against a record, without running a step or writing anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from wkflow_runner._config import WorkflowFunction
+from wkflow_runner._engine.records import Kind, Position
+from wkflow_runner._engine.run import Ending, play
+from wkflow_runner._engine.seams import Record
+from wkflow_runner._engine.values import exception_text, quoted
+from wkflow_runner._log import shown
+
+Problem = Literal["renamed", "reordered", "kind", "ends-early", "outcome", "raises"]
+
+# A failure with one of these messages is the runner's doing, and no outcome of the old code.
+_RUNNER_FAILURES = ("the workflow's runs ended ", "the code changed the order ", "strict mode: ")
+
+
+@attrs.frozen
+class Verdict:
+    """Whether code can take over an instance, and if not, the first place where it differs."""
+
+    problem: Problem | None = None
+    position: int | None = None
+    message: str = "safe"
+
+    @property
+    def safe(self) -> bool:
+        return self.problem is None
+
+    def __str__(self) -> str:
+        return shown(self.message if self.safe else f"{self.problem}: {self.message}")
+
+
+def judge(
+    workflow: WorkflowFunction, record: Record, output: bytes | None, error: str | None
+) -> tuple[Verdict, Ending]:
+    """Replay a record that ended with ``output`` or ``error``, or with neither."""
+    ending, reached = play(workflow, record, None)
+    positions = record.positions
+    if isinstance(ending.exception, KeyboardInterrupt):
+        raise ending.exception
+    if ending.found is not None:
+        return _divergence(positions, reached - 1, *ending.found), ending
+    if ending.exception is not None:
+        exception = exception_text(ending.exception)
+        if reached == len(positions) and error is not None and error.endswith(f": {exception}"):
+            return Verdict(message="safe: it raises as it did before"), ending
+        message = f"the code raises before position {reached}: {exception}"
+        return Verdict("raises", reached, message), ending
+    if ending.how != "paused" and reached < len(positions):
+        message = (
+            f"the code ends before position {reached}, which was {_named(positions[reached])}: "
+            f"it {_outcome(ending.output, ending.error)}"
+        )
+        return Verdict("ends-early", reached, message), ending
+    if output is None and (error is None or error.startswith(_RUNNER_FAILURES)):
+        return Verdict(), ending
+    if ending.how == "paused":
+        return Verdict(message="safe: the code now goes on past the end of the record"), ending
+    if (ending.output, ending.error) != (output, error):
+        was, now = _outcome(output, error), _outcome(ending.output, ending.error)
+        return Verdict("outcome", None, f"the record {was}, but the code {now}"), ending
+    return Verdict(), ending
+
+
+def _divergence(positions: Sequence[Position], index: int, kind: Kind, name: str) -> Verdict:
+    recorded = positions[index]
+    message = f"position {index} was {_named(recorded)}, now {kind} {quoted(name)}"
+    for other in range(index + 1, len(positions)):
+        if (positions[other].kind, positions[other].name) == (kind, name):
+            return Verdict("reordered", index, f"{message}, which was position {other}")
+    return Verdict("renamed" if recorded.kind == kind else "kind", index, message)
+
+
+def _named(position: Position) -> str:
+    return f"{position.kind} {quoted(position.name)}"
+
+
+def _outcome(output: bytes | None, error: str | None) -> str:
+    if output is not None:
+        return f'returns "{shown(output[:100])}"' + ("..." if len(output) > 100 else "")
+    return f'fails with "{shown(error or "")}"'

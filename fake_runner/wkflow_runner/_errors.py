@@ -1,0 +1,23 @@
+"""What the runner's own operations raise. Calls raise `wkflow.CallError` instead."""
+
+from __future__ import annotations
+
+
+class DatabaseError(Exception):
+    """A database was refused, or could not be read or written."""
+
+
+class UnknownInstance(LookupError):
+    """No such instance is kept."""
+
+
+class HistoryError(ValueError):
+    """An exported history cannot be read."""
+
+
+class ForkRefused(ValueError):
+    """A fork was not made. ``steps`` has the position and name of each that would run again."""
+
+    def __init__(self, message: str, steps: tuple[tuple[int, str], ...] = ()) -> None:
+        super().__init__(message)
+        self.steps = steps

@@ -1,0 +1,197 @@
+"""What a test puts in place of steps, waits and replies."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection
+from typing import Any, Literal, get_args
+
+import attrs
+
+from wkflow import CallError, _arguments
+from wkflow_runner._clock import Duration, duration_ms, later
+from wkflow_runner._engine.seams import Cut
+from wkflow_runner._engine.values import checked_name, decode_result, encode_result, quoted
+from wkflow_runner._log import shown
+from wkflow_runner._names import check_served
+
+Operation = Literal["start", "status", "event", "cancel"]
+
+_DESCRIPTIONS = {
+    "result": "a result for step {name} of {target}",
+    "failure": "a failure of step {name} of {target}",
+    "cut": "a cut of step {name} of {target}",
+    "timeout": "a timeout of the wait for {name} of {target}",
+    "lost": "a lost reply to {name} from {target}",
+    "away": "an absence of {target}",
+}
+
+
+class LostReply(CallError):
+    """The call was served, and a mock took its answer."""
+
+
+@attrs.define(eq=False)
+class Mock:
+    """One mock that a test has set."""
+
+    description: str
+    matched: int
+    """How often it has taken effect."""
+    _id: str | None = attrs.field(repr=False)
+    _times: int | None = attrs.field(repr=False)
+    _value: Any = attrs.field(repr=False)
+
+
+class Mocks:
+    """A runner's mocks.
+
+    Each holds for the instance ``id``, or for all of the class, and for ``times`` matches, or
+    with ``None`` for good. One for an id goes before one for the class; else the oldest goes first.
+    """
+
+    def __init__(
+        self,
+        classes: Collection[str],
+        now: Callable[[], int],
+        wake_waiting: Callable[[str, str, str | None], None],
+    ) -> None:
+        self._classes = classes
+        self._now = now
+        self._wake_waiting = wake_waiting
+        self._lock = threading.Lock()
+        self._all: list[Mock] = []
+        self._by_target: dict[tuple[str, str, str], list[Mock]] = {}
+
+    def step(
+        self,
+        class_name: str,
+        name: str,
+        result: object,
+        *,
+        id: str | None = None,
+        times: int | None = None,
+    ) -> Mock:
+        """Give a step this result without calling its function."""
+        try:
+            recorded = encode_result(result)
+        except ValueError as error:
+            raise ValueError(f"result cannot be recorded: {error}") from None
+        return self._add("result", class_name, name, id, times, recorded)
+
+    def fail_step(
+        self,
+        class_name: str,
+        name: str,
+        error: str | Exception = "a mock failed this attempt",
+        *,
+        id: str | None = None,
+        times: int | None = 1,
+    ) -> Mock:
+        """Fail attempts of a step without calling its function. It goes before a mocked result."""
+        if not isinstance(error, Exception):
+            error = RuntimeError(_arguments.text("error", error))
+        return self._add("failure", class_name, name, id, times, error)
+
+    def cut_step(
+        self, class_name: str, name: str, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Let a step have its effect, then lose its result, as if the process had died there."""
+        return self._add("cut", class_name, name, id, times)
+
+    def time_out(
+        self, class_name: str, event: str, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Time out a wait for ``event`` at once, also one that has begun. The clock stays."""
+        mock = self._add("timeout", class_name, event, id, times)
+        self._wake_waiting(class_name, event, id)
+        return mock
+
+    def lose_reply(
+        self, class_name: str, operation: Operation, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Serve a call, then give its caller the call error ``failed`` in place of the answer."""
+        if operation not in get_args(Operation):
+            choices = ", ".join(get_args(Operation))
+            raise ValueError(f"operation must be one of {choices}, not {operation!r}")
+        return self._add("lost", class_name, operation, id, times)
+
+    def take_away(self, class_name: str, id: str, duration: Duration) -> Mock:
+        """For ``duration`` on the runner's clock, fail an instance's calls and hold its runs."""
+        back_at = later(self._now(), duration_ms("duration", duration))
+        return self._add("away", class_name, "", _arguments.text("id", id), None, back_at)
+
+    def all(self) -> list[Mock]:
+        return list(self._all)
+
+    def unmatched(self) -> list[Mock]:
+        """The mocks that never took effect, which most often have a misspelt name."""
+        return [mock for mock in self._all if not mock.matched]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._all = []
+            self._by_target = {}
+
+    def _add(
+        self,
+        effect: str,
+        class_name: str,
+        name: str,
+        id: str | None,
+        times: int | None,
+        value: object = None,
+    ) -> Mock:
+        check_served(self._classes, class_name, id)
+        name = checked_name(name)
+        if times is not None and _arguments.count("times", times) == 0:
+            raise ValueError("times must be 1 or more, or None for every time")
+        target = class_name if id is None else f"{class_name}/{id}"
+        description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
+        mock = Mock(description, 0, id, times, value)
+        with self._lock:
+            self._all.append(mock)
+            rivals = self._by_target.setdefault((effect, class_name, name), [])
+            rivals.append(mock)
+            rivals.sort(key=lambda rival: rival._id is None)
+        return mock
+
+    # The rest is the runner's side.
+
+    def _match(self, effect: str, address: str, name: str) -> Mock | None:
+        if not self._all:
+            return None
+        class_name, _, id = address.partition("/")
+        with self._lock:
+            for mock in self._by_target.get((effect, class_name, name), ()):
+                is_over = mock.matched == mock._times or (
+                    effect == "away" and mock._value <= self._now()
+                )
+                if mock._id in (None, id) and not is_over:
+                    mock.matched += 1
+                    return mock
+        return None
+
+    def _attempt(self, address: str, name: str, function: Callable[[], object]) -> object:
+        if failure := self._match("failure", address, name):
+            raise failure._value.with_traceback(None)
+        result = self._match("result", address, name)
+        value = decode_result(result._value) if result else function()
+        if self._match("cut", address, name):
+            raise Cut
+        return value
+
+    def _times_out(self, address: str, event: str) -> bool:
+        return self._match("timeout", address, event) is not None
+
+    def _away_until(self, address: str) -> int | None:
+        absence = self._match("away", address, "")
+        return absence._value if absence else None
+
+    def _check_present(self, address: str) -> None:
+        if self._away_until(address) is not None:
+            raise CallError("failed", "a mock took the instance away")
+
+    def _check_reply(self, address: str, operation: Operation) -> None:
+        if self._match("lost", address, operation):
+            raise LostReply("failed", "a mock lost the reply")

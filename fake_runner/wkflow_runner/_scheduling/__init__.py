@@ -1,0 +1,1 @@
+"""When, and on which thread, calls and runs happen."""

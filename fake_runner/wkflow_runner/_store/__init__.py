@@ -1,0 +1,1 @@
+"""Instances in SQLite, in memory or in a file."""

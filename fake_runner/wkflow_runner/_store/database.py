@@ -1,0 +1,116 @@
+"""Reads and commits from any thread. Commits that wait together share one sync."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+from wkflow_runner._errors import DatabaseError
+
+Write: TypeAlias = tuple[str, Sequence[object]]
+"""A statement and its parameters."""
+
+
+class _Commit:
+    __slots__ = ("error", "sync", "taken", "writes")
+
+    def __init__(self, writes: Sequence[Write], sync: bool) -> None:
+        self.writes = writes
+        self.sync = sync
+        self.taken = False
+        self.error: BaseException | None = None
+
+
+class Database:
+    """A file has a connection for reading and one for writing, so no read waits for a sync."""
+
+    def __init__(
+        self,
+        reader: sqlite3.Connection,
+        writer: sqlite3.Connection,
+        lock: sqlite3.Connection | None = None,
+    ) -> None:
+        self.is_durable = reader is not writer
+        self._reader = reader
+        self._writer = writer
+        self._lock = lock
+        self._reading = threading.RLock()
+        self._writing = threading.RLock() if self.is_durable else self._reading
+        self._waiting: deque[_Commit] = deque()
+        self._syncs = True
+
+    def read(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._reading:
+            try:
+                return self._reader.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                raise DatabaseError(f"the database could not be read: {error}") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """The reads inside see one moment."""
+        with self._reading:
+            self.read("BEGIN")
+            try:
+                yield
+            finally:
+                if self._reader.in_transaction:
+                    self.read("ROLLBACK")
+
+    def commit(self, writes: Sequence[Write], *, sync: bool = True) -> None:
+        """Write all or nothing.
+
+        Without ``sync`` the commit survives the death of the process at once, and a loss of power
+        from the next synced commit on.
+        """
+        mine = _Commit(writes, sync)
+        self._waiting.append(mine)
+        with self._writing:
+            if not mine.taken:
+                self._write_waiting()
+        if mine.error is not None:
+            raise DatabaseError(f"the database could not be written: {mine.error}") from mine.error
+
+    def close(self) -> None:
+        with self._writing, self._reading:
+            self._reader.close()
+            self._writer.close()
+            if self._lock is not None:
+                self._lock.close()
+
+    def _write_waiting(self) -> None:
+        group: list[_Commit] = []
+        writes: list[Write] = []
+        sync = False
+        try:
+            while self._waiting:
+                commit = self._waiting.popleft()
+                group.append(commit)
+                commit.taken = True
+                writes += commit.writes
+                sync |= commit.sync
+            self._write(writes, sync)
+        except BaseException as error:
+            for commit in group:
+                commit.error = error
+            with suppress(sqlite3.Error):
+                self._writer.rollback()
+            if not isinstance(error, sqlite3.Error):
+                raise
+
+    def _write(self, writes: list[Write], sync: bool) -> None:
+        execute = self._writer.execute
+        if self.is_durable and sync != self._syncs:
+            execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
+            self._syncs = sync
+        if len(writes) == 1:
+            execute(*writes[0])
+            return
+        execute("BEGIN IMMEDIATE")
+        for sql, parameters in writes:
+            execute(sql, parameters)
+        execute("COMMIT")
