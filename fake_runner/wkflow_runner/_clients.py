@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 import attrs
@@ -33,7 +32,10 @@ _LET_OTHERS_RUN_S = 0.005
 class AsyncCalls:
     """An `AsyncTransport`."""
 
-    call: Callable[[Request], Awaitable[Answer]]
+    runner: Runner
+
+    async def call(self, request: Request) -> Answer:
+        return await self.runner.acall(request)
 
 
 class ManualClient(Client):
@@ -54,7 +56,7 @@ class ManualClient(Client):
 
 class ManualAsyncClient(AsyncClient):
     def __init__(self, runner: Runner, class_name: str, timeout: float) -> None:
-        super().__init__(class_name, timeout=timeout, transport=AsyncCalls(runner.acall))
+        super().__init__(class_name, timeout=timeout, transport=AsyncCalls(runner))
         self._runner = runner
 
     async def wait(self, id: str, timeout: float | None = 60, event: str | None = None) -> Status:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
@@ -49,7 +49,7 @@ class Config:
 class Workflow:
     """A workflow function, with the `Config` fields in which its class differs from the runner."""
 
-    def __init__(self, function: WorkflowFunction, **settings: int) -> None:
+    def __init__(self, function: WorkflowFunction, **settings: Any) -> None:
         if not callable(function):
             raise TypeError(f"a workflow must be a function, not {type(function).__name__}")
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):

@@ -7,6 +7,7 @@ from wkflow_runner._engine.records import Failure, Position
 from wkflow_runner._engine.replay import Verdict
 from wkflow_runner._engine.run import Run, StepResult
 from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
+from wkflow_runner._factory import RunnerFactory
 from wkflow_runner._history.files import read_histories
 from wkflow_runner._history.records import Event, History, Instance, Page
 from wkflow_runner._mocks import Mock, Mocks
@@ -30,6 +31,7 @@ __all__ = [
     "Position",
     "Run",
     "Runner",
+    "RunnerFactory",
     "StepResult",
     "UnknownInstance",
     "Verdict",

@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CLOSING_GRACE_S = 5.0
-_SERVING_PACKAGES = ("uvicorn", "starlette", "httptools", "uvloop")
 
 
 class Runner:
@@ -131,7 +130,7 @@ class Runner:
         """An asyncio client that calls this runner directly."""
         if self.clock == "manual":
             return ManualAsyncClient(self, class_name, timeout)
-        return AsyncClient(class_name, timeout=timeout, transport=AsyncCalls(self.acall))
+        return AsyncClient(class_name, timeout=timeout, transport=AsyncCalls(self))
 
     def serve(
         self,
@@ -143,13 +142,8 @@ class Runner:
     ) -> Server:
         """Serve HTTP in the background, by default on a free port, until either is closed."""
         self._check_open()
-        try:
-            from wkflow_runner._http import serve
-        except ModuleNotFoundError as error:
-            if error.name not in _SERVING_PACKAGES:
-                raise
-            message = f"serving HTTP needs {error.name}: install wkflow with its [runner] extra"
-            raise ModuleNotFoundError(message, name=error.name) from None
+        from wkflow_runner._http import serve  # It needs the `runner` extra, and says so.
+
         server = serve(self, host=host, port=port, token=token, tls=tls)
         self._servers.append(server)
         return server

@@ -12,6 +12,7 @@ import re
 import sqlite3
 import threading
 import weakref
+from typing import Any
 
 import attrs
 
@@ -81,7 +82,7 @@ class Ledger:
 class Orders(Workflow):
     """The example with a ledger of its own. Its backoff is capped at 30 times the base."""
 
-    def __init__(self, ledger: Ledger | None = None, **settings: int) -> None:
+    def __init__(self, ledger: Ledger | None = None, **settings: Any) -> None:
         super().__init__(self._order, **settings)
         self.ledger = ledger or Ledger()
 

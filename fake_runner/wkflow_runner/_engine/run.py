@@ -167,7 +167,7 @@ class Run:
             if not recorded.is_pending:
                 return recorded
         try:
-            position = self._recorder and advance(self._recorder, index, name, argument)
+            position = advance(self._recorder, index, name, argument) if self._recorder else None
         except Cut:
             self._stop(Ending("cut"))
         except BaseException as error:

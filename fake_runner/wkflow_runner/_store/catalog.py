@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import attrs
+
 from wkflow import STATES, _arguments
 from wkflow_runner._engine.records import Failure, Position
 from wkflow_runner._errors import UnknownInstance
@@ -147,5 +149,5 @@ def read_record(database: Database, key: int) -> tuple[bytes, list[Position]]:
     )
     positions = [Position(*row) for row in rows]
     for index, failed in failures.items():
-        positions[index] = Position(*(*rows[index], tuple(failed)))
+        positions[index] = attrs.evolve(positions[index], failures=tuple(failed))
     return input, positions

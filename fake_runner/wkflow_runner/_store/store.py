@@ -178,12 +178,10 @@ class StoredJournal:
         )
         if not rows:
             return None
-        payload: bytes
-        self._last_taken[name], payload = rows[0]
-        self._writes.append(
-            ("UPDATE events SET taken_by = ? WHERE key = ?", (index, self._last_taken[name]))
-        )
-        return payload
+        key, payload = rows[0]
+        self._last_taken[name] = key
+        self._writes.append(("UPDATE events SET taken_by = ? WHERE key = ?", (index, key)))
+        return bytes(payload)
 
     def commit_attempt(self) -> None:
         writes, self._writes = self._writes, []
