@@ -36,22 +36,25 @@ struct wk_connection {
 };
 
 /* When a reused connection dies before any answer, libcurl sends the request again by itself,
- * which would deliver an event twice (H8). It has no option against that, but it asks these two
- * callbacks before it connects and before it sends. */
-static int before_connect(void *user, curl_socket_t socket, curlsocktype purpose) {
-    wk_connection *connection = user;
+ * which would deliver an event twice (H8). It has no option against that, but it calls back before
+ * it connects and before it sends. */
+static bool stops_resend(wk_connection *connection) {
+    return connection->stopped_resend = connection->was_sent;
+}
+
+static int before_connect(void *connection, curl_socket_t socket, curlsocktype purpose) {
     (void)purpose;
     fcntl(socket, F_SETFD, FD_CLOEXEC);
-    connection->stopped_resend = connection->was_sent;
-    return connection->stopped_resend ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
+    return stops_resend(connection) ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
 }
 
 static int before_send(void *user, char *server_ip, char *own_ip, int server_port, int own_port) {
     wk_connection *connection = user;
     (void)server_ip, (void)own_ip, (void)server_port, (void)own_port;
-    connection->stopped_resend = connection->was_sent;
+    if (stops_resend(connection))
+        return CURL_PREREQFUNC_ABORT;
     connection->was_sent = true;
-    return connection->stopped_resend ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+    return CURL_PREREQFUNC_OK;
 }
 
 static size_t on_line(char *line, size_t size, size_t count, void *response) {
@@ -159,10 +162,9 @@ static const char *reason_for(const wk_connection *connection, CURLcode code) {
     curl_easy_getinfo(connection->curl, CURLINFO_OS_ERRNO, &system_error);
     if (code == CURLE_COULDNT_CONNECT && proxy[0] == '\0' && system_error != 0)
         return strerror((int)system_error);
-    /* A proxy's URL may hold a password. */
-    bool quotes_proxy = proxy[0] != '\0' && strchr(connection->reason, '@');
-    return connection->reason[0] == '\0' || quotes_proxy ? curl_easy_strerror(code)
-                                                         : connection->reason;
+    if (proxy[0] != '\0' && strchr(connection->reason, '@')) /* It would show the password. */
+        return "the proxy variable is not a proxy URL";
+    return connection->reason[0] != '\0' ? connection->reason : curl_easy_strerror(code);
 }
 
 static wk_workflow_answer failure_of(const wk_connection *connection, CURLcode code) {

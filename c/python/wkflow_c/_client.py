@@ -1,0 +1,151 @@
+"""The client. It checks the types of its arguments; C makes every other decision."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from typing import TYPE_CHECKING, Any
+
+from _wkflow_c import ffi, lib
+
+from wkflow import Status, Transport, WaitTimeout, _arguments
+from wkflow._arguments import Body
+from wkflow._client import _checked
+from wkflow._operations import output_of
+from wkflow_c._transports import Callback, call_transport, open_http
+from wkflow_c._values import c_bytes, c_milliseconds, c_string, exception_of, take_status
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Client:
+    """A `wkflow.Client`, with the same arguments and methods, that runs the C client.
+
+    Messages are cut to 511 bytes. A class, an id or an event name may also be `bytes`, which C
+    gets as they are. The GIL is released while C works.
+    """
+
+    def __init__(
+        self,
+        class_name: str | bytes,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float = 30,
+        retries: int = 2,
+        ca_file: str | os.PathLike[str] | None = None,
+        transport: Transport | None = None,
+    ) -> None:
+        self._class_name, timeout = _checked(
+            _shown(class_name), timeout, transport, url, token, ca_file
+        )
+        self._c_class_name = c_string(_raw("class_name", class_name))
+        self._timeout_ms = c_milliseconds(timeout)
+        self._transport = transport
+        self._open_http = functools.partial(
+            open_http,
+            None if url is None else _raw("url", url),
+            None if token is None else _raw("token", token),
+            None if ca_file is None else os.fsencode(ca_file),
+            _arguments.count("retries", retries),
+        )
+        self._http = self._open_http() if transport is None else None
+
+    @property
+    def class_name(self) -> str:
+        return self._class_name
+
+    def start(self, id: str | bytes, input: Body = b"") -> Status:
+        """Start an instance. If one with this id is kept, change nothing and return its status."""
+        return self._status(lib.wk_workflow_start, id, c_bytes(_arguments.body("input", input)))
+
+    def status(self, id: str | bytes) -> Status:
+        """Return where the instance stands."""
+        return self._status(lib.wk_workflow_get_status, id)
+
+    def send_event(self, id: str | bytes, name: str | bytes, payload: Body = b"") -> None:
+        """Record an event for the instance, at most once."""
+        body = c_bytes(_arguments.body("payload", payload))
+        self._perform(lib.wk_workflow_send_event, id, _event_name("name", name), body)
+
+    def cancel(self, id: str | bytes) -> Status:
+        """Cancel the instance unless it has finished, and return its status."""
+        return self._status(lib.wk_workflow_cancel, id)
+
+    def wait(
+        self, id: str | bytes, timeout: float | None = 60, event: str | bytes | None = None
+    ) -> Status:
+        """Poll until the instance has finished, or waits for ``event``, and return that status."""
+        timeout = math.inf if timeout is None else _arguments.seconds("timeout", timeout)
+        goal = _event_name("event", b"" if event is None else event)
+        status, reached = _new_status(), ffi.new("bool *")
+        self._perform(lib.wk_workflow_wait, id, goal, c_milliseconds(timeout), status, reached)
+        last = take_status(status)
+        if reached[0]:
+            return last
+        missed = "finish" if event is None else f"wait for event {_shown(event)!r}"
+        address = f"{self._class_name}/{_shown(id)}"
+        raise WaitTimeout(
+            f"{address} did not {missed} within {timeout:g} s: it is {last.state}", last
+        )
+
+    def result(self, id: str | bytes, timeout: float | None = 60) -> bytes:
+        """`wait` for the end, and return the output or raise `WorkflowFailed`."""
+        return output_of(self.wait(id, timeout))
+
+    def close(self) -> None:
+        """Close the connections, once no operation uses them. A later one opens a new one."""
+        self._http = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<wkflow_c.Client {self._class_name!r}>"
+
+    def _status(self, function: Any, id: str | bytes, *arguments: object) -> Status:
+        status = _new_status()
+        self._perform(function, id, *arguments, status)
+        return take_status(status)
+
+    def _perform(self, function: Any, id: str | bytes, *arguments: object) -> None:
+        if self._transport is not None:
+            callback = Callback(functools.partial(call_transport, self._transport))
+        else:
+            http = self._http = self._http or self._open_http()
+            # By way of Python, so that Ctrl-C is seen between the polls of a wait.
+            callback = Callback(functools.partial(http.call, http.user))
+        handle = ffi.new_handle(callback)
+        client = ffi.new("wk_workflow *", [self._c_class_name, (lib.call_python, handle)])
+        client.timeout_ms = self._timeout_ms
+        error = ffi.new("wk_workflow_error *")
+        succeeded = function(client, c_bytes(_raw("id", id)), *arguments, error)
+        if callback.raised is not None:
+            raise callback.raised
+        if not succeeded:
+            raise exception_of(error)
+
+
+def _new_status() -> Any:
+    """Freed even when an exception comes between C and `take_status`; twice is safe."""
+    return ffi.gc(ffi.new("wk_workflow_status *"), lib.wk_workflow_status_free)
+
+
+def _raw(name: str, value: str | bytes) -> bytes:
+    """Keeps a lone surrogate, for C to refuse."""
+    if isinstance(value, bytes):
+        return value
+    return _arguments.text(name, value).encode("utf-8", "surrogatepass")
+
+
+def _event_name(name: str, value: str | bytes) -> tuple[Any, int]:
+    return c_bytes(value if isinstance(value, bytes) else _arguments.utf8(name, value))
+
+
+def _shown(value: str | bytes) -> str:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else value
