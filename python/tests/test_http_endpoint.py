@@ -87,6 +87,7 @@ def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
         ("http://me:secret@h", "password"),
         ("http://h/a b", "space"),
         ("http://é", "ASCII"),
+        ("http://h/100%", "two hex digits"),
     ],
 )
 def test_h1_a_bad_url_names_its_cause(url, cause):

@@ -52,7 +52,7 @@ class Client:
     ) -> None:
         class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
         self._http: HTTPTransport | None = None
-        if transport is None and url is None and IN_COMPONENT:
+        if transport is None and IN_COMPONENT:
             transport = HostTransport()
         elif transport is None:
             from wkflow._transports.http import HTTPTransport  # httpx is slow to import.
@@ -60,11 +60,7 @@ class Client:
             transport = self._http = HTTPTransport(
                 url, token=token, retries=retries, ca_file=ca_file
             )
-
-        async def call(request: Request) -> Answer:
-            return transport.call(request)
-
-        self._operations = Operations(class_name, timeout, call, _blocking_sleep)
+        self._operations = _blocking_operations(class_name, timeout, transport)
 
     @property
     def class_name(self) -> str:
@@ -134,10 +130,15 @@ class AsyncClient:
         ca_file: str | os.PathLike[str] | None = None,
         transport: AsyncTransport | None = None,
     ) -> None:
-        import asyncio  # Slow to import, and blocking programs do not need it.
-
         class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
         self._http: AsyncHTTPTransport | None = None
+        if transport is None and IN_COMPONENT:
+            # The host's call blocks, and a component's event loop has no timers.
+            self._operations = _blocking_operations(class_name, timeout, HostTransport())
+            return
+
+        import asyncio  # Slow to import, and blocking programs do not need it.
+
         if transport is None:
             from wkflow._transports.http import AsyncHTTPTransport
 
@@ -194,11 +195,16 @@ def _checked(
 ) -> tuple[str, float]:
     if _arguments.seconds("timeout", timeout) == 0:
         raise ValueError("timeout must be more than 0 seconds")
-    if transport is not None:
-        if not callable(getattr(transport, "call", None)):
-            raise TypeError("transport must have a call(request) method")
-        if any(option is not None for option in http_options):
+    if transport is not None and not callable(getattr(transport, "call", None)):
+        raise TypeError("transport must have a call(request) method")
+    if any(option is not None for option in http_options):
+        if transport is not None:
             raise ValueError("url, token and ca_file set up HTTP, so they cannot go with transport")
+        if IN_COMPONENT:
+            raise ValueError(
+                "a component has no HTTP transport: leave out url, token and ca_file to use the "
+                "host's call"
+            )
     return _arguments.text("class_name", class_name), timeout
 
 
@@ -207,8 +213,14 @@ def _repr(client: Client | AsyncClient, http: HTTPTransport | AsyncHTTPTransport
     return f"<{type(client).__name__} {client.class_name!r}{where}>"
 
 
-async def _blocking_sleep(seconds: float) -> None:
-    time.sleep(seconds)
+def _blocking_operations(class_name: str, timeout: float, transport: Transport) -> Operations:
+    async def call(request: Request) -> Answer:
+        return transport.call(request)
+
+    async def sleep(seconds: float) -> None:
+        time.sleep(seconds)
+
+    return Operations(class_name, timeout, call, sleep)
 
 
 def _run(operation: Coroutine[Any, Any, T]) -> T:

@@ -17,9 +17,11 @@ FOR_TESTS = (
     tools.actionlint,
     tools.jco,
     tools.chromium,
+    tools.nginx,
+    tools.libfuzzer,
     tools.pythons,
 )
-BY_NAME = {tool.__name__: tool for tool in (*FOR_TESTS, tools.runner, tools.libfuzzer)}
+BY_NAME = {tool.__name__: tool for tool in (*FOR_TESTS, tools.runner)}
 
 
 def main() -> int:

@@ -25,6 +25,7 @@ PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 OLDEST_GO = 24
 OLDEST_NODE = 20
 ACTIONLINT = "1.7.12"
+NGINX = "1.31.1"
 JCO = "1.42.0"
 STATICCHECK_BY_GO = {24: "v0.6.1", 25: "v0.7.0", 26: "v0.8.2"}
 
@@ -107,6 +108,17 @@ def chromium() -> None:
         if not _on_path("chromium") and (path := shutil.which(other)):
             shim("chromium", path)
     _system("Chromium", lambda: _on_path("chromium"), "chromium")
+
+
+def nginx() -> None:
+    """The proxy that the deployment page's TLS settings are tested in."""
+    if _on_path("nginx"):
+        return
+    if folder := from_conda_forge("nginx", f"nginx={NGINX}"):
+        shim("nginx", folder / "nginx")
+    else:
+        _system("nginx", Path("/usr/sbin/nginx").exists, "nginx-light")
+        shim("nginx", "/usr/sbin/nginx")
 
 
 def pythons() -> None:

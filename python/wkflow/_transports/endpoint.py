@@ -93,6 +93,8 @@ def _parse(url: str, token: str) -> Endpoint:
     if port is not None and not (re.fullmatch(r"\d{1,5}", port) and 1 <= int(port) <= 65535):
         raise ValueError("its port must be a number from 1 to 65535")
     path = (parts["path"] or "").rstrip("/")
+    if re.search(r"%(?![0-9A-Fa-f]{2})", path):
+        raise ValueError("its path has a % that two hex digits do not follow")
     return Endpoint(scheme, host, None if port is None else int(port), path, token)
 
 
