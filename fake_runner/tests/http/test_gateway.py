@@ -1,0 +1,146 @@
+"""H1 to H3 and R4: the shared logic, then the fake's gateway over a socket."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fake_runner.tests.http import gateway_cases as cases
+from fake_runner.tests.http.wire import V1
+from wkflow import CallError, Client, Request, WorkflowError
+from wkflow._gateway import check_token, parse_call, relay
+from wkflow_runner import Runner
+from wkflow_runner._http import calls
+
+
+@pytest.mark.parametrize(("outcome", "status", "headers", "body"), cases.OUTCOMES)
+def test_a_call_is_made_once_and_its_outcome_becomes_the_reply(outcome, status, headers, body):
+    made = []
+
+    class Transport:
+        def call(self, request):
+            made.append(request)
+            if isinstance(outcome, CallError):
+                raise outcome
+            return outcome
+
+    reply = relay(Transport(), parse_call("POST", "/call/orders/a/x?y=%2F", b"in", 7.0))
+
+    assert made == [Request("orders/a", "POST", "/x?y=%2F", b"in", 7.0)]
+    kind = "application/octet-stream" if status == 200 else "text/plain; charset=utf-8"
+    assert (reply.status, reply.body) == (status, body)
+    assert dict(reply.headers) == {**headers, "content-type": kind}
+
+
+@pytest.mark.parametrize("header", [None, b"", b"Bearer", b"Bearer s3", b"s3cret", b"Basic s3cret"])
+def test_only_the_token_passes(header):
+    assert check_token(header, "s3cret").status == 401
+    assert check_token(header, "").status == 401
+    assert check_token(b"bearer s3cret", "s3cret") is None
+
+
+def test_the_shared_logic_needs_nothing_that_a_component_lacks():
+    check = "import sys, wkflow._gateway; assert not {'attrs', 'httpx', 'ssl'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize(("target", "address"), cases.ADDRESSES)
+def test_an_id_is_decoded_once(runner, connect, target, address):
+    runner.client("orders").start(address.removeprefix("orders/"))
+    response = connect().ask("GET", target)
+    assert (response.status, response.headers["wkflow-relayed"]) == (200, "1")
+    assert response.headers["content-type"] == "application/octet-stream"
+
+
+@pytest.mark.parametrize(
+    ("target", "detail"),
+    [*cases.INVALID_ADDRESSES, (f"/call/other/a{V1}/status", "no such actor class")],
+)
+def test_an_invalid_address_is_a_call_error(connect, target, detail):
+    status, headers, body = connect().ask("GET", target)
+    assert (status, headers["wkflow-call-error"], body) == (400, "invalid-address", detail.encode())
+
+
+@pytest.mark.parametrize(("target", "status"), cases.NOT_CALLS)
+def test_what_is_no_call_cannot_pass_for_an_instances_answer(connect, target, status):
+    response = connect().ask("GET", target)
+    assert response.status == status
+    assert not [name for name in response.headers if name.startswith("wkflow")]
+
+
+def test_the_instances_own_refusals_are_relayed_as_text(connect):
+    status, headers, body = connect().ask("PUT", f"/call/orders/a{V1}/start")
+    assert (status, headers["wkflow-relayed"], body) == (404, "1", b"not a workflow path\n")
+    assert headers["content-type"].startswith("text/plain")
+
+
+def test_r4_a_request_from_outside_is_forbidden(runner, connect):
+    response = connect().ask("POST", f"/actor/orders/a{V1}/start")
+    assert (response.status, response.body) == (403, b"only other actors may use this workflow\n")
+    assert runner.instances().instances == ()
+
+
+def test_an_order_runs_end_to_end(orders, http):
+    assert orders.start("o", "item=lamp").state == "running"
+    http.post("/control/v1/clock/advance", json={"ms": 1000}).raise_for_status()
+    assert orders.status("o").waiting_for == ["approved"]
+    orders.send_event("o", "approved")
+    assert orders.result("o") == b"shipped lamp"
+
+
+def test_the_longest_class_id_and_event_name_fit():
+    class_name, id, name = "c" * 64, "é" * 128, "n" * 31_727
+    workflows = {class_name: lambda wf, _: wf.wait_for_event(name, 1000)}
+    with (
+        Runner(workflows, clock="manual") as runner,
+        Client(class_name, url=runner.serve().url) as client,
+    ):
+        client.start(id)
+        client.send_event(id, name, b"fits")
+        assert client.result(id) == b"fits"
+
+
+def test_a_longer_event_name_is_too_large(orders, connect):
+    orders.start("a")
+    response = connect().ask("POST", f"/call/orders/a{V1}/event?name={'61' * 31_728}")
+    assert (response.status, response.headers["wkflow-call-error"]) == (413, "too-large")
+
+
+def test_r18_a_step_that_calls_its_own_instance_over_http_times_out(monkeypatch):
+    monkeypatch.setattr(calls, "CALL_TIMEOUT_S", 0.5)
+
+    def ask_myself():
+        with pytest.raises(WorkflowError) as caught:
+            client.status("a")
+        return str(caught.value)
+
+    with (
+        Runner({"self": lambda wf, _: wf.step("ask", ask_myself)}) as runner,
+        Client("self", url=runner.serve().url, retries=0) as client,
+    ):
+        runner.client("self").start("a")
+        assert runner.client("self").result("a") == b"call to self/a timed out"
+
+
+def test_calls_that_wait_behind_a_slow_step_hold_up_no_other_instance():
+    entered, release = threading.Event(), threading.Event()
+
+    def slow(wf, input):
+        if input:
+            wf.step("slow", lambda: entered.set() or release.wait(60))
+
+    with (
+        Runner({"slow": slow}) as runner,
+        ThreadPoolExecutor(50) as pool,
+        Client("slow", url=runner.serve().url) as client,
+    ):
+        client.start("stuck", b"yes")
+        assert entered.wait(60)
+        behind = [pool.submit(client.status, "stuck") for _ in range(50)]
+        client.start("free")
+        assert client.result("free") == b""
+        assert not any(call.done() for call in behind)
+        release.set()
+        assert {call.result().state for call in behind} == {"completed"}

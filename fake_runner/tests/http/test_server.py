@@ -1,0 +1,97 @@
+"""Starting and stopping a server from Python."""
+
+import logging
+import os
+import ssl
+import threading
+
+import pytest
+import trustme
+
+from fake_runner.tests.http.wire import V1, eventually
+from wkflow import Client, WorkflowError
+from wkflow_runner import Runner
+from wkflow_runner._http import serve
+
+
+def test_servers_leave_no_thread_or_descriptor_behind(runner):
+    serve(runner).close()
+    threads, descriptors = set(threading.enumerate()), len(os.listdir("/dev/fd"))  # noqa: PTH208
+
+    servers = [serve(runner) for _ in range(20)]
+    assert len({server.port for server in servers}) == 20
+    for server in servers:
+        server.refuse_connections()
+        server.accept_connections()
+        server.close()
+        server.close()
+
+    assert set(threading.enumerate()) <= threads
+    assert len(os.listdir("/dev/fd")) <= descriptors  # noqa: PTH208
+    with pytest.raises(RuntimeError, match="the server is closed"):
+        servers[0].close_idle_connections()
+
+
+def test_a_port_in_use_is_an_error(runner, server):
+    with pytest.raises(OSError, match="in use"):
+        serve(runner, port=server.port)
+
+
+def test_closing_ends_stalled_connections_quietly(server, connect, caplog):
+    server.add_faults([{"kind": "stall"}])
+    wires = [
+        connect(),
+        connect().send("GET", "/stalled"),
+        connect().send("POST", "/half", b"x", {"content-length": 2}),
+    ]
+    eventually(lambda: len(server.requests()) == 2)
+
+    server.close()
+
+    assert [wire.rest() for wire in wires] == [b"", b"", b""]
+    assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
+
+
+def test_closing_does_not_wait_for_a_stuck_step(connect):
+    entered, release = threading.Event(), threading.Event()
+
+    def stuck(wf, input):
+        wf.step("stuck", lambda: entered.set() or release.wait(600))
+
+    with Runner({"stuck": stuck}) as runner:
+        server = runner.serve()
+        runner.client("stuck").start("a")
+        assert entered.wait(60)
+        behind = connect(server).send("GET", f"/call/stuck/a{V1}/status")
+        eventually(server.requests)
+        server.close()
+        assert behind.rest() == b""
+        release.set()
+
+
+def test_tls_and_a_base_path(runner, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    with serve(runner, tls=context, base_path="/a/b/") as server:
+        assert server.url == f"https://127.0.0.1:{server.port}/a/b"
+        with Client("orders", url=server.url, ca_file=tmp_path / "ca.pem") as trusting:
+            assert trusting.start("a").state == "running"
+            server.add_faults([{"kind": "lose-reply", "then": "reset"}])
+            assert trusting.status("a").state == "waiting"
+            assert server.close_idle_connections() == 1
+        with (
+            Client("orders", url=server.url, retries=0) as wary,
+            pytest.raises(WorkflowError, match="could not connect"),
+        ):
+            wary.start("a")
+        assert server.requests()[0].target == f"/a/b/call/orders/a{V1}/start"
+
+
+def test_nothing_is_served_outside_the_base_path(runner, connect):
+    with serve(runner, base_path="/a") as server:
+        for target in (f"/call/orders/a{V1}/start", "/control/v1/clock", "/", "/ab/"):
+            assert connect(server).ask("GET", target).status == 404
+        for target in ("/a/control/v1/clock", "/a/"):
+            assert connect(server).ask("GET", target).status == 200

@@ -1,0 +1,48 @@
+"""The ``wkflow-runner`` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from wkflow._text import printable
+from wkflow_runner import DatabaseError, ForkRefused, HistoryError, UnknownInstance
+from wkflow_runner._cli import records, replay, serve
+from wkflow_runner._cli.arguments import parse
+from wkflow_runner._cli.exits import CommandError, Exit
+
+_COMMANDS = {
+    "serve": serve.run,
+    "list": records.list_instances,
+    "history": records.show_history,
+    "fork": records.fork,
+    "replay": replay.run,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = parse(argv)
+    try:
+        code = _COMMANDS[args.command](args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    except (UnknownInstance, ForkRefused) as error:
+        return _report(error, Exit.NO)
+    except (CommandError, DatabaseError, HistoryError) as error:
+        return _report(error, Exit.ERROR)
+    return code
+
+
+def _report(error: Exception, code: Exit) -> Exit:
+    lines = "\n".join(printable(line) for line in str(error).split("\n"))
+    print(f"wkflow-runner: {lines}", file=sys.stderr)
+    return code

@@ -1,0 +1,78 @@
+"""Finding the code that ``CLASS=module:function`` names."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+from wkflow_runner import Workflow
+from wkflow_runner._cli.exits import CommandError
+from wkflow_runner._names import check_names
+
+SPEC = re.compile(r"(?P<class_name>[^=]*)=(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
+
+
+def load_workflows(specs: Iterable[str]) -> dict[str, Workflow]:
+    # As `python -m` does; a console script has only its own folder on the path.
+    sys.path.insert(0, str(Path.cwd()))
+    workflows: dict[str, Workflow] = {}
+    for spec in specs:
+        try:
+            class_name, workflow = _load(spec)
+            if class_name in workflows:
+                raise ValueError("that class is given twice")
+        except ValueError as problem:
+            raise CommandError(f"{spec}: {problem}") from None
+        workflows[class_name] = workflow
+    return workflows
+
+
+def _load(spec: str) -> tuple[str, Workflow]:
+    parts = SPEC.fullmatch(spec)
+    if parts is None:
+        raise ValueError("expected CLASS=module:function, such as refunds=shop.flows:refund")
+    class_name, module_name, name = parts.groups()
+    check_names(class_name, "ID")
+
+    module = _import(module_name)
+    try:
+        found: object = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise ValueError(f"the module {module_name} has no {name}") from None
+    if isinstance(found, Workflow):
+        return class_name, found
+    if not callable(found):
+        raise ValueError(f"{name} is not a function but a {type(found).__name__}")
+    try:
+        inspect.signature(found).bind("wf", "input")
+    except TypeError:
+        raise ValueError(f"{name} must take two arguments: the run and the input") from None
+    try:
+        return class_name, Workflow(found)
+    except TypeError as problem:
+        raise ValueError(problem) from None
+
+
+def _import(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            hint = "; leave out the .py" if name.endswith(".py") else ""
+            raise ValueError(
+                f"there is no module {name} in the working directory or on Python's path{hint}"
+            ) from None
+        where = ""
+        if not isinstance(error, SyntaxError):  # Its text already says where.
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f" ({frame.filename}, line {frame.lineno})"
+        raise ValueError(
+            f"importing {name} raised {type(error).__name__}: {error}{where}"
+        ) from None

@@ -1,0 +1,90 @@
+"""``wkflow-runner list``, ``history`` and ``fork``."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import sys
+
+from wkflow._text import format_time, printable
+from wkflow_runner import ForkRefused
+from wkflow_runner._cli.exits import Exit
+from wkflow_runner._cli.sources import Json, open_source
+
+
+def list_instances(args: argparse.Namespace) -> Exit:
+    with open_source(args) as source:
+        page = source.page(args.class_name, args.state, args.after, args.limit)
+    if args.json:
+        print(json.dumps(page))
+    elif not page["instances"]:
+        print("no instances", file=sys.stderr)
+    else:
+        heading = ("CLASS", "ID", "STATE", "POSITIONS", "UPDATED", "WAITS FOR")
+        _print_table([heading, *map(_row, page["instances"])])
+        if page["next"] is not None:
+            after = shlex.quote(printable(page["next"]))
+            print(f"there are more: add --after {after}", file=sys.stderr)
+    return Exit.OK
+
+
+def show_history(args: argparse.Namespace) -> Exit:
+    with open_source(args) as source:
+        if args.id is not None:
+            history = source.history(args.class_name, args.id)
+            print(json.dumps(history.to_json(), indent=2) if args.json else history.describe())
+            return Exit.OK
+        code = Exit.NO
+        for history in source.histories(args.class_name):
+            print(json.dumps(history.to_json()) if args.json else f"{history.describe()}\n")
+            code = Exit.OK
+    if code is Exit.NO:
+        print(f"no instances of {printable(args.class_name)}", file=sys.stderr)
+    return code
+
+
+def fork(args: argparse.Namespace) -> Exit:
+    with open_source(args) as source:
+        try:
+            copy = source.fork(args.class_name, args.id, args.new_id, args.at, args.rerun)
+        except ForkRefused as refusal:
+            if not refusal.steps:
+                raise
+            lines = [
+                "these steps were already attempted, and would run again under new keys:",
+                *(f"  {position}  {printable(name)}" for position, name in refusal.steps),
+                "If repeating their effects is safe, add --rerun.",
+            ]
+            raise ForkRefused("\n".join(lines), refusal.steps) from None
+    if args.json:
+        print(json.dumps(copy))
+    else:
+        when = "; it goes on when this database is next served" if args.db else ""
+        old, new = f"{args.class_name}/{args.id}", f"{args.class_name}/{args.new_id}"
+        print(printable(f"forked {old} at position {args.at} as {new}{when}"))
+    return Exit.OK
+
+
+def _row(instance: Json) -> tuple[str, ...]:
+    waits = []
+    if instance["state"] == "waiting":
+        if instance["waiting_for"] is not None:
+            waits.append(f'event "{instance["waiting_for"][:60]}"')
+        if instance["wake_at"]:
+            waits.append(format_time(instance["wake_at"]))
+    return (
+        instance["class"],
+        instance["id"],
+        instance["state"],
+        str(instance["positions"]),
+        format_time(instance["updated_at"]),
+        " or ".join(waits),
+    )
+
+
+def _print_table(rows: list[tuple[str, ...]]) -> None:
+    rows = [tuple(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

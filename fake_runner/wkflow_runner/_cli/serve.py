@@ -1,0 +1,149 @@
+"""``wkflow-runner serve``."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import errno
+import logging
+import os
+import signal
+import socket
+import sqlite3
+import ssl
+import sys
+from collections.abc import Callable, Iterator
+
+from wkflow._text import printable
+from wkflow_runner import Config, Runner, Workflow
+from wkflow_runner._cli.arguments import SETTINGS
+from wkflow_runner._cli.exits import CommandError, Exit
+from wkflow_runner._cli.loading import load_workflows
+from wkflow_runner.orders import Ledger, Orders
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_WANTED_DESCRIPTORS = 10_240
+
+_logger = logging.getLogger("wkflow_runner")
+
+
+def run(args: argparse.Namespace) -> Exit:
+    try:
+        from wkflow_runner._http import Settings, bind
+    except ModuleNotFoundError as missing:
+        raise CommandError(missing) from None
+
+    _log_to_standard_error(logging.WARNING if args.quiet else logging.INFO)
+    _allow_many_connections()
+    token = os.environ.get("WKFLOW_TOKEN") if args.token is None else args.token
+    given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
+
+    with contextlib.ExitStack() as stack:
+        # Whatever the workflows print, the first line of standard output is the URL.
+        with contextlib.redirect_stdout(sys.stderr), _explaining(args):
+            settings = Settings(args.host, args.port, token, _tls(args))
+            config = Config(stale_wake_at=args.stale_wake_at, **given)
+            # A runner begins to run steps as it opens its file, so find a port in use before that.
+            bind(settings.host, settings.port).close()
+            workflows = _workflows(args)
+            wait_for_signal = stack.enter_context(_catching_signals())
+            runner = stack.enter_context(
+                Runner(workflows, config=config, db=args.db, clock=args.clock, strict=args.strict)
+            )
+            server = runner.serve(settings.host, settings.port, settings.token, tls=settings.tls)
+        print(f"listening on {server.url}", flush=True)
+        _logger.info(
+            "serving %s on the %s clock, from %s; the inspector is at %s/",
+            ", ".join(runner.classes),
+            runner.clock,
+            printable(args.db or "memory"),
+            server.url,
+        )
+        wait_for_signal()
+        _logger.info("stopping")
+    return Exit.OK
+
+
+def _workflows(args: argparse.Namespace) -> dict[str, Workflow]:
+    if not args.operands:
+        try:
+            return {"orders": Orders(Ledger(args.ledger))}
+        except sqlite3.Error as error:
+            raise CommandError(f"cannot use {args.ledger} as the ledger: {error}") from None
+    if args.ledger is not None:
+        raise CommandError("--ledger is for the orders example, which is served when no class is")
+    return load_workflows(args.operands)
+
+
+def _tls(args: argparse.Namespace) -> ssl.SSLContext | None:
+    if args.tls_cert is None:
+        if args.tls_key is not None:
+            raise CommandError("--tls-key needs --tls-cert")
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(args.tls_cert, args.tls_key)
+    except OSError as error:
+        reason = "not a PEM certificate and its key" if isinstance(error, ssl.SSLError) else error
+        raise CommandError(f"cannot serve TLS with {args.tls_cert}: {reason}") from None
+    return context
+
+
+@contextlib.contextmanager
+def _explaining(args: argparse.Namespace) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as problem:
+        raise CommandError(problem) from None
+    except OSError as error:
+        if error.filename is not None:
+            raise CommandError(f"{error.filename}: {error.strerror}") from None
+        reason = error.strerror or str(error)
+        if error.errno == errno.EADDRINUSE:
+            reason = "the port is in use; choose another with --port (0 picks a free one)"
+        raise CommandError(f"cannot listen on {args.host}:{args.port}: {reason}") from None
+
+
+@contextlib.contextmanager
+def _catching_signals() -> Iterator[Callable[[], None]]:
+    """Give a function that waits for SIGINT or SIGTERM. A second signal then ends the process.
+
+    A signal may land on any thread; the byte that it writes wakes this one in any case.
+    """
+
+    def wait() -> None:
+        while reader.recv(1)[0] not in _STOP_SIGNALS:
+            pass
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        before = signal.set_wakeup_fd(writer.fileno())
+        for number in _STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
+        try:
+            yield wait
+        finally:
+            signal.set_wakeup_fd(before)
+
+
+def _allow_many_connections() -> None:
+    """A shell's usual limit of 256 or 1,024 files would let idle connections lock others out."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _WANTED_DESCRIPTORS:
+            wanted = _WANTED_DESCRIPTORS if hard < 0 else min(hard, _WANTED_DESCRIPTORS)
+            with contextlib.suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _log_to_standard_error(level: int) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    _logger.addHandler(handler)
+    _logger.setLevel(level)
+    _logger.propagate = False

@@ -1,0 +1,112 @@
+"""The control API's plumbing: from a request to a route, and from its result to JSON."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import inspect
+import json
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from starlette.datastructures import QueryParams
+from starlette.routing import compile_path
+from starlette.types import Receive, Scope
+
+from wkflow._gateway import Reply
+from wkflow_runner import DatabaseError, ForkRefused, UnknownInstance
+from wkflow_runner._http.asgi import read_body
+from wkflow_runner._http.connection import Line
+from wkflow_runner._http.fields import Fields
+from wkflow_runner._http.routes import ROUTES, NotFound
+from wkflow_runner._http.site import Site
+
+T = TypeVar("T")
+
+PREFIX = "/control/v1"
+MAX_BODY_BYTES = 64 * 2**20
+
+_ROUTES = [(method, compile_path(PREFIX + path)[0], route) for method, path, route in ROUTES]
+_HEADERS = (
+    ("content-type", "application/json"),
+    ("cache-control", "no-store"),
+    ("wkflow-control", "1"),
+)
+_logger = logging.getLogger("wkflow_runner.http")
+
+
+async def serve(
+    site: Site, line: Line, scope: Scope, headers: Mapping[bytes, bytes], receive: Receive
+) -> Reply:
+    path = scope["path"].removeprefix(site.settings.base_path)
+    found = {
+        method: (route, match.groupdict())
+        for method, pattern, route in _ROUTES
+        if (match := pattern.fullmatch(path))
+    }
+    if not found:
+        return _error(404, f"no such route; the control API is under {PREFIX}")
+    if scope["method"] not in found:
+        return _error(405, f"this route takes {' or '.join(found)}")
+    route, parameters = found[scope["method"]]
+
+    body = await read_body(headers, receive, MAX_BODY_BYTES)
+    if body is None:
+        return _error(413, f"the body is larger than {MAX_BODY_BYTES} bytes")
+
+    def run() -> Any:
+        is_post = scope["method"] == "POST"
+        fields = Fields.parse(body) if is_post else Fields(QueryParams(scope["query_string"]), "")
+        return route(site, fields, **parameters)
+
+    line.connection.working = True
+    try:
+        if inspect.iscoroutinefunction(route):
+            return _json(200, await run())
+        return await _in_thread(lambda: _json(200, run()))
+    except Exception as error:
+        return _explain(error)
+    finally:
+        line.connection.working = False
+
+
+def _explain(error: Exception) -> Reply:
+    match error:
+        case UnknownInstance() | NotFound():
+            return _error(404, str(error))
+        case ForkRefused():
+            steps = [{"position": position, "name": name} for position, name in error.steps]
+            return _json(409, {"error": str(error), "steps": steps})
+        case DatabaseError():
+            return _error(500, str(error))
+        case ValueError() | TypeError():
+            return _error(400, str(error))
+        case RuntimeError() | TimeoutError():
+            return _error(409, str(error))
+    _logger.error("a control request failed", exc_info=error)
+    return _error(500, f"{type(error).__name__}: {error}")
+
+
+def _error(status: int, message: str) -> Reply:
+    return _json(status, {"error": message})
+
+
+def _json(status: int, value: object) -> Reply:
+    return Reply(status, _HEADERS, json.dumps(value).encode() + b"\n")
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Not a pool's thread: work stuck behind a step must hold up neither other work nor exit."""
+    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="wkflow-control", daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -1,0 +1,47 @@
+"""Who may use a served runner. Above all, no web page that its user happens to have open."""
+
+from __future__ import annotations
+
+import functools
+import ipaddress
+import re
+from collections.abc import Mapping
+
+from wkflow._gateway import Reply, check_token, refusal
+
+_HOST = re.compile(rb"(?:\[(?P<ipv6>[^\]]*)\]|(?P<name>[^:]*))(?::\d*)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_host(headers: Mapping[bytes, bytes], token: str | None) -> Reply | None:
+    """A page can point a name of its own at loopback; then only ``Host`` gives it away."""
+    if token is None and not _names_loopback(headers.get(b"host", b"localhost")):
+        return refusal(403, "foreign Host header: use a loopback address, or serve with a token")
+    return None
+
+
+def check_caller(headers: Mapping[bytes, bytes], token: str | None) -> Reply | None:
+    origin = headers.get(b"origin")
+    if origin is not None:
+        # A proxy may have taken TLS off, so either scheme is this server's own.
+        host = headers.get(b"host", b"").lower()
+        if origin.lower() not in (b"http://" + host, b"https://" + host):
+            return refusal(403, "foreign Origin header: other web pages may not use this runner")
+    # A browser sends no Origin when it loads an image or a frame, but it does send this.
+    if headers.get(b"sec-fetch-site", b"none") not in (b"same-origin", b"none"):
+        return refusal(403, "cross-site request: other web pages may not use this runner")
+    return None if token is None else check_token(headers.get(b"authorization"), token)
+
+
+@functools.lru_cache(maxsize=8)
+def _names_loopback(header: bytes) -> bool:
+    parts = _HOST.fullmatch(header)
+    if parts is None:
+        return False
+    return is_loopback((parts["ipv6"] or parts["name"] or b"").decode("latin-1"))

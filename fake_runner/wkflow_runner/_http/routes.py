@@ -1,0 +1,242 @@
+"""The routes of the control API.
+
+Each takes its fields, calls `Fields.finish` before it acts, and returns what JSON can hold.
+Plain functions run on a thread and may block; coroutines run on the server's loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+
+from wkflow import STATES
+from wkflow_runner import History, Mock, Runner, check_replay
+from wkflow_runner._http.fields import Fields, decode_bytes
+from wkflow_runner._http.site import Site
+from wkflow_runner.orders import Ledger, Orders
+
+Json = dict[str, Any]
+
+_MOCK_KINDS = ("step", "fail-step", "cut-step", "time-out", "lose-reply", "take-away")
+
+
+class NotFound(LookupError):
+    """What a route is about does not exist on this runner."""
+
+
+def overview(site: Site, fields: Fields) -> Json:
+    return {**clock(site, fields), "classes": site.runner.classes, "counts": site.runner.counts()}
+
+
+def clock(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    return {"clock": site.runner.clock, "now": site.runner.now()}
+
+
+def advance(site: Site, fields: Fields) -> Json:
+    ms: int = fields.integer("ms")
+    fields.finish()
+    site.runner.advance(ms)
+    return clock(site, fields)
+
+
+def advance_to_next(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    moved = site.runner.advance_to_next() is not None
+    return {**clock(site, fields), "moved": moved}
+
+
+def instances(site: Site, fields: Fields) -> Json:
+    class_name = fields.text("class", None)
+    state = fields.choice("state", STATES, None)
+    after = fields.text("after", None)
+    limit = fields.text("limit", "100")
+    fields.finish()
+    if not limit.isdecimal():
+        raise ValueError('"limit" must be a whole number')
+    page = site.runner.instances(class_name, state, after=after, limit=int(limit))
+    return {"instances": [one.to_json() for one in page.instances], "next": page.next}
+
+
+def history(site: Site, fields: Fields, class_name: str, id: str) -> Json:
+    fields.finish()
+    return site.runner.history(class_name, id).to_json()
+
+
+def run(site: Site, fields: Fields, class_name: str, id: str) -> Json:
+    fields.finish()
+    site.runner.run_until_blocked(class_name, id)
+    return history(site, fields, class_name, id)
+
+
+def fork(site: Site, fields: Fields, class_name: str, id: str) -> Json:
+    new_id: str = fields.text("new_id")
+    at: int = fields.integer("at")
+    rerun = fields.flag("rerun", False)
+    fields.finish()
+    return site.runner.fork(class_name, id, new_id, at=at, rerun=rerun).to_json()
+
+
+def replay(site: Site, fields: Fields) -> Json:
+    """Only code that is served can be named: a request never imports anything."""
+    recorded = History.from_json(fields.value("history"))
+    class_name = fields.text("class", recorded.instance.class_name)
+    fields.finish()
+    if class_name not in site.runner.workflows:
+        raise NotFound(f"the class {class_name!r} is not served")
+    return attrs.asdict(check_replay(site.runner.workflows[class_name], recorded))
+
+
+def add_mock(site: Site, fields: Fields) -> Json:
+    kind: str = fields.choice("kind", _MOCK_KINDS)
+    class_name: str = fields.text("class")
+    mocks = site.runner.mocks
+    if kind == "take-away":
+        id: str = fields.text("id")
+        ms: int = fields.integer("ms")
+        fields.finish()
+        return _mock(mocks.take_away(class_name, id, ms))
+
+    adders: dict[str, Callable[..., Mock]] = {
+        "step": mocks.step,
+        "fail-step": mocks.fail_step,
+        "cut-step": mocks.cut_step,
+        "time-out": mocks.time_out,
+        "lose-reply": mocks.lose_reply,
+    }
+    arguments: list[object] = [fields.text("operation" if kind == "lose-reply" else "name")]
+    if kind == "step":
+        arguments.append(_step_result(fields.value("result")))
+    elif kind == "fail-step" and (error := fields.text("error", None)) is not None:
+        arguments.append(error)
+    scope = {"id": fields.text("id", None), "times": fields.times(None if kind == "step" else 1)}
+    fields.finish()
+    return _mock(adders[kind](class_name, *arguments, **scope))
+
+
+def list_mocks(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    mocks = site.runner.mocks
+    return {
+        "mocks": [_mock(mock) for mock in mocks.all()],
+        "unmatched": [mock.description for mock in mocks.unmatched()],
+    }
+
+
+def clear_mocks(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    site.runner.mocks.clear()
+    return {}
+
+
+def strict(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    return {"violations": list(site.runner.violations)}
+
+
+def ledger(site: Site, fields: Fields) -> Json:
+    found = _ledger(site.runner, fields)
+    run_id = fields.text("run_id", None)
+    fields.finish()
+    return {"entries": [attrs.asdict(entry) for entry in found.entries(run_id)]}
+
+
+def fail_ledger(site: Site, fields: Fields) -> Json:
+    found = _ledger(site.runner, fields)
+    prefix = fields.text("prefix", "")
+    times = fields.times(1, least=0)
+    error = fields.text("error", None)
+    fields.finish()
+    found.fail(prefix, times, *([] if error is None else [error]))
+    return {}
+
+
+def add_faults(site: Site, fields: Fields) -> Json:
+    faults: list[object] = fields.array("faults")
+    fields.finish()
+    site.script.add(faults)
+    return {}
+
+
+def list_faults(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    return {"faults": site.script.to_json()}
+
+
+def clear_faults(site: Site, fields: Fields) -> Json:
+    site.script.clear(_only_address(fields))
+    return {}
+
+
+def requests(site: Site, fields: Fields) -> Json:
+    return {"requests": [seen.to_json() for seen in site.log.read(_only_address(fields))]}
+
+
+def clear_requests(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    site.log.clear()
+    return {}
+
+
+async def close_idle(site: Site, fields: Fields) -> Json:
+    return {"closed": await site.listener.close_idle(_only_address(fields))}
+
+
+async def refuse(site: Site, fields: Fields) -> Json:
+    for_ms: int = fields.integer("for_ms")
+    fields.finish()
+    await site.listener.refuse(for_ms)
+    return {}
+
+
+ROUTES: list[tuple[str, str, Callable[..., object]]] = [
+    ("GET", "/runner", overview),
+    ("GET", "/clock", clock),
+    ("POST", "/clock/advance", advance),
+    ("POST", "/clock/next", advance_to_next),
+    ("GET", "/instances", instances),
+    ("GET", "/instances/{class_name}/{id}", history),
+    ("POST", "/instances/{class_name}/{id}/run", run),
+    ("POST", "/instances/{class_name}/{id}/fork", fork),
+    ("POST", "/replay", replay),
+    ("POST", "/mocks", add_mock),
+    ("GET", "/mocks", list_mocks),
+    ("DELETE", "/mocks", clear_mocks),
+    ("GET", "/strict", strict),
+    ("GET", "/ledger", ledger),
+    ("POST", "/ledger/fail", fail_ledger),
+    ("POST", "/faults", add_faults),
+    ("GET", "/faults", list_faults),
+    ("DELETE", "/faults", clear_faults),
+    ("GET", "/requests", requests),
+    ("DELETE", "/requests", clear_requests),
+    ("POST", "/connections/close-idle", close_idle),
+    ("POST", "/connections/refuse", refuse),
+]
+
+
+def _only_address(fields: Fields) -> str | None:
+    address = fields.text("address", None)
+    fields.finish()
+    return address
+
+
+def _step_result(value: object) -> object:
+    """In the form that a history shows it in, which tells JSON from bytes."""
+    if not isinstance(value, Mapping) or not value.keys() & {"json", "text", "base64", "hex"}:
+        raise ValueError('"result" must be {"json": ...}, or bytes such as {"text": ...}')
+    return value["json"] if value.keys() == {"json"} else decode_bytes("result", value)
+
+
+def _mock(mock: Mock) -> Json:
+    return {"description": mock.description, "matched": mock.matched}
+
+
+def _ledger(runner: Runner, fields: Fields) -> Ledger:
+    wanted = fields.text("class", None)
+    for class_name, workflow in runner.workflows.items():
+        if isinstance(workflow, Orders) and wanted in (None, class_name):
+            return workflow.ledger
+    raise NotFound("there is no ledger: the orders example is not served")

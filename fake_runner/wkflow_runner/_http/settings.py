@@ -1,0 +1,51 @@
+"""Where and how a runner is served."""
+
+from __future__ import annotations
+
+import re
+import ssl
+
+import attrs
+
+from wkflow_runner._http.guards import is_loopback
+
+_VISIBLE_ASCII = re.compile(r"[!-~]*")
+_BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+
+
+def _host(host: str) -> str:
+    return host.removeprefix("[").removesuffix("]")
+
+
+def _token(token: str | None) -> str | None:
+    """As clients read one (H1): without the space around it, and an empty one is none."""
+    return (token or "").strip(" \t\n\v\f\r") or None
+
+
+def _base_path(path: str) -> str:
+    return path.rstrip("/")
+
+
+@attrs.frozen
+class Settings:
+    host: str = attrs.field(converter=_host)
+    port: int
+    token: str | None = attrs.field(converter=_token, repr=False)
+    tls: ssl.SSLContext | None = None
+    base_path: str = attrs.field(default="", converter=_base_path)
+
+    def __attrs_post_init__(self) -> None:
+        if self.token is None and not is_loopback(self.host):
+            raise ValueError(
+                f"{self.host!r} is not a loopback address, so serving on it needs a token (--token)"
+            )
+        if not _VISIBLE_ASCII.fullmatch(self.token or ""):
+            raise ValueError("the token must be visible ASCII, with no spaces")
+        if not 0 <= self.port <= 65535:
+            raise ValueError("the port must be from 0 to 65535")
+        if not _BASE_PATH.fullmatch(self.base_path):
+            raise ValueError("the base path must look like /one/two")
+
+    def url(self, port: int) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'http' if self.tls is None else 'https'}://{host}:{port}{self.base_path}"
