@@ -1,0 +1,120 @@
+/* What the header promises of the four operations, beyond what conformance cases can see. */
+#include "script.h"
+
+#include "../../src/address.h"
+
+static wk_workflow_status status;
+static wk_workflow_error error;
+
+static void requests_reach_the_transport_as_the_protocol_has_them(void) {
+    SCRIPT(ANSWER(200, WAITING_FRAME));
+    CHECK(wk_workflow_start(&orders, wk_str("a b"), BYTES("x\0y"), NULL, NULL));
+    CHECK_TEXT(script.last_request, "orders/a b POST /wasmkeep-workflow/v1/start");
+    CHECK(script.last.body.len == 3 && script.last.repeatable && script.last.timeout_ms == 30000);
+    CHECK(wk_workflow_get_status(&orders, wk_str("a"), NULL, NULL));
+    CHECK_TEXT(script.last_request, "orders/a GET /wasmkeep-workflow/v1/status");
+    CHECK(wk_workflow_cancel(&orders, wk_str("a"), NULL, NULL));
+    CHECK_TEXT(script.last_request, "orders/a POST /wasmkeep-workflow/v1/cancel");
+    CHECK(wk_workflow_send_event(&orders, wk_str("a"), wk_str("cl\xC3\xA9"), wk_str(NULL), NULL));
+    CHECK_TEXT(script.last_request, "orders/a POST /wasmkeep-workflow/v1/event?name=636cc3a9");
+    CHECK(!script.last.repeatable);
+}
+
+static void a_null_pointer_is_empty_whatever_its_length(void) {
+    wk_bytes null = {NULL, SIZE_MAX};
+    SCRIPT((wk_workflow_answer){.status = 200, .body = null});
+    CHECK(wk_workflow_send_event(&orders, wk_str("a"), null, null, &error));
+    CHECK_TEXT(script.last_request, "orders/a POST /wasmkeep-workflow/v1/event?name=");
+    CHECK(script.last.body.len == 0);
+    CHECK(!wk_workflow_cancel(&orders, null, NULL, &error));
+    CHECK_TEXT(error.message,
+               "invalid address orders/: invalid actor address: name must be 1 to 256 bytes");
+    CHECK(!wk_workflow_cancel(NULL, wk_str("a"), NULL, &error) && error.undelivered);
+    CHECK(!wk_workflow_cancel(&(wk_workflow){0}, wk_str("a"), NULL, &error) && error.undelivered);
+    CHECK(script.calls == 1);
+}
+
+static void a_status_owns_nul_terminated_bytes(void) {
+    SCRIPT(ANSWER(200, WAITING_FRAME), ANSWER(200, COMPLETED_FRAME));
+    CHECK(wk_workflow_get_status(&orders, wk_str("a"), &status, NULL));
+    CHECK(status.state == WK_WORKFLOW_WAITING && status.wake_at == 42 && status.positions == 3);
+    CHECK(status.waiting_count == 2 && !status.has_output);
+    CHECK_TEXT(status.waiting_for[0].ptr, "approved");
+    CHECK_TEXT(status.waiting_for[1].ptr, "paid");
+    CHECK_TEXT(status.output.ptr, "");
+    CHECK_TEXT(status.error.ptr, "");
+    wk_workflow_status_free(&status);
+
+    CHECK(wk_workflow_get_status(&orders, wk_str("a"), &status, NULL));
+    CHECK(status.waiting_for && status.waiting_count == 0 && status.has_output);
+    CHECK(status.output.len == 3 && memcmp(status.output.ptr, "a\0b", 4) == 0);
+    wk_workflow_status_free(&status);
+    wk_workflow_status_free(&status);
+    wk_workflow_status_free(NULL);
+}
+
+static void success_and_failure_each_leave_the_other_alone(void) {
+    SCRIPT(ANSWER(404, "gone"), ANSWER(200, WAITING_FRAME));
+    status = (wk_workflow_status){.positions = 99};
+    CHECK(!wk_workflow_get_status(&orders, wk_str("a"), &status, &error));
+    CHECK(status.positions == 99);
+    CHECK(wk_workflow_get_status(&orders, wk_str("a"), &status, &error));
+    CHECK(error.kind == WK_WORKFLOW_UNKNOWN && error.status == 0 && !error.undelivered);
+    CHECK_TEXT(error.message, "no such workflow instance");
+    wk_workflow_status_free(&status);
+}
+
+static void every_frame_that_is_cut_short_is_malformed(void) {
+    for (size_t len = 0; len < sizeof WAITING_FRAME - 1; len++) {
+        SCRIPT((wk_workflow_answer){.status = 200, .body = {WAITING_FRAME, len}});
+        CHECK(!wk_workflow_get_status(&orders, wk_str("a"), NULL, &error));
+        CHECK(error.kind == WK_WORKFLOW_REFUSED && error.status == 200);
+        CHECK_TEXT(error.message, "refused (200): malformed status");
+    }
+}
+
+static void a_message_is_cut_on_a_character_boundary(void) {
+    size_t head = strlen("refused (500): ");
+    for (size_t room = 0; room <= 4; room++) {
+        char body[600];
+        memset(body, 'x', sizeof body);
+        body[511 - head - room] = '\0'; /* Shown in three bytes. */
+        SCRIPT((wk_workflow_answer){.status = 500, .body = {body, sizeof body}});
+        CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error));
+        CHECK_TEXT(error.message + 511 - room,
+                   (room < 3 ? "" : room == 3 ? "\xEF\xBF\xBD" : "\xEF\xBF\xBDx"));
+    }
+}
+
+static void a_transport_cannot_bring_a_fifth_kind_or_a_huge_body(void) {
+    SCRIPT((wk_workflow_answer){.outcome = (wk_workflow_outcome)7, .body = BYTES("new")});
+    CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error));
+    CHECK_TEXT(error.message, "call to orders/a failed: new");
+
+    char *huge = calloc(WK_MAX_BODY_BYTES + 1, 1);
+    SCRIPT((wk_workflow_answer){.status = 200, .body = {huge, WK_MAX_BODY_BYTES + 1}});
+    CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error) && !error.undelivered);
+    CHECK_TEXT(error.message, "call to orders/a: body too large");
+    free(huge);
+}
+
+static void states_have_names(void) {
+    static const char *const names[] = {"running", "waiting",   "completed",
+                                        "failed",  "cancelled", "invalid"};
+    for (size_t i = 0; i < WK_COUNT(names); i++) {
+        CHECK_TEXT(wk_workflow_state_name((wk_workflow_state)i), names[i]);
+        CHECK(wk_workflow_state_is_finished((wk_workflow_state)i) == (i >= 2 && i <= 4));
+    }
+}
+
+int main(void) {
+    requests_reach_the_transport_as_the_protocol_has_them();
+    a_null_pointer_is_empty_whatever_its_length();
+    a_status_owns_nul_terminated_bytes();
+    success_and_failure_each_leave_the_other_alone();
+    every_frame_that_is_cut_short_is_malformed();
+    a_message_is_cut_on_a_character_boundary();
+    a_transport_cannot_bring_a_fifth_kind_or_a_huge_body();
+    states_have_names();
+    return 0;
+}

@@ -1,0 +1,46 @@
+"""Every snippet of docs/c.md runs, and prints what it says."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from c.tests.toolchain import ROOT, WARNINGS, library_dir, package_flags, run
+
+PAGE = (ROOT / "docs" / "c.md").read_text()
+
+
+def snippets(language):
+    found = re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+    assert found
+    return [pytest.param(code, id=str(number)) for number, code in enumerate(found)]
+
+
+def promised(code):
+    return re.findall(r"prints: (.*)", code)
+
+
+@pytest.mark.parametrize("code", snippets("sh"))
+def test_shell(code, runner, tmp_path):
+    for folder in ("c", "examples/c"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    output = run("sh", "-ec", code, cwd=tmp_path, WKFLOW_URL=runner.serve().url)
+    assert output.endswith("completed: shipped tea (6 positions)\n")
+
+
+@pytest.mark.parametrize("code", snippets("c"))
+def test_c(code, installed, runner, tmp_path):
+    (tmp_path / "main.c").write_text(code)
+    run("gcc", "-std=c11", *WARNINGS, "main.c", *package_flags(installed), cwd=tmp_path)
+    url, libraries = runner.serve().url, library_dir(installed)
+    output = run(tmp_path / "a.out", WKFLOW_URL=url, ORDERS_URL=url, LD_LIBRARY_PATH=libraries)
+    assert output.splitlines() == promised(code)
+
+
+@pytest.mark.parametrize("code", snippets("python"))
+def test_python(code, wkflow_c, runner):
+    site = Path(wkflow_c.__file__).parents[1]
+    output = run(sys.executable, "-c", code, WKFLOW_URL=runner.serve().url, PYTHONPATH=site)
+    assert output.splitlines() == promised(code)
