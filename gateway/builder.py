@@ -14,11 +14,10 @@ from conformance.drivers.wasm.cache import ROOT, cached
 
 OUTPUT = ROOT / "build" / "gateway" / "gateway.wasm"
 
-_GATEWAY = ROOT / "gateway"
-_WORLD = _GATEWAY / "front.wit"
+_WORLD = ROOT / "gateway" / "front.wit"
 _ACTOR_WIT = ROOT / "wit"
 _WASI_WIT = ROOT / ".venv/tools/jco/node_modules/@bytecodealliance/jco/lib/wit/builtin/0.2.12"
-_PACKAGES = (_GATEWAY / "wkflow_gateway", ROOT / "python" / "wkflow")
+_PACKAGES = {"gateway/component": ROOT / "gateway/component", "wkflow": ROOT / "python/wkflow"}
 
 # From the component model's binary format.
 _PREAMBLE_BYTES = 8
@@ -31,7 +30,7 @@ def build() -> Path:
     """The component for the present sources, built unless the cache has it."""
     if not _WASI_WIT.is_dir():
         raise SystemExit("WASI's WIT files are missing: run scripts/setup jco")
-    inputs = [Path(__file__), _WORLD, _ACTOR_WIT, _WASI_WIT, *_PACKAGES]
+    inputs = [Path(__file__), _WORLD, _ACTOR_WIT, _WASI_WIT, *_PACKAGES.values()]
     return cached("gateway", [*inputs, version("componentize-py")], _build_into) / OUTPUT.name
 
 
@@ -42,10 +41,10 @@ def _build_into(folder: Path) -> None:
         shutil.copytree(_WASI_WIT, wit / "deps")
         shutil.copytree(_ACTOR_WIT, wit / "deps" / "wasmkeep-actor")
         shutil.copy(_WORLD, wit)
-        for package in _PACKAGES:
-            shutil.copytree(package, sources / package.name)
+        for name, package in _PACKAGES.items():
+            shutil.copytree(package, sources / name)
         tool = Path(sysconfig.get_path("scripts"), "componentize-py")
-        app = ["-p", str(sources), "wkflow_gateway._component"]
+        app = ["-p", str(sources), "gateway.component.handler"]
         subprocess.run([tool, "-q", "-d", wit, "componentize", *app, "-o", wasm], check=True)
     wasm.write_bytes(_without_init_export(wasm.read_bytes()))
 

@@ -69,7 +69,7 @@ class FrontHost:
             instance = self._linker.instantiate(store, self._component)
             handler = instance.get_export_index(store, HANDLER)
             index = instance.get_export_index(store, "handle", handler)
-            handle = index and instance.get_func(store, index)
+            handle = instance.get_func(store, index) if index else None
             assert handle is not None
             handle(store, self._handles.give(request), self._handles.give(out))
         if out.response is None or not out.response.contents.finished:

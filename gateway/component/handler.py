@@ -11,9 +11,9 @@ from collections.abc import Generator
 from componentize_py_types import Err, Ok
 from wit_world.imports import actors, env, streams, types
 
+from gateway.component.policy import BodyCutShort, Incoming, answer
 from wkflow import HostTransport
 from wkflow._gateway import Reply
-from wkflow_gateway._front import BodyCutShort, Incoming, answer
 
 _READ_BYTES = 1 << 20
 _METHODS = {types.Method_Get: "GET", types.Method_Post: "POST"}

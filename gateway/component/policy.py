@@ -11,10 +11,10 @@ import math
 import re
 from collections.abc import Callable, Iterable
 
+from gateway.component.settings import BadSetting, read_settings
 from wkflow import CallError, Request, Transport, _wire
 from wkflow._address import MAX_BODY_BYTES
 from wkflow._gateway import Reply, check_token, parse_call, refusal, relay, reply_for
-from wkflow_gateway._settings import BadSetting, read_settings
 
 # Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
 _EVENT_PATH = re.compile(rf"{_wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")

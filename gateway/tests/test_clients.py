@@ -1,0 +1,103 @@
+"""Each native client takes an order through the built component, as its example does."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import wkflow
+from gateway.tests.probe import TOKEN
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def run(*command, cwd=None, **env):
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=500
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def python_example(_folder):
+    return [sys.executable, EXAMPLES / "python/order.py"]
+
+
+def c_example(folder):
+    sources = [EXAMPLES / "c/order.c", *(ROOT / "c/src").glob("*.c")]
+    flags = ["-std=c11", "-I", ROOT / "c/include/wkflow", "-pthread", "-lcurl"]
+    run("gcc", *sources, *flags, "-o", folder / "order")
+    return [folder / "order"]
+
+
+def zig_example(folder):
+    cache = ROOT / "build/gateway/zig-cache"
+    run("zig", "build", "--prefix", folder, "--cache-dir", cache, cwd=EXAMPLES / "zig")
+    return [folder / "bin/order"]
+
+
+def go_example(folder):
+    run("go", "build", "-buildvcs=false", "-o", folder, cwd=EXAMPLES / "go", GOTOOLCHAIN="local")
+    return list(folder.iterdir())
+
+
+@pytest.mark.parametrize("example", [python_example, c_example, zig_example, go_example])
+def test_an_example_takes_an_order_through(example, tmp_path, url, runner):
+    shown = run(*example(tmp_path), WKFLOW_URL=url, WKFLOW_TOKEN=TOKEN)
+
+    (order,) = runner.instances().instances
+    history = runner.history("orders", order.id)
+    assert (order.state, [event.name for event in history.events]) == ("completed", ["approved"])
+    assert history.output.startswith(b"shipped ")
+    assert history.output.decode() in shown
+
+
+def test_the_command_takes_an_order_through(url):
+    def command(name, *arguments):
+        id = "a b%2F#é"
+        return run("wkflow", name, "orders", id, *arguments, WKFLOW_URL=url, WKFLOW_TOKEN=TOKEN)
+
+    assert "running" in command("start", "item=lamp;cooloff_ms=0")
+    assert "approved" in command("wait", "--event", "approved")
+    command("send", "approved")
+    assert command("wait", "--raw") == "shipped lamp"
+
+
+def test_callers_at_the_same_time_each_reach_their_own_instance(url):
+    def take_order(item):
+        orders.start(item, f"item={item};cooloff_ms=0")
+        orders.send_event(item, "approved")
+        return orders.result(item)
+
+    items = [f"item-{number}" for number in range(8)]
+    with wkflow.Client("orders", url=url, token=TOKEN) as orders, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(take_order, items)) == [f"shipped {item}".encode() for item in items]
+
+
+@pytest.mark.parametrize(
+    ("class_name", "token", "path", "message"),
+    [
+        ("orders", "wrong", "", "call to orders/a failed: HTTP 401: wrong token"),
+        ("orders", TOKEN, "/base", "call to orders/a failed: HTTP 404: not a call: expected"),
+        ("ledger", TOKEN, "", "invalid address ledger/a: no such actor class"),
+    ],
+)
+def test_a_client_knows_that_a_refused_event_was_not_sent(url, class_name, token, path, message):
+    client = wkflow.Client(class_name, url=url + path, token=token)
+    with client, pytest.raises(wkflow.WorkflowError, match=f"^{message}") as raised:
+        client.send_event("a", "approved", bytes(100_000))
+    assert (raised.value.kind, raised.value.undelivered) == ("call", True)
+
+
+def test_an_event_whose_answer_is_lost_behind_the_gateway_is_recorded_once(url, runner):
+    runner.mocks.lose_reply("orders", "event")
+    with wkflow.Client("orders", url=url, token=TOKEN) as orders:
+        orders.start("a")
+        with pytest.raises(wkflow.WorkflowError) as raised:
+            orders.send_event("a", "note")
+    assert (raised.value.kind, raised.value.undelivered) == ("call", False)
+    assert [event.name for event in runner.history("orders", "a").events] == ["note"]
