@@ -7,7 +7,8 @@
 #ifdef __wasm32__
 
 #include <stdlib.h>
-#include <strings.h>
+
+#include "ascii.h"
 
 /* A string or a list<u8>. An empty one has no block, so its pointer must not be freed. */
 typedef struct host_bytes {
@@ -81,21 +82,14 @@ static void free_headers(const host_response *response) {
         free(response->headers);
 }
 
-static bool is_seconds(host_bytes value) {
-    size_t digits = 0;
-    while (digits < value.len && value.ptr[digits] >= '0' && value.ptr[digits] <= '9')
-        digits++;
-    return digits > 0 && digits == value.len;
-}
+static wk_bytes view_of(host_bytes bytes) { return wk_bytes_of(bytes.ptr, bytes.len); }
 
 /* Of a repeated header the first counts, and only in seconds (H7). */
 static bool has_retry_after(const host_response *response) {
-    const wk_bytes name = wk_str("retry-after");
-    for (size_t i = 0; i < response->header_count; i++) {
-        const host_header *header = &response->headers[i];
-        if (header->name.len == name.len && strncasecmp(header->name.ptr, name.ptr, name.len) == 0)
-            return is_seconds(header->value);
-    }
+    uint64_t seconds;
+    for (size_t i = 0; i < response->header_count; i++)
+        if (wk_ascii_is(view_of(response->headers[i].name), "retry-after"))
+            return wk_ascii_number(view_of(response->headers[i].value), &seconds);
     return false;
 }
 
@@ -103,7 +97,7 @@ static bool has_retry_after(const host_response *response) {
 static void give_body(wk_workflow_answer *answer, host_bytes body) {
     if (body.len == 0)
         return;
-    answer->body = wk_bytes_of(body.ptr, body.len);
+    answer->body = view_of(body);
     answer->release = free;
     answer->owner = body.ptr;
 }

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Writes checkout.wasm in the current folder. Needs zig, as a C compiler, and jco.
+set -eu
+here=$(dirname "$0")
+wkflow=$here/../../..
+
+zig cc --target=wasm32-wasi -mexec-model=reactor -Os -s -Wall -Wextra -Werror \
+    -I "$wkflow/c/include/wkflow" "$wkflow"/c/src/*.c "$here"/*.c -o core.wasm
+"$here/../componentize.sh" core.wasm "$here/../checkout.wit" reactor checkout.wasm
