@@ -115,7 +115,8 @@ static bool set_request(wk_connection *connection, const wk_workflow_request *re
            SET(POSTFIELDS, request->body.ptr);
 }
 
-/* Never undone: libcurl counts its users, and the default transport lives as long as the process. */
+/* Never undone: libcurl counts its users, and the default transport lives as long as the process.
+ */
 static void start_libcurl(void) { curl_global_init(CURL_GLOBAL_DEFAULT); }
 
 wk_connection *wk_connection_new(const wk_endpoint *endpoint) {

@@ -77,6 +77,16 @@ static bool parse_host(wk_bytes host, url_parts *parts) {
     return true;
 }
 
+static bool is_hex(char c) { return contains(wk_str("0123456789abcdef"), wk_ascii_lower(c)); }
+
+static bool has_bad_escape(wk_bytes path) {
+    for (size_t i = 0; i < path.len; i++)
+        if (path.ptr[i] == '%' &&
+            !(i + 2 < path.len && is_hex(path.ptr[i + 1]) && is_hex(path.ptr[i + 2])))
+            return true;
+    return false;
+}
+
 /* Returns what is wrong with the URL, or NULL. `parts` starts zeroed. */
 static const char *parse_url(wk_bytes url, url_parts *parts) {
     if (!is_visible_ascii(url))
@@ -85,8 +95,8 @@ static const char *parse_url(wk_bytes url, url_parts *parts) {
         return "it must not have a query or a fragment";
 
     size_t colon = wk_ascii_find(url, ':');
-    bool has_scheme = colon + 3 <= url.len && wk_ascii_find(url, '/') == colon + 1 &&
-                      url.ptr[colon + 2] == '/';
+    bool has_scheme =
+        colon + 3 <= url.len && wk_ascii_find(url, '/') == colon + 1 && url.ptr[colon + 2] == '/';
     wk_bytes scheme = has_scheme ? wk_bytes_of(url.ptr, colon) : wk_str("http");
     wk_bytes rest = has_scheme ? wk_bytes_from(url, colon + 3) : url;
     wk_bytes authority = wk_bytes_of(rest.ptr, wk_ascii_find(rest, '/'));
@@ -112,6 +122,8 @@ static const char *parse_url(wk_bytes url, url_parts *parts) {
     parts->path = wk_bytes_from(rest, authority.len);
     while (parts->path.len > 0 && parts->path.ptr[parts->path.len - 1] == '/')
         parts->path.len--;
+    if (has_bad_escape(parts->path))
+        return "its path has a % that two hex digits do not follow";
     return NULL;
 }
 

@@ -53,7 +53,8 @@ static bool add_status_line(wk_response *response, wk_bytes line) {
     wk_bytes rest = wk_ascii_trim(wk_bytes_from(line, wk_ascii_find(line, ' ')));
     wk_bytes digits = wk_bytes_of(rest.ptr, wk_ascii_find(rest, ' '));
     uint64_t status;
-    if (digits.len != 3 || !wk_ascii_number(digits, &status) || status < 100)
+    /* What follows a 101 is no longer HTTP. */
+    if (digits.len != 3 || !wk_ascii_number(digits, &status) || status < 100 || status == 101)
         return stop(response, WK_RESPONSE_MALFORMED);
     response->status = (uint16_t)status;
     return true;

@@ -101,6 +101,7 @@ def test_bad_arguments_fail_as_in_the_reference(wkflow_c, options, operation):
         *("host:", "host:0", "host:65536", "host:+1", "host:000080", "host:1:2", "a/b://c"),
         *("http://1.2.3", "http://256.0.0.1", "http://a..b", "http://.", "http://a%41"),
         *("http://[::1", "http://[::1]x", "http://[x]", "http://[]", "::1", "http://" + "a" * 64),
+        *("host:1/%", "host:1/%4", "host:1/%4g", "host:1/%4/", "host:1/%4F%aa", "host:1/a@b"),
         *("HTTPS://Host./a//", " host:1\n", "[::1]:65535", "http://[::1]", "a_b-c.d:1/x://y"),
     ],
 )

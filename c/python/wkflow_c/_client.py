@@ -8,7 +8,6 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from _wkflow_c import ffi, lib
-
 from wkflow import Status, Transport, WaitTimeout, _arguments
 from wkflow._arguments import Body
 from wkflow._client import _checked

@@ -8,7 +8,6 @@ from types import TracebackType
 from typing import Any
 
 from _wkflow_c import ffi, lib
-
 from wkflow import CallError, Request, Transport
 from wkflow_c._values import bytes_of, c_bytes, c_string, message_of
 

@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 from _wkflow_c import ffi, lib
-
 from wkflow import Status, WorkflowError
 
 

@@ -81,8 +81,9 @@ static void a_message_is_cut_on_a_character_boundary(void) {
         body[511 - head - room] = '\0'; /* Shown in three bytes. */
         SCRIPT((wk_workflow_answer){.status = 500, .body = {body, sizeof body}});
         CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error));
-        CHECK_TEXT(error.message + 511 - room,
-                   (room < 3 ? "" : room == 3 ? "\xEF\xBF\xBD" : "\xEF\xBF\xBDx"));
+        CHECK_TEXT(error.message + 511 - room, (room < 3    ? ""
+                                                : room == 3 ? "\xEF\xBF\xBD"
+                                                            : "\xEF\xBF\xBDx"));
     }
 }
 
