@@ -99,8 +99,7 @@ class Calls:
         return Answer(200, status_frame(standing, row.positions))
 
     def _start(self, address: str, input: bytes, now: int) -> Answer:
-        self._store.create(address, new_run_id(), input, now)
-        standing = Standing("running", now)
+        standing = self._store.create(address, new_run_id(), input, now).standing
         log_change(address, None, standing)
         self._wake(address, now)
         return Answer(200, status_frame(standing, 0))

@@ -287,7 +287,7 @@ class Runner:
         def wake(address: str) -> None:
             row, now = self._store.find(address), self.now()
             if row is not None and row.standing.state not in FINISHED:
-                self._store.reschedule(row, now)
+                self._store.reschedule(row, now, now)
                 self._scheduler.wake(address, now)
 
         for address in self._look(lambda: self._store.waiting_for(class_name, event, id)):

@@ -20,7 +20,8 @@ from wkflow_runner._engine.values import fitted, quoted
 from wkflow_runner._history.text import describe_state
 from wkflow_runner._log import log, shown
 from wkflow_runner._mocks import Mocks
-from wkflow_runner._store.store import Row, Store
+from wkflow_runner._store.cache import Row
+from wkflow_runner._store.store import Store
 
 # The instances whose code led to the present call; a step may use a second runner.
 _chain: ContextVar[tuple[_Host, ...]] = ContextVar("wkflow_runner_chain", default=())
@@ -69,7 +70,7 @@ class Runs:
             return None
         back_at = self.mocks._away_until(address)
         if back_at is not None:
-            self._store.reschedule(row, back_at)
+            self._store.reschedule(row, back_at, now)
             return back_at
         return self._play(address, row).due_at
 

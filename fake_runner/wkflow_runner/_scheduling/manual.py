@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -13,7 +14,8 @@ from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._runs import Runs
 from wkflow_runner._scheduling.turns import GaveUp, Turns
 from wkflow_runner._store.catalog import unknown_instance
-from wkflow_runner._store.store import Row, Store
+from wkflow_runner._store.cache import Row
+from wkflow_runner._store.store import Store
 
 T = TypeVar("T")
 
@@ -31,7 +33,9 @@ class ManualScheduler:
         self._runs = runs
         self._turns = turns
         self._clock = clock
-        self._may_have_due_work = True
+        # While the clock stands still, only the woken can be due, which saves a search per call.
+        self._woken: deque[str] = deque()
+        self._must_search = True
         self._run_began = math.inf
         self._closed = False
 
@@ -60,7 +64,8 @@ class ManualScheduler:
         return work()
 
     def wake(self, address: str, due_at: int) -> None:
-        self._may_have_due_work = True
+        if due_at <= self._clock.now():
+            self._woken.append(address)
 
     def close(self) -> None:
         self._closed = True
@@ -101,8 +106,10 @@ class ManualScheduler:
         return time.monotonic() - self._run_began > _STALLED_S
 
     def _settled(self, work: Callable[[], T]) -> T:
-        if self._may_have_due_work:
+        if self._must_search:
             self._run_due(self._clock.now())
+        while self._woken and not self._closed:
+            self._run(self._woken.popleft())
         return work()
 
     def _move_to(self, moment: int) -> int:
@@ -113,18 +120,25 @@ class ManualScheduler:
 
     def _run_due(self, until: int) -> None:
         """Run what falls due by ``until``, in order, each at its own time."""
+        self._must_search = True
+        while not self._closed:
+            self._woken.clear()
+            firsts = [d for name in self._runs.classes for d in self._store.due(name, until, 1)]
+            if not firsts:
+                break
+            due_at, _, address = min(firsts)
+            self._clock.move_to(due_at)
+            self._run(address)
+        self._must_search = False
+
+    def _run(self, address: str) -> None:
+        self._run_began = time.monotonic()
         try:
-            while not self._closed:
-                self._may_have_due_work = False
-                firsts = [d for name in self._runs.classes for d in self._store.due(name, until, 1)]
-                if not firsts:
-                    return
-                due_at, _, address = min(firsts)
-                self._clock.move_to(due_at)
-                self._run_began = time.monotonic()
-                self._turns.call(address, partial(self._runs.run, address), math.inf)
+            due_at = self._turns.call(address, partial(self._runs.run, address), math.inf)
         except BaseException:
-            self._may_have_due_work = True
+            self._must_search = True
             raise
         finally:
             self._run_began = math.inf
+        if due_at is not None:
+            self.wake(address, due_at)

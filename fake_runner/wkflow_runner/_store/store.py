@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from wkflow_runner._clock import END_OF_TIME
 from wkflow_runner._engine.records import FINISHED, Position, Standing
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._history.records import History
-from wkflow_runner._store.cache import Cache, Loaded, loaded, size_of
+from wkflow_runner._store.cache import Cache, Loaded, Row, loaded, size_of
 from wkflow_runner._store.catalog import COUNT_POSITIONS, read_record
 from wkflow_runner._store.database import Database, Write
 
-_FIND = f"""SELECT key, id, run_id, {COUNT_POSITIONS},
+_FIND = f"""SELECT key, run_id, {COUNT_POSITIONS},
     state, due_at, wake_at, waiting_for, crashes, last_crash, output, error
     FROM instances WHERE class = ? AND id = ?"""
 _ADD_INSTANCE = """INSERT INTO instances
@@ -30,16 +29,6 @@ _SET_STANDING = """UPDATE instances SET state = ?, due_at = ?, wake_at = ?, wait
 _SET_CLOCK = "UPDATE clock SET now = max(coalesce(now, 0), ?)"
 
 
-class Row(NamedTuple):
-    """An instance without its history."""
-
-    key: int
-    id: str
-    run_id: str
-    positions: int
-    standing: Standing
-
-
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -53,11 +42,13 @@ class Store:
         self.left_off_at: int | None = clock
 
     def find(self, address: str) -> Row | None:
+        if cached := self._cache.row(address):
+            return cached
         rows = self._database.read(_FIND, address.split("/", 1))
         if not rows:
             return None
         row = rows[0]
-        return Row(row[0], row[1], row[2], row[3], Standing._make(row[4:]))
+        return Row(address, row[0], row[1], row[2], Standing._make(row[3:]))
 
     def due(self, class_name: str, until: int, limit: int) -> list[tuple[int, int, str]]:
         """The time, key and address of the instances that fall due first."""
@@ -80,11 +71,13 @@ class Store:
         )
         return [f"{class_name}/{id}" for (id,) in rows]
 
-    def create(self, address: str, run_id: str, input: bytes, now: int) -> None:
+    def create(self, address: str, run_id: str, input: bytes, now: int) -> Row:
         key = next(self._keys)
         instance = (key, *address.split("/", 1), run_id, None, None, now, now, now)
         self._commit([(_ADD_INSTANCE, instance), (_ADD_INPUT, (key, input))], now)
-        self._cache.put(key, Loaded(input, [], len(input)))
+        row = Row(address, key, run_id, 0, Standing("running", now))
+        self._cache.put(Loaded(row, input, [], len(input)))
+        return row
 
     def create_from(self, history: History) -> None:
         """Create a running instance that already has a record."""
@@ -104,19 +97,24 @@ class Store:
         self._commit(writes, now)
 
     def add_event(self, row: Row, name: str, payload: bytes, now: int) -> None:
-        writes: list[Write] = [(_ADD_EVENT, (row.key, name, now, None, payload))]
-        if row.standing.due_at > now:
-            writes.append((_SET_DUE_AT, (now, row.key)))
-        self._commit(writes, now)
+        event = (_ADD_EVENT, (row.key, name, now, None, payload))
+        if row.standing.due_at <= now:
+            self._commit([event], now)
+        else:
+            self.reschedule(row, now, now, event)
 
-    def reschedule(self, row: Row, due_at: int) -> None:
-        self._database.commit([(_SET_DUE_AT, (due_at, row.key))])
+    def reschedule(self, row: Row, due_at: int, now: int, *also: Write) -> None:
+        record = self._cache.take(row.address)
+        self._commit([*also, (_SET_DUE_AT, (due_at, row.key))], now)
+        if record is not None:
+            record.row = row._replace(standing=row.standing._replace(due_at=due_at))
+            self._cache.put(record)
 
     def finish(self, row: Row, standing: Standing, now: int) -> None:
         """End an instance between its runs."""
         self._write_unwritten(row.key)
+        self._cache.take(row.address)
         self._commit([(_SET_STANDING, (*standing, now, row.key))], now)
-        self._cache.take(row.key)
 
     def delete(self, row: Row, now: int) -> None:
         tables = ("inputs", "positions", "failures", "events")
@@ -125,8 +123,8 @@ class Store:
 
     def journal(self, row: Row) -> StoredJournal:
         self._write_unwritten(row.key)
-        record = self._cache.take(row.key) or loaded(*read_record(self._database, row.key))
-        return StoredJournal(self, row, record)
+        record = self._cache.take(row.address) or loaded(row, *read_record(self._database, row.key))
+        return StoredJournal(self, record)
 
     def record_time(self, now: int) -> None:
         self._commit([], now)
@@ -147,8 +145,9 @@ class Store:
 class StoredJournal:
     """The engine's `Journal`. Changes gather here, and a step costs one sync."""
 
-    def __init__(self, store: Store, row: Row, record: Loaded) -> None:
-        self.id = row.id
+    def __init__(self, store: Store, record: Loaded) -> None:
+        row = record.row
+        self.id = row.address.partition("/")[2]
         self.run_id = row.run_id
         self.input = record.input
         self.positions = record.positions
@@ -200,7 +199,9 @@ class StoredJournal:
         """Commit the end of the run."""
         self._store._commit([*self._writes, (_SET_STANDING, (*standing, now, self._key))], now)
         if standing.state not in FINISHED:
-            self._store._cache.put(self._key, self._record)
+            record = self._record
+            record.row = Row(*record.row[:3], len(self.positions), standing)
+            self._store._cache.put(record)
 
 
 def _position_writes(key: int, index: int, p: Position, known_failures: int) -> list[Write]:
