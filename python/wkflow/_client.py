@@ -128,13 +128,15 @@ class AsyncClient:
         timeout: float = 30,
         retries: int = 2,
         ca_file: str | os.PathLike[str] | None = None,
-        transport: AsyncTransport | None = None,
+        transport: AsyncTransport | HostTransport | None = None,
     ) -> None:
         class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
         self._http: AsyncHTTPTransport | None = None
         if transport is None and IN_COMPONENT:
+            transport = HostTransport()
+        if isinstance(transport, HostTransport):
             # The host's call blocks, and a component's event loop has no timers.
-            self._operations = _blocking_operations(class_name, timeout, HostTransport())
+            self._operations = _blocking_operations(class_name, timeout, transport)
             return
 
         import asyncio  # Slow to import, and blocking programs do not need it.
