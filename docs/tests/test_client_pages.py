@@ -1,0 +1,50 @@
+"""The snippets on the pages about the Python client and the command, run against the fake."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from wkflow_runner.orders import Orders
+
+from wkflow_runner import Runner
+
+ROOT = Path(__file__).parents[2]
+
+
+def snippets(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    assert found, f"{page} has no {language} snippet"
+    return found
+
+
+@pytest.fixture(autouse=True)
+def runner(monkeypatch, tmp_path):
+    with Runner({"orders": Orders()}) as runner:
+        monkeypatch.setenv("WKFLOW_URL", runner.serve().url)
+        monkeypatch.chdir(tmp_path)
+        yield runner
+
+
+def test_the_python_page(runner):
+    for snippet in snippets("docs/python.md", "python"):
+        exec(snippet, {})
+    assert runner.client("orders").status("o-1").state == "completed"
+
+
+def test_the_command_page():
+    (snippet,) = snippets("docs/cli.md", "sh")
+    subprocess.run(["sh", "-e", "-c", snippet], check=True)
+    assert Path("receipt.txt").read_bytes() == b"shipped lamp"
+
+
+def test_the_example():
+    shown = subprocess.check_output([sys.executable, ROOT / "examples/python/order.py"], text=True)
+    assert shown.splitlines() == [
+        "start   running, 0 positions recorded",
+        "wait    waiting for approved, 3 positions recorded",
+        "send    approved",
+        "wait    completed, 6 positions recorded",
+        "result  shipped book",
+    ]
