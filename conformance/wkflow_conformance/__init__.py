@@ -1,0 +1,1 @@
+"""The conformance suite. Its interface is the command ``wkflow-conformance``."""

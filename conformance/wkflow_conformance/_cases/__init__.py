@@ -1,0 +1,1 @@
+"""Cases as data: their notation, their model, and reading them from TOML."""

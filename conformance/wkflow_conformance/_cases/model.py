@@ -1,0 +1,82 @@
+"""A case and its steps, as they are once read and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from wkflow_conformance._cases.notation import Between
+from wkflow_conformance._cases.replies import Fault
+
+
+@attrs.frozen
+class Action:
+    """A step that the suite takes itself, such as moving the clock."""
+
+    do: str
+    arguments: Mapping[str, Any]
+
+
+@attrs.frozen
+class Operation:
+    """A step that the client takes, the faults that it meets, and all that must hold after it."""
+
+    do: str
+    arguments: Mapping[str, Any]
+    """In the notation of cases, like every other string here."""
+    faults: tuple[Fault, ...]
+    down_ms: int
+    expect: tuple[Any, ...]
+    """One ``expect``, as written, for each reply of the driver."""
+    repeat_while: Any
+    never_shows: tuple[str, ...]
+    requests: Between
+    request: Mapping[str, Any]
+    pauses_ms: tuple[int, ...]
+    connections: Between | None
+    took_ms: Between | None
+    not_before_ms: int
+    stored: Mapping[str, Any]
+
+
+@attrs.frozen
+class Case:
+    name: str
+    rules: tuple[str, ...]
+    needs: frozenset[str]
+    """The features that a driver must declare."""
+    largest_bytes: int
+    """The size of the largest body, id or event name that crosses the transport."""
+    portable: bool
+    """Whether it needs only the ``orders`` example and real time, and so suits any server."""
+    id: str
+    client: Mapping[str, Any]
+    env: Mapping[str, str]
+    runner: Mapping[str, Any]
+    workflow: tuple[Mapping[str, Any], ...]
+    steps: tuple[Action | Operation, ...]
+
+    @property
+    def group(self) -> str:
+        """Its row in the matrix: the group of the first rule that it cites."""
+        return self.rules[0][0]
+
+    @property
+    def judges_a_client(self) -> bool:
+        """False where the suite makes a request itself, which only says something of a server."""
+        return all(step.do != "http" for step in self.steps)
+
+    @property
+    def least_ms(self) -> int:
+        """Roughly how long it must take, so that slow cases can be started first."""
+        waits = [self.client.get("timeout_ms", 0)]
+        for step in self.steps:
+            if isinstance(step, Operation):
+                waits += [step.took_ms.low if step.took_ms else 0, *step.pauses_ms]
+                waits += [step.not_before_ms, int(step.arguments.get("timeout_ms", 0))]
+            elif step.do == "pause":
+                waits.append(step.arguments["ms"])
+        # A long deadline is one that the case does not mean to reach.
+        return max((ms for ms in waits if ms < 10_000), default=0)

@@ -1,0 +1,133 @@
+"""What an operation gave, and what a case expects it to give.
+
+Both are flat tables with the keys of a driver's reply. An expected value may be a `Pattern` or a
+`Between`.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from wkflow_conformance._cases.notation import (
+    Between,
+    Pattern,
+    expected_bytes,
+    fits,
+    show,
+    to_bytes,
+)
+from wkflow_conformance._tables import InputError, Table
+
+Outcome = dict[str, Any]
+
+_NUMBER = re.compile(r"(now(?=[+-]|$))?([+-]?\d{1,20})?", re.ASCII)
+_MAX_SHORT_MESSAGE_BYTES = 511
+
+
+def _error(kind: str, message: bytes | Pattern, status: int = 0, lost: bool = False) -> Outcome:
+    return {
+        "result": "error",
+        "kind": kind,
+        "status": status,
+        "message": message,
+        "undelivered": lost,
+    }
+
+
+_NAMED: dict[str, list[Outcome]] = {
+    "ok": [{"result": "ok"}],
+    "unknown": [_error("unknown", b"no such workflow instance")],
+    "finished": [_error("finished", b"the workflow instance has finished")],
+    "malformed": [_error("refused", b"refused (200): malformed status", 200)],
+    # H1 lets a client refuse its settings when it is made, or else at each operation.
+    "rejected": [
+        {"result": "rejected", "message": expected_bytes("<...>")},
+        _error("call", expected_bytes("call to <...> failed: <...>"), lost=True),
+    ],
+}
+
+
+def expected_outcomes(written: object, now: int, where: str) -> list[Outcome]:
+    """Every outcome that an ``expect`` allows. ``now`` is the runner's clock, in ms."""
+    if isinstance(written, list):
+        return [outcome for one in written for outcome in expected_outcomes(one, now, where)]
+    if isinstance(written, str):
+        if written not in _NAMED:
+            raise InputError(f"{where}: an outcome is a table or one of {', '.join(_NAMED)}")
+        return _NAMED[written]
+    table = Table(written, where)
+    if "call" in table:
+        message = expected_bytes(table.take("call", str))
+        outcome = _error("call", message, lost=table.take("undelivered", bool))
+    elif "refused" in table:
+        message = expected_bytes(table.take("message", str))
+        outcome = _error("refused", message, table.take("refused", int))
+    elif "http" in table:
+        outcome = {"result": "http", "status": table.take("http", int)}
+        outcome["relayed"] = table.take("relayed", bool, False)
+        outcome["call_error"] = table.take("call_error", str, None)
+        outcome["body"] = expected_bytes(table.take("body", str))
+    else:
+        outcome = _status(table, now)
+    table.finish()
+    return [outcome]
+
+
+def _status(table: Table, now: int) -> Outcome:
+    def optional_bytes(key: str) -> bytes | Pattern | None:
+        return expected_bytes(table.take(key, str)) if key in table else None
+
+    return {
+        "result": "status",
+        "state": table.take("state", str),
+        "wake_at": take_number(table, "wake_at", now),
+        "waiting_for": [to_bytes(name) for name in table.take_list("waiting_for", str, [])],
+        "output": optional_bytes("output"),
+        "error": optional_bytes("error"),
+        "positions": take_number(table, "positions") or Between(0, 0),
+        **table.take_optional({"reached": bool}),
+    }
+
+
+def take_number(table: Table, key: str, now: int = 0) -> Between | None:
+    """A number, or a ``[low, high]`` pair. Each may be a decimal string or ``"now+1000"``."""
+    if key not in table:
+        return None
+    written = table.take(key, (int, str, list))
+    pair = written if isinstance(written, list) else [written, written]
+    ends = [_NUMBER.fullmatch(str(end)) for end in pair]
+    if len(ends) != 2 or not all(end and end[0] for end in ends):
+        raise table.error(f"{key} must be a number or a [low, high] pair")
+    return Between(*((now if end[1] else 0) + int(end[2] or 0) for end in ends if end))
+
+
+def with_short_message(expected: Outcome) -> Outcome:
+    """What a client that holds its messages by E8 must give."""
+    message = expected.get("message")
+    if not isinstance(message, bytes):
+        return expected
+    cut = message.replace(b"\0", "\ufffd".encode())[:_MAX_SHORT_MESSAGE_BYTES]
+    return {**expected, "message": cut.decode("utf-8", "ignore").encode()}
+
+
+def differences(expected: Outcome, actual: Outcome) -> list[str]:
+    """The keys in which they differ; only the broadest one, if they are not of a kind."""
+    keys = [key for key in {**expected, **actual} if not fits(expected.get(key), actual.get(key))]
+    return next(([key] for key in ("result", "kind") if key in keys), keys)
+
+
+def describe(outcome: Outcome) -> str:
+    """An outcome as the ``expect`` of a case would write it."""
+    for name, (first, *_) in _NAMED.items():
+        if outcome == first:
+            return show(name)
+    fields = {key: value for key, value in outcome.items() if value not in (None, [])}
+    match fields:
+        case {"kind": "call", "status": 0, "message": message, "undelivered": undelivered}:
+            return show({"call": message, "undelivered": undelivered})
+        case {"kind": "refused", "status": status, "message": message, "undelivered": False}:
+            return show({"refused": status, "message": message})
+        case {"result": "status", **rest}:
+            return show(rest)
+    return show(fields)

@@ -1,0 +1,163 @@
+"""The subcommands. Each returns the exit status."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shlex
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+import wkflow
+from wkflow._text import printable
+from wkflow_conformance._cases.loading import load_cases
+from wkflow_conformance._cases.model import Case
+from wkflow_conformance._cli.progress import progress
+from wkflow_conformance._cli.selection import select_cases, select_clients, with_known_failures
+from wkflow_conformance._clients import Client
+from wkflow_conformance._mutants import Fate, Laboratory, read_mutants
+from wkflow_conformance._reports import files, page, terminal
+from wkflow_conformance._results import Matrix
+from wkflow_conformance._rules import RULES, WITHOUT_CASES
+from wkflow_conformance._running import Options, empty_column, fill_column
+from wkflow_conformance._stage import Remote
+from wkflow_conformance._tables import InputError
+
+_WRITERS: dict[str, Callable[[Matrix], str]] = {
+    "json": files.to_json,
+    "junit": files.to_junit,
+    "markdown": files.to_markdown,
+    "html": page.to_html,
+}
+
+
+def run(arguments: Namespace) -> int:
+    cases = load_cases(arguments.cases)
+    known = [*cases, *load_cases()] if arguments.cases else cases
+    clients = with_known_failures(select_clients(arguments), arguments.known_failing, known)
+    cases = [case for case in select_cases(cases, arguments) if case.judges_a_client]
+    return _matrix(arguments, "wkflow conformance", ["run"], clients, cases, None)
+
+
+def server(arguments: Namespace) -> int:
+    token = os.environ.get("WKFLOW_TOKEN") if arguments.token is None else arguments.token
+    ca_file = arguments.ca_file and str(Path(arguments.ca_file).absolute())
+    remote = Remote(arguments.url, token, ca_file)
+    try:
+        wkflow.Client("orders", url=remote.url, token=token, ca_file=ca_file).close()
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    cases = select_cases([case for case in load_cases(arguments.cases) if case.portable], arguments)
+    # The token stays out of the command, which goes into reports.
+    command = ["server", remote.url, *(["--ca-file", ca_file] if ca_file else [])]
+    title = f"wkflow conformance of {printable(remote.url.strip())}"
+    return _matrix(arguments, title, command, select_clients(arguments, "python"), cases, remote)
+
+
+def list_cases(arguments: Namespace) -> int:
+    cases = select_cases(load_cases(arguments.cases), arguments)
+    is_whole = not (arguments.k or arguments.case or arguments.cases)
+    console = _console()
+    for rule in RULES:
+        if citing := [case for case in cases if rule in case.rules]:
+            console.print(Text(f"{rule} ({len(citing)})", "bold"))
+            console.print(Text("\n").join(_listed(case) for case in citing), soft_wrap=True)
+        elif is_whole:
+            reason = Text(f" has no case: {WITHOUT_CASES.get(rule, 'no reason is given')}")
+            console.print(Text(rule, "bold") + reason, soft_wrap=True)
+    console.print(f"\n{len(cases)} case{'s' * (len(cases) != 1)}")
+    return 0 if cases else 1
+
+
+def mutants(arguments: Namespace) -> int:
+    cases = [case for case in load_cases() if case.judges_a_client]
+    options = Options(arguments.jobs, arguments.timeout)
+    fates: list[Fate] = []
+    for client in select_clients(arguments):
+        own = read_mutants(client)
+        own = [m for m in own if not arguments.k or any(text in m.name for text in arguments.k)]
+        if not own:
+            continue
+        with (
+            progress(f"{client.name} mutants", len(own)) as advance,
+            Laboratory(client, cases, options) as laboratory,
+        ):
+            for mutant in own:
+                fates.append(laboratory.test(mutant, all_cases=arguments.all_cases))
+                advance()
+    terminal.print_fates(_console(), fates, every_killer=arguments.all_cases)
+    return 0 if fates and all(fate.killers for fate in fates) else 1
+
+
+def fuzz(arguments: Namespace) -> int:
+    from wkflow_conformance._fuzz import KINDS, Panel  # hypothesis is slow to import.
+
+    clients = select_clients(arguments)
+    if len(clients) < 2:
+        raise InputError("it takes two clients or more to disagree")
+    seed = secrets.randbelow(10**6) if arguments.seed is None else arguments.seed
+    # Every line is TOML, so the output can be saved as a file of cases.
+    print(f"# Seed {seed}: {', '.join(client.name for client in clients)}", flush=True)
+    found = []
+    with Panel(clients, Options(timeout_s=arguments.timeout)) as panel:
+        for kind in KINDS:
+            with progress(kind, arguments.examples) as advance:
+                report = panel.fuzz(kind, seed, arguments.examples, advance)
+            print(report.text, flush=True)
+            found.append(report.failed)
+    return int(any(found))
+
+
+def _matrix(
+    arguments: Namespace,
+    title: str,
+    command: list[str],
+    clients: list[Client],
+    cases: list[Case],
+    remote: Remote | None,
+) -> int:
+    reports = {path: write for name, write in _WRITERS.items() if (path := vars(arguments)[name])}
+    for path in reports:
+        _write(path, "")  # A wrong path shows now, and no earlier run's report outlives a kill.
+    options = Options(arguments.jobs, arguments.timeout, arguments.fail_fast, remote)
+    command = ["wkflow-conformance", *command]
+    command += [word for path in arguments.cases for word in ("--cases", str(path))]
+    columns = [empty_column(c, cases, shlex.join([*command, *c.arguments])) for c in clients]
+    matrix = Matrix(title, cases, columns)
+    try:
+        for client, column in zip(clients, columns, strict=True) if cases else []:
+            with progress(client.name, len(cases)) as advance:
+                fill_column(column, client, cases, options, advance)
+            if options.fail_fast and column.problem:
+                break
+    finally:
+        for path, write in reports.items():
+            _write(path, write(matrix))
+        terminal.print_matrix(_console(), matrix)
+    return 1 if matrix.problems else 0
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _listed(case: Case) -> Text:
+    notes = [f"needs {', '.join(sorted(case.needs))}"] if case.needs else []
+    if case.portable:
+        notes.append("any server" if case.judges_a_client else "servers only")
+    return Text.assemble(f"  {case.name}", (f"  ({'; '.join(notes)})" if notes else "", "dim"))
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = 160  # A log has no edge to keep within.
+    return console

@@ -1,0 +1,170 @@
+"""Running one case with one driver, and saying whether the client did as the case expects."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wkflow_conformance._cases import outcomes
+from wkflow_conformance._cases.model import Action, Case, Operation
+from wkflow_conformance._cases.notation import expected_bytes, fits, show, to_bytes
+from wkflow_conformance._cases.outcomes import Outcome
+from wkflow_conformance._driver import Crash, Driver
+from wkflow_conformance._results import Result, Verdict
+from wkflow_conformance._session import Session
+from wkflow_conformance._stage import FakeStage, Stage
+from wkflow_conformance._trace import Trace
+from wkflow_runner._http.request_log import Seen
+
+_REPEAT_FOR_S = 30.0
+_REPEAT_PAUSE_S = 0.05
+
+Mismatch = tuple[str, str, str]
+"""What is wrong, what was expected, and what there was."""
+
+
+def unsupported(case: Case, driver: Driver) -> str | None:
+    """Why the driver cannot run the case, if it cannot."""
+    if missing := case.needs - driver.features:
+        return f"the driver does not declare {', '.join(sorted(missing))}"
+    if driver.max_body_bytes is not None and case.largest_bytes > driver.max_body_bytes:
+        return f"bodies over {driver.max_body_bytes:,} bytes: {driver.max_body_reason}"
+    return None
+
+
+class Judge:
+    def __init__(self, case: Case, driver: Driver, stage: Stage) -> None:
+        self._case = case
+        self._stage = stage
+        self._session = Session(driver, stage, case.client)
+        self._has_short_messages = "short-messages" in driver.features
+        self._trace = Trace()
+        self._requests_read = 0
+        self._began = time.monotonic()
+        self.hung = False
+
+    def run(self) -> Result:
+        for number, step in enumerate(self._case.steps, 1):
+            where = f"step {number} ({step.do})" if len(self._case.steps) > 1 else step.do
+            self._trace.step(step)
+            if isinstance(step, Action):
+                self._stage.act(step)
+                self._requests_read *= step.do != "restart"  # A new server has a new log.
+                continue
+            try:
+                mismatch = next(self._check(step), None)
+            except Crash as crash:
+                self.hung = crash.hung
+                self._new_requests()
+                trace = self._trace.lines()
+                return Result(Verdict.CRASHED, f"{where}: {crash}", "", "", trace, crash.stderr)
+            if mismatch:
+                problem, expected, actual = mismatch
+                trace = self._trace.lines()
+                return Result(Verdict.FAILED, f"{where}: {problem}", expected, actual, trace)
+        return Result(Verdict.PASSED)
+
+    def _check(self, step: Operation) -> Iterator[Mismatch]:
+        fake = self._stage if isinstance(self._stage, FakeStage) else None
+        began = time.monotonic()
+        if fake:
+            fake.prepare(step)
+        results = self._perform(step)
+        ended = time.monotonic()
+        seen = self._new_requests()
+        self._trace.results(results)
+
+        for expect, actual in zip(step.expect, results, strict=True):
+            yield from self._check_outcome(expect, actual)
+            for secret in step.never_shows:
+                if to_bytes(secret) in actual.get("message", b""):
+                    yield (
+                        "the message shows too much",
+                        f"no {show(secret)}",
+                        show(actual["message"]),
+                    )
+        took_ms = round((ended - began) * 1000)
+        if step.took_ms and took_ms not in step.took_ms:
+            yield "wrong duration", f"{show(step.took_ms)} ms", f"{took_ms} ms"
+        if (at_ms := round((ended - self._began) * 1000)) < step.not_before_ms:
+            yield "too early", f"{step.not_before_ms} ms or more into the case", f"{at_ms} ms"
+        # In real time, how many requests it takes is not the client's choice.
+        if fake and not self._case.portable:
+            yield from _check_requests(step, seen, fake.requests())
+            yield from _check_stored(step, fake)
+
+    def _perform(self, step: Operation) -> list[Outcome]:
+        give_up = time.monotonic() + _REPEAT_FOR_S
+        while True:
+            results = self._session.perform(step)
+            again = self._allowed(step.repeat_while)
+            if time.monotonic() > give_up or all(
+                outcomes.differences(e, results[0]) for e in again
+            ):
+                return results
+            time.sleep(_REPEAT_PAUSE_S)
+
+    def _check_outcome(self, expect: object, actual: Outcome) -> Iterator[Mismatch]:
+        allowed = self._allowed(expect)
+        nearest = min((outcomes.differences(expected, actual) for expected in allowed), key=len)
+        if nearest:
+            expected = "\nor ".join(outcomes.describe(expected) for expected in allowed)
+            yield f"wrong {' and '.join(nearest)}", expected, outcomes.describe(actual)
+
+    def _allowed(self, expect: object) -> list[Outcome]:
+        allowed = outcomes.expected_outcomes(expect, self._stage.now(), self._case.name)
+        if self._has_short_messages:
+            return [outcomes.with_short_message(expected) for expected in allowed]
+        return allowed
+
+    def _new_requests(self) -> list[Seen]:
+        if not isinstance(self._stage, FakeStage):
+            return []
+        seen = [one for one in self._stage.requests() if one.number > self._requests_read]
+        self._requests_read = seen[-1].number if seen else self._requests_read
+        self._trace.requests(seen)
+        return seen
+
+
+def _check_requests(step: Operation, seen: list[Seen], so_far: list[Seen]) -> Iterator[Mismatch]:
+    if len(seen) not in step.requests:
+        yield "wrong number of requests", show(step.requests), str(len(seen))
+    for request in seen:
+        yield from _check_request(step.request, request)
+    pauses = [round((after.at - before.at) * 1000) for before, after in itertools.pairwise(seen)]
+    if any(pause < least for pause, least in zip(pauses, step.pauses_ms, strict=False)):
+        yield "too short a pause", f"at least {show(step.pauses_ms)} ms", f"{show(pauses)} ms"
+    connections = len({request.connection for request in so_far})
+    if step.connections and connections not in step.connections:
+        yield "wrong number of connections", show(step.connections), str(connections)
+
+
+def _check_request(written: Mapping[str, Any], request: Seen) -> Iterator[Mismatch]:
+    parts = {"line": f"{request.method} {request.target}".encode("latin-1"), "body": request.body}
+    for part, actual in parts.items():
+        if part in written and not fits(expected := expected_bytes(written[part]), actual):
+            yield f"wrong request {part}", show(expected), show(actual)
+    for name, choices in written.get("headers", {}).items():
+        values = [value.encode("latin-1") for key, value in request.headers if key == name]
+        header = b", ".join(values) if values else None
+        choices = choices if isinstance(choices, list) else [choices]
+        allowed = [None if choice is False else expected_bytes(choice) for choice in choices]
+        if not any(fits(choice, header) for choice in allowed):
+            yield f"wrong {name} header", " or ".join(map(show, allowed)), show(header)
+
+
+def _check_stored(step: Operation, stage: FakeStage) -> Iterator[Mismatch]:
+    if step.stored:
+        facts = stage.stored(to_bytes(step.arguments["id"]).decode())
+        for key, written in step.stored.items():
+            expected, actual = _each_text(written, to_bytes), _each_text(facts.get(key), str.encode)
+            if expected != actual:
+                yield f"the runner stored the wrong {key}", show(expected), show(actual)
+
+
+def _each_text(value: object, convert: Any) -> object:
+    if isinstance(value, str):
+        return convert(value)
+    return [_each_text(item, convert) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,156 @@
+"""Mutants: wrong clients, each one small change to a real one, which the cases must catch."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from wkflow_conformance._cases.model import Case
+from wkflow_conformance._clients import Client, locked
+from wkflow_conformance._driver import Crash
+from wkflow_conformance._results import Result, Verdict
+from wkflow_conformance._rules import RULES
+from wkflow_conformance._running import Options, empty_column, fill_column
+from wkflow_conformance._tables import read_toml
+
+
+@attrs.frozen
+class Mutant:
+    name: str
+    driver: str
+    rule: str
+    file: Path
+    find: str
+    replace: str
+
+
+@attrs.frozen
+class Fate:
+    """With neither killers nor an error, the mutant survived."""
+
+    mutant: Mutant
+    killers: tuple[str, ...] = ()
+    error: Crash | None = None
+
+
+def read_mutants(client: Client) -> list[Mutant]:
+    if client.mutants_file is None or not client.mutants_file.exists():
+        return []
+    file = read_toml(client.mutants_file)
+    tables = file.take_table("mutants")
+    file.finish()
+    mutants = []
+    for name in tables.keys_left():
+        table = tables.take_table(name)
+        driver, rule, path, find, replace = (
+            table.take(key, str) for key in ("driver", "rule", "file", "find", "replace")
+        )
+        table.finish()
+        if rule not in RULES:
+            raise table.error("rule must be the id of one of the protocol's rules, such as S4")
+        if driver not in client.siblings:
+            raise table.error(f"driver must be one of {', '.join(client.siblings)}")
+        mutants.append(Mutant(name, driver, rule, Path(path), find, replace))
+    return [mutant for mutant in mutants if mutant.driver == client.name]
+
+
+class Laboratory(contextlib.ExitStack):
+    """A copy of a client's sources, in which its mutants are built and run one at a time."""
+
+    def __init__(self, client: Client, cases: Sequence[Case], options: Options) -> None:
+        super().__init__()
+        self._original = client
+        self._cases = [case for case in cases if case.name not in client.known_failing]
+        self._options = options
+        if client.build_folder is None:
+            home = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        else:  # The same place in every run, for the sake of the compilers' caches.
+            home = client.build_folder.with_name(f"{client.name}.mutants")
+            self.enter_context(locked(home))
+        self._mutated = attrs.evolve(
+            client,
+            root=home / "root",
+            build_folder=home / "build",
+            # Python trusts its cache for a file of the same size that changed within a second.
+            env={**client.env, "PYTHONDONTWRITEBYTECODE": "1"},
+        )
+        self._files: set[Path] = set()
+        self._unchanged: dict[str, bool] = {}
+
+    def test(self, mutant: Mutant, *, all_cases: bool = False) -> Fate:
+        """Try the cases of its rule, then the others, until some kill it."""
+        own = [case for case in self._cases if mutant.rule in case.rules]
+        rounds = [
+            [case for case in own if _is_quick(case)],
+            [case for case in own if not _is_quick(case)],
+            [case for case in self._cases if mutant.rule not in case.rules],
+        ]
+        try:
+            self._copy_sources()
+            for cases in [self._cases] if all_cases else filter(None, rounds):
+                with self._applied(mutant):
+                    results = self._run(self._mutated, cases)
+                failing = [case for case in cases if _caught(results[case.name])]
+                if killers := self._passed_by_the_real_client(failing):
+                    return Fate(mutant, killers)
+        except Crash as crash:
+            return Fate(mutant, error=crash)
+        return Fate(mutant)
+
+    def _copy_sources(self) -> None:
+        """Copy them, and see the copy start and pass a case: a broken one would 'die' of anything."""
+        if self._files:
+            return
+        shutil.rmtree(self._mutated.root, ignore_errors=True)
+        files = set(self._original.source_files())
+        for file in files:
+            (self._mutated.root / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self._original.root / file, self._mutated.root / file)
+        sample = [case for case in self._cases if _is_quick(case) and case.group == "Q"]
+        self._passed_by_the_real_client(sample)
+        for name, result in self._run(self._mutated, sample).items():
+            if _caught(result) and self._unchanged[name]:
+                raise Crash(f"a copy of its sources fails {name}: {result.summary}", result.stderr)
+        self._files = files
+
+    @contextlib.contextmanager
+    def _applied(self, mutant: Mutant) -> Iterator[None]:
+        if mutant.file not in self._files:
+            raise Crash(f"it does not apply: {mutant.file} is not among the driver's sources")
+        path = self._mutated.root / mutant.file
+        source = path.read_text("utf-8")
+        if (count := source.count(mutant.find)) != 1:
+            raise Crash(f"it does not apply: `find` occurs {count} times in {mutant.file}")
+        path.write_text(source.replace(mutant.find, mutant.replace), "utf-8")
+        try:
+            yield
+        finally:
+            path.write_text(source, "utf-8")
+
+    def _passed_by_the_real_client(self, cases: list[Case]) -> tuple[str, ...]:
+        if untried := [case for case in cases if case.name not in self._unchanged]:
+            for name, result in self._run(self._original, untried).items():
+                self._unchanged[name] = result.verdict is Verdict.PASSED
+        return tuple(case.name for case in cases if self._unchanged[case.name])
+
+    def _run(self, client: Client, cases: list[Case]) -> dict[str, Result]:
+        # Starting a driver costs more than many quick cases do.
+        jobs = 1 if all(map(_is_quick, cases)) else self._options.jobs
+        options = attrs.evolve(self._options, jobs=jobs)
+        column = fill_column(empty_column(client, cases), client, cases, options)
+        if column.broken:
+            raise Crash(column.broken.summary, column.broken.stderr)
+        return column.results
+
+
+def _caught(result: Result) -> bool:
+    return result.verdict.is_failure and not result.is_suites
+
+
+def _is_quick(case: Case) -> bool:
+    return case.least_ms == 0 and not case.env and case.largest_bytes < 2**20

@@ -1,0 +1,1 @@
+"""The drivers and mutants of the reference client, which ship with the suite."""

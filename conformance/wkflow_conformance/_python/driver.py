@@ -1,0 +1,148 @@
+"""The driver of `wkflow.Client` or, with the argument ``async``, of `wkflow.AsyncClient`.
+
+It is also built into a WebAssembly component, so it imports only `wkflow` and the standard library.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import wkflow
+
+Request = dict[str, str]
+Reply = dict[str, Any]
+Call = Callable[[Any], Any]
+"""One operation, on either kind of client."""
+
+
+class Blocking:
+    client_type: Any = wkflow.Client
+
+    def close(self, client: Any) -> None:
+        client.close()
+
+    def perform(self, client: Any, calls: list[Call]) -> list[object]:
+        def attempt(call: Call) -> object:
+            try:
+                return call(client)
+            except (wkflow.WorkflowError, wkflow.WaitTimeout) as error:
+                return error
+
+        if len(calls) == 1:
+            return [attempt(calls[0])]
+        with ThreadPoolExecutor(len(calls)) as threads:
+            return list(threads.map(attempt, calls))
+
+
+class Asynchronous(Blocking):
+    client_type = wkflow.AsyncClient
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+
+    def close(self, client: Any) -> None:
+        self._loop.run_until_complete(client.aclose())
+
+    def perform(self, client: Any, calls: list[Call]) -> list[object]:
+        tasks = [self._loop.create_task(call(client)) for call in calls]
+        return self._loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
+
+
+def main(mode: str = "blocking") -> None:
+    style = Asynchronous() if mode == "async" else Blocking()
+    client = None
+    _write({"protocol": 1, "features": ["http", "wait", "threads"]})
+    for line in sys.stdin:
+        request = json.loads(line)
+        if request["op"] != "open":
+            for result in style.perform(client, _calls(request)):
+                _write(_reply(result, waited=request["op"] == "wait"))
+            continue
+        if client is not None:
+            style.close(client)
+        try:
+            client = style.client_type(_text(request["class"]), **_settings(request))
+            _write({"result": "ok"})
+        except ValueError as error:
+            client = None
+            _write({"result": "rejected", "message": _hex(str(error))})
+
+
+def _settings(request: Request) -> dict[str, Any]:
+    settings: dict[str, Any] = {
+        key: _text(request[key]) for key in ("url", "token", "ca_file") if key in request
+    }
+    if "timeout_ms" in request:
+        settings["timeout"] = int(request["timeout_ms"]) / 1000
+    if "retries" in request:
+        settings["retries"] = int(request["retries"])
+    return settings
+
+
+def _calls(request: Request) -> list[Call]:
+    if request["op"] == "statuses":
+        return [_call({"op": "status", "id": id}) for id in request["ids"].split(",")]
+    return [_call(request)]
+
+
+def _call(request: Request) -> Call:
+    arguments: list[object] = [_text(request["id"])]
+    if request["op"] == "start":
+        arguments += [bytes.fromhex(request["input"])]
+    elif request["op"] == "send_event":
+        arguments += [_text(request["name"]), bytes.fromhex(request["payload"])]
+    elif request["op"] == "wait":
+        event = _text(request["event"]) if "event" in request else None
+        arguments += [int(request["timeout_ms"]) / 1000, event]
+    return lambda client: getattr(client, request["op"])(*arguments)
+
+
+def _reply(result: Any, *, waited: bool) -> Reply:
+    if result is None:
+        return {"result": "ok"}
+    if isinstance(result, wkflow.WorkflowError):
+        return {
+            "result": "error",
+            "kind": result.kind,
+            "status": result.status or 0,
+            "message": _hex(str(result)),
+            "undelivered": result.undelivered,
+        }
+    if isinstance(result, wkflow.WaitTimeout):
+        return {**_status(result.last_status), "reached": False}
+    if isinstance(result, BaseException):
+        raise result
+    return {**_status(result), "reached": True} if waited else _status(result)
+
+
+def _status(status: wkflow.Status) -> Reply:
+    return {
+        "result": "status",
+        "state": status.state,
+        "wake_at": None if status.wake_at is None else str(status.wake_at),
+        "waiting_for": [_hex(name) for name in status.waiting_for],
+        "output": None if status.output is None else status.output.hex(),
+        "error": None if status.error is None else _hex(status.error),
+        "positions": str(status.positions),
+    }
+
+
+def _text(hex: str) -> str:
+    return bytes.fromhex(hex).decode()
+
+
+def _hex(text: str) -> str:
+    return text.encode().hex()
+
+
+def _write(reply: Reply) -> None:
+    print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

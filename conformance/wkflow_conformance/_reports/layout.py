@@ -1,0 +1,88 @@
+"""What every report says alike: the rows, the marks, and the parts of a failure."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from wkflow._text import printable
+from wkflow_conformance._cases.model import Case
+from wkflow_conformance._results import Column, Matrix, Result, Verdict
+from wkflow_conformance._rules import GROUPS
+
+# Each verdict has a mark of its own, so that none is told apart by colour alone.
+MARKS = {
+    Verdict.PASSED: "✓",
+    Verdict.FAILED: "✗",
+    Verdict.CRASHED: "!",
+    Verdict.KNOWN_TO_FAIL: "~",
+    Verdict.UNSUPPORTED: "-",
+    Verdict.NOT_RUN: "?",
+}
+
+
+def rows(matrix: Matrix) -> Iterator[tuple[str, list[Case]]]:
+    """The label and the cases of each rule group that has any."""
+    for group, title in GROUPS.items():
+        if cases := [case for case in matrix.cases if case.group == group]:
+            yield f"{group} {title}", cases
+
+
+def cell(counts: Counter[Verdict]) -> list[tuple[Verdict, str]]:
+    return [
+        (verdict, f"{mark}{counts[verdict]}") for verdict, mark in MARKS.items() if counts[verdict]
+    ]
+
+
+def conclusion(matrix: Matrix) -> str:
+    if problems := matrix.problems:
+        return printable(f"FAILED: {'; '.join(problems)}")
+    cases, clients = len(matrix.cases), len(matrix.columns)
+    return f"PASSED: {cases} case{'s' * (cases != 1)}, {clients} client{'s' * (clients != 1)}"
+
+
+def failures(matrix: Matrix) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """The heading and the details of each failure. A broken driver is told of once."""
+    for column in matrix.columns:
+        if column.broken:
+            yield f"{column.name}: no case could run", details(column, None, column.broken)
+            continue
+        for case in matrix.cases:
+            result = column.results[case.name]
+            if result.verdict.is_failure:
+                heading = f"{column.name}: {case.name} ({', '.join(case.rules)})"
+                yield f"{heading} {result.verdict.value}", details(column, case, result)
+
+
+def details(column: Column, case: Case | None, result: Result) -> list[tuple[str, str]]:
+    parts = {
+        "problem": result.summary,
+        "expected": result.expected,
+        "actual": result.actual,
+        "trace": "\n".join(result.trace),
+        "output": result.stderr,
+        "rerun": f"{column.rerun} --case {case.name}" if case else column.rerun,
+    }
+    return labelled(parts)
+
+
+def labelled(parts: dict[str, str]) -> list[tuple[str, str]]:
+    """The parts that have text, with line breaks but no other control character."""
+    return [
+        (label, "\n".join(printable(line.expandtabs()) for line in text.splitlines()))
+        for label, text in parts.items()
+        if text
+    ]
+
+
+def as_text(parts: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:>9}: " + text.replace("\n", "\n" + " " * 11) for label, text in parts)
+
+
+def excuses(matrix: Matrix) -> Iterator[tuple[Verdict, str]]:
+    """One line for each reason why cases were unsupported or known to fail."""
+    for column in matrix.columns:
+        reasons = Counter((result.verdict, result.summary) for result in column.results.values())
+        for (verdict, reason), count in reasons.items():
+            if verdict in (Verdict.UNSUPPORTED, Verdict.KNOWN_TO_FAIL):
+                yield verdict, printable(f"{column.name}: {count} {verdict.value}: {reason}")

@@ -1,0 +1,75 @@
+"""A client's life within one case: a case's operations, as requests to its driver."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from wkflow._transports.endpoint import find_endpoint
+from wkflow_conformance._cases.model import Operation
+from wkflow_conformance._cases.notation import to_bytes
+from wkflow_conformance._cases.outcomes import Outcome
+from wkflow_conformance._driver import Driver
+from wkflow_conformance._stage import Stage
+
+_DECIMAL = frozenset({"timeout_ms", "retries"})
+_HTTP_TIMEOUT_S = 30
+
+
+class Session:
+    def __init__(self, driver: Driver, stage: Stage, settings: Mapping[str, Any]) -> None:
+        self._driver = driver
+        self._stage = stage
+        self._settings = {**settings, **stage.client_settings}
+        self._opened: Outcome | None = None
+
+    def perform(self, step: Operation) -> list[Outcome]:
+        if step.do == "http":
+            return [self._request(step.arguments["line"])]
+        if step.do == "open" or self._opened is None:
+            settings = {**self._settings, **step.arguments.get("client", {})}
+            (self._opened,) = self._driver.ask(self._encode("open", settings))
+        # A client that was refused its settings stands for every operation that it never made.
+        if step.do == "open" or self._opened["result"] != "ok":
+            return [self._opened] * len(step.expect)
+        arguments = dict(step.arguments)
+        if step.do == "statuses":
+            del arguments["id"]
+        return self._driver.ask(self._encode(step.do, arguments), len(step.expect))
+
+    def _encode(self, op: str, arguments: Mapping[str, Any]) -> dict[str, str]:
+        request = {"op": op}
+        for key, value in arguments.items():
+            if key in _DECIMAL:
+                request[key] = str(value)
+            elif value is not False:
+                texts = value if isinstance(value, list) else [value]
+                request[key] = ",".join(to_bytes(self._stage.fill(text)).hex() for text in texts)
+        return request
+
+    def _request(self, line: str) -> Outcome:
+        """A request that no client would make, sent by the suite itself."""
+        method, _, target = to_bytes(self._stage.fill(line)).decode().partition(" ")
+        url = self._stage.fill(self._settings["url"])
+        endpoint = find_endpoint(url, self._settings.get("token", ""))
+        try:
+            response = httpx.request(
+                method,
+                endpoint.url + target,
+                headers={"Authorization": f"Bearer {endpoint.token}"} if endpoint.token else {},
+                verify=ssl.create_default_context(cafile=self._settings.get("ca_file")),
+                trust_env=not endpoint.is_loopback,
+                timeout=_HTTP_TIMEOUT_S,
+            )
+        except httpx.HTTPError as error:
+            return {"result": "no answer", "reason": str(error)}
+        return {
+            "result": "http",
+            "status": response.status_code,
+            "relayed": response.headers.get("wkflow-relayed") == "1",
+            "call_error": response.headers.get("wkflow-call-error"),
+            "body": response.content,
+        }

@@ -1,0 +1,167 @@
+"""What a case runs against: a fake runner of its own, or somebody's server."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import secrets
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from wkflow_conformance import _network
+from wkflow_conformance._cases.model import Action, Case, Operation
+from wkflow_conformance._script import Script
+from wkflow_runner import Config, Runner, UnknownInstance
+from wkflow_runner._http import serve
+from wkflow_runner._http.request_log import Seen
+from wkflow_runner.orders import Orders
+
+_PLACEHOLDER = re.compile(r"\{(run|url|port|tunnel|(closed|silent)_port|(other_)?ca_file)\}")
+_STEP_KEY = re.compile(r"([0-9a-f]{32})(-\d+)")
+
+
+@attrs.frozen
+class Remote:
+    """A server that is not the suite's."""
+
+    url: str
+    token: str | None = attrs.field(default=None, repr=False)
+    ca_file: str | None = None
+
+
+class Stage(contextlib.ExitStack):
+    """All that any server offers: a URL and real time."""
+
+    def __init__(self, client_settings: Mapping[str, str]) -> None:
+        super().__init__()
+        self.client_settings = client_settings
+        self._values = {"run": f"conformance-{secrets.token_hex(8)}"}
+
+    @staticmethod
+    def for_case(case: Case, remote: Remote | None) -> Stage:
+        if remote is None:
+            return FakeStage(case)
+        return Stage({key: value for key, value in attrs.asdict(remote).items() if value})
+
+    def fill(self, text: str) -> str:
+        """Replace placeholders. What one stands for is made when it is first used."""
+
+        def value(placeholder: re.Match[str]) -> str:
+            if placeholder[1] not in self._values:
+                self._values[placeholder[1]] = str(self._make(placeholder[1]))
+            return self._values[placeholder[1]]
+
+        return _PLACEHOLDER.sub(value, text)
+
+    def now(self) -> int:
+        return time.time_ns() // 1_000_000
+
+    def act(self, action: Action) -> None:
+        time.sleep(action.arguments["ms"] / 1000)
+
+    def _make(self, placeholder: str) -> object:
+        raise LookupError(f"only the fake runner has {{{placeholder}}}")
+
+
+class FakeStage(Stage):
+    """A fresh runner, which is on the manual clock unless the case is portable."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__({})
+        self._case = case
+        self._orders = Orders()
+        self._script = Script(case.workflow, lambda: self._runner.client("script"))
+        self._db = None
+        if any(step.do == "restart" for step in case.steps):
+            self._db = Path(self.enter_context(tempfile.TemporaryDirectory()), "runner.db")
+        self._running = self.enter_context(contextlib.ExitStack())
+        self._start()
+
+    def now(self) -> int:
+        return self._runner.now()
+
+    def act(self, action: Action) -> None:
+        arguments = action.arguments
+        self._settle()
+        match action.do:
+            case "advance":
+                self._runner.advance(arguments["ms"])
+            case "close_idle":
+                self._server.close_idle_connections()
+            case "restart":
+                self._running.close()
+                self._start()
+            case "deploy":
+                self._script.instructions = arguments["workflow"]
+            case "break_ledger":
+                self._orders.ledger.fail(arguments["prefix"], arguments["times"])
+            case "cut_step":
+                self._runner.mocks.cut_step("script", arguments["name"], times=arguments["times"])
+            case _:
+                super().act(action)
+
+    def prepare(self, operation: Operation) -> None:
+        self._server.clear_faults()
+        self._server.add_faults(operation.faults)
+        if operation.down_ms:
+            self._server.refuse_connections(operation.down_ms)
+
+    def requests(self) -> list[Seen]:
+        return self._server.requests()
+
+    def stored(self, id: str) -> dict[str, Any]:
+        """What the runner holds, once all due work has run, under the keys of ``stored``."""
+        self._settle()
+        facts: dict[str, Any] = {
+            "ledger": [e.entry for e in self._orders.ledger.entries() for _ in range(e.times)],
+            "effects": self._script.effects,
+            "keys": _with_runs_numbered(self._script.keys),
+            "runs": self._script.runs,
+        }
+        try:
+            history = self._runner.history(self._case.client["class"], id)
+        except UnknownInstance:
+            return {**facts, "exists": False}
+        events = [[event.name, event.payload] for event in history.events]
+        return {**facts, "exists": True, "input": history.input, "events": events}
+
+    def _start(self) -> None:
+        settings = dict(self._case.runner)
+        token, certificate = settings.pop("token", None), settings.pop("tls", None)
+        runner = Runner(
+            {"orders": self._orders, "script": self._script},
+            config=Config(**settings),
+            db=self._db,
+            clock="real" if self._case.portable else "manual",
+        )
+        self._runner = self._running.enter_context(runner)
+        tls = _network.tls_context(certificate) if certificate else None
+        self._server = self._running.enter_context(serve(runner, token=token, tls=tls))
+        self._values |= {"url": self._server.url, "port": str(self._server.port)}
+
+    def _settle(self) -> None:
+        if not self._case.portable:
+            self._runner.advance(0)
+
+    def _make(self, placeholder: str) -> object:
+        if placeholder == "tunnel":
+            return f"http://127.0.0.1:{self.enter_context(_network.tunnel(self._server.port))}"
+        if placeholder.endswith("_port"):
+            return self.enter_context(_network.dead_port(silent=placeholder == "silent_port"))
+        authority = _network.authority(placeholder.removesuffix("_file"))
+        return self.enter_context(authority.cert_pem.tempfile())
+
+
+def _with_runs_numbered(keys: list[str]) -> list[str]:
+    """Step keys (R9) with ``run1``, ``run2`` and so on in place of the random run ids."""
+    runs: dict[str, int] = {}
+
+    def number(key: re.Match[str]) -> str:
+        return f"run{runs.setdefault(key[1], len(runs) + 1)}{key[2]}"
+
+    return [_STEP_KEY.sub(number, key) for key in keys]

@@ -1,0 +1,73 @@
+"""The story of a case, told only if it fails: each step, what went over the wire, and the result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from wkflow._text import printable
+from wkflow_conformance._cases.model import Action, Operation
+from wkflow_conformance._cases.notation import show
+from wkflow_conformance._cases.outcomes import Outcome, describe
+from wkflow_runner._http.request_log import Seen
+
+_MOST_REQUESTS = 12
+_LONGEST_LINE = 400
+_TELLING_HEADERS = ("wkflow-", "retry-after", "location", "content-encoding")
+_UNANSWERED = {
+    "raw": "the case's raw bytes",
+    "drop": "dropped before the call",
+    "lose-reply": "the call was made and its reply lost",
+    "stall": "stalled",
+}
+
+
+class Trace:
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self._steps: list[tuple[Action | Operation, list[Seen], list[Outcome]]] = []
+
+    def step(self, step: Action | Operation) -> None:
+        self._steps.append((step, [], []))
+
+    def requests(self, seen: list[Seen]) -> None:
+        self._steps[-1][1].extend(seen)
+
+    def results(self, results: list[Outcome]) -> None:
+        self._steps[-1][2].extend(results)
+
+    def lines(self) -> tuple[str, ...]:
+        return tuple(
+            line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+            for line in self._tell()
+        )
+
+    def _tell(self) -> Iterator[str]:
+        for step, seen, results in self._steps:
+            arguments = {
+                key: value for key, value in step.arguments.items() if value not in ("", {})
+            }
+            yield f"{step.do} {show(arguments)}" if arguments else step.do
+            for request in seen[:_MOST_REQUESTS]:
+                yield from self._exchange(request)
+            if len(seen) > _MOST_REQUESTS:
+                yield f"  and {len(seen) - _MOST_REQUESTS} more requests"
+            for result in results:
+                yield f"  = {describe(result)}"
+
+    def _exchange(self, request: Seen) -> Iterator[str]:
+        when = f"at {(request.at - self._began) * 1000:.0f} ms on connection {request.connection}"
+        yield f"  > {request.method} {printable(request.target)}{_body(request.body)} ({when})"
+        if request.reply is None:
+            yield f"  < {_UNANSWERED.get(request.fault or '', 'no answer yet')}"
+            return
+        headers = [
+            f" [{name}: {printable(value)}]"
+            for name, value in request.reply.headers
+            if name.lower().startswith(_TELLING_HEADERS)
+        ]
+        yield f"  < {request.reply.status}{''.join(headers)}{_body(request.reply.body)}"
+
+
+def _body(body: bytes) -> str:
+    return f" {show(body)}" if body else ""
