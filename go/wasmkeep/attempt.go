@@ -34,11 +34,11 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 		return outcome{failure: misuse(request.Address, withoutURL(err).Error())}
 	}
 
-	client := t.connections.fresh
+	send := t.connections.fresh
 	if repeatable {
-		client = t.connections.pooled
+		send = t.connections.pooled
 	}
-	response, body, err := exchange(client, httpRequest)
+	response, body, err := exchange(send, httpRequest)
 	switch err {
 	case nil:
 		result := interpret(response, body)
@@ -61,7 +61,11 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 
 func (t *Transport) newRequest(ctx context.Context, request call.Request, repeatable bool) (*http.Request, error) {
 	target := callURL(t.base, request.Address, request.Path)
-	httpRequest, err := http.NewRequestWithContext(ctx, request.Method, target, bytes.NewReader(request.Body))
+	var body io.Reader
+	if len(request.Body) > 0 {
+		body = bytes.NewReader(request.Body)
+	}
+	httpRequest, err := http.NewRequestWithContext(ctx, request.Method, target, body)
 	if err != nil {
 		return nil, err
 	}
@@ -71,17 +75,13 @@ func (t *Transport) newRequest(ctx context.Context, request call.Request, repeat
 		// again. So it gets one that can be read only once, even if empty (H8).
 		httpRequest.Body, httpRequest.GetBody = io.NopCloser(bytes.NewReader(request.Body)), nil
 	}
-	// Left unset, net/http would ask for gzip and undo it (H5).
-	httpRequest.Header["Accept-Encoding"] = []string{"identity"}
-	if t.authorization != nil {
-		httpRequest.Header["Authorization"] = []string{*t.authorization}
-	}
+	httpRequest.Header = t.header()
 	return httpRequest, nil
 }
 
 // exchange sends a request and reads the whole response (H5).
-func exchange(client *http.Client, request *http.Request) (*http.Response, []byte, error) {
-	response, err := client.Do(request)
+func exchange(send sender, request *http.Request) (*http.Response, []byte, error) {
+	response, err := send(request)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -19,38 +19,47 @@ const (
 	maxIdleConns = 256             // net/http's 2 would make concurrent callers redial
 )
 
-// connections holds the two HTTP clients of a Transport.
+// A sender sends one request, and follows no redirect (H4).
+type sender func(*http.Request) (*http.Response, error)
+
+// connections holds the two ways in which a Transport sends.
 type connections struct {
 	// pooled keeps connections alive.
-	pooled *http.Client
+	pooled    sender
+	closeIdle func()
 
 	// fresh is for requests that cannot be repeated. net/http learns that an
 	// idle connection was closed from another goroutine, so it can still write
 	// to one, and then nobody can tell whether the request arrived (H8).
-	fresh *http.Client
+	fresh sender
 
-	// borrowed reports that both come from the user's own client, whose
+	// borrowed reports that both go through the user's own client, whose
 	// RoundTripper may speak HTTP/2, or may not be net/http's at all.
 	borrowed bool
 }
 
 func newConnections(s *settings) (*connections, error) {
-	client := s.client
-	if client == nil {
-		transport, err := newHTTPTransport(s)
-		if err != nil {
-			return nil, err
+	if s.client != nil {
+		next := s.client.Transport
+		if next == nil {
+			next = http.DefaultTransport
 		}
-		client = &http.Client{Transport: transport}
+		return &connections{
+			pooled:    borrow(*s.client, next),
+			closeIdle: s.client.CloseIdleConnections,
+			fresh:     borrow(*s.client, withoutReuse(next)),
+			borrowed:  true,
+		}, nil
 	}
-	next := client.Transport
-	if next == nil {
-		next = http.DefaultTransport
+	transport, err := newHTTPTransport(s)
+	if err != nil {
+		return nil, err
 	}
-	pooled, fresh := *client, *client
-	pooled.Transport = unredirected{next}
-	fresh.Transport = unredirected{withoutReuse(next)}
-	return &connections{pooled: &pooled, fresh: &fresh, borrowed: s.client != nil}, nil
+	return &connections{
+		pooled:    transport.RoundTrip,
+		closeIdle: transport.CloseIdleConnections,
+		fresh:     withoutReuse(transport).RoundTrip,
+	}, nil
 }
 
 // newHTTPTransport returns a transport for HTTP/1.1 alone: one with a dialer of
@@ -106,6 +115,16 @@ func withoutReuse(next http.RoundTripper) http.RoundTripper {
 	return clone
 }
 
+// borrow returns a sender with client's cookies and timeout, that goes through
+// next.
+func borrow(client http.Client, next http.RoundTripper) sender {
+	client.Transport = unredirected{next}
+	return func(request *http.Request) (*http.Response, error) {
+		request.Header = request.Header.Clone() // a jar adds its cookies in place
+		return client.Do(request)
+	}
+}
+
 // unredirected hides Location, so that an http.Client returns a redirect as it
 // is (H4). CheckRedirect comes too late: a Location that does not parse has by
 // then replaced the response with an error.
@@ -117,8 +136,4 @@ func (u unredirected) RoundTrip(request *http.Request) (*http.Response, error) {
 		delete(response.Header, "Location")
 	}
 	return response, err
-}
-
-func (u unredirected) CloseIdleConnections() {
-	(&http.Client{Transport: u.next}).CloseIdleConnections()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"time"
 
@@ -23,11 +24,11 @@ const (
 // It retries any call that is known not to have run. A start, status or cancel
 // is also retried when it may have run; an event never is.
 type Transport struct {
-	base          string
-	authorization *string // a pointer, so that printing a Transport shows no token
-	timeout       time.Duration
-	retries       int
-	connections   *connections
+	base        string
+	header      func() http.Header // read-only; behind a function so that printing shows no token
+	timeout     time.Duration
+	retries     int
+	connections *connections
 }
 
 // NewTransport returns a Transport with the given options. It fails if one of
@@ -42,10 +43,12 @@ func NewTransport(options ...Option) (*Transport, error) {
 	if t.connections, err = newConnections(s); err != nil {
 		return nil, err
 	}
+	// Left unset, Accept-Encoding makes net/http ask for gzip and undo it (H5).
+	header := http.Header{"Accept-Encoding": {"identity"}}
 	if s.token != "" {
-		authorization := "Bearer " + s.token
-		t.authorization = &authorization
+		header.Set("Authorization", "Bearer "+s.token)
 	}
+	t.header = func() http.Header { return header }
 	return t, nil
 }
 
@@ -53,7 +56,7 @@ func NewTransport(options ...Option) (*Transport, error) {
 // they close after a few seconds.
 func (t *Transport) CloseIdleConnections() {
 	if t != nil && t.connections != nil {
-		t.connections.pooled.CloseIdleConnections()
+		t.connections.closeIdle()
 	}
 }
 

@@ -1,0 +1,188 @@
+package workflow_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"wkflow/call"
+	"wkflow/workflow"
+)
+
+// answering returns a client whose every call has the same result.
+func answering(status uint16, body []byte, err error) *workflow.Client {
+	return workflow.New("orders", func(_, _, _ string, _ [][2]string, _ []byte) (uint16, []byte, error) {
+		return status, body, err
+	})
+}
+
+// recording returns a client whose calls succeed, and the list of those calls.
+func recording(class string) (*workflow.Client, *[]string) {
+	// An SDK has a named type of its own, which must need no conversion.
+	type sdkCaller func(address, method, path string, headers [][2]string, body []byte) (uint16, []byte, error)
+	var calls []string
+	var caller sdkCaller = func(address, method, path string, headers [][2]string, body []byte) (uint16, []byte, error) {
+		calls = append(calls, fmt.Sprintf("%s %s %s %v %.9q", address, method, path, headers, body))
+		return 200, protocolFrame, nil
+	}
+	return workflow.New(class, caller), &calls
+}
+
+func wantError(t *testing.T, err error, kind workflow.Kind, message string, undelivered bool) {
+	t.Helper()
+	var got *workflow.Error
+	if !errors.As(err, &got) || got.Kind != kind || got.Error() != message || got.Undelivered != undelivered {
+		t.Fatalf("got %#v\nwant kind %s, %q, undelivered %v", err, kind, message, undelivered)
+	}
+	for _, other := range []workflow.Kind{workflow.ErrUnknown, workflow.ErrFinished, workflow.ErrRefused, workflow.ErrCall} {
+		if errors.Is(err, other) != (other == kind) {
+			t.Errorf("errors.Is(%v, %s) = %v", err, other, other != kind)
+		}
+	}
+}
+
+func errorOf(_ *workflow.Status, err error) error { return err }
+
+func TestRequests(t *testing.T) {
+	orders, calls := recording("orders")
+	err := errors.Join(
+		errorOf(orders.Start("a b", []byte("in\xff"))),
+		errorOf(orders.Status("a b")),
+		orders.SendEvent("a b", "clé", []byte("pay")),
+		orders.SendEvent("a b", "", nil),
+		orders.SendEvent("a b", "\xff", nil),
+		errorOf(orders.Cancel("a b")),
+	)
+	want := []string{
+		`orders/a b POST /wasmkeep-workflow/v1/start [] "in\xff"`,
+		`orders/a b GET /wasmkeep-workflow/v1/status [] ""`,
+		`orders/a b POST /wasmkeep-workflow/v1/event?name=636cc3a9 [] "pay"`,
+		`orders/a b POST /wasmkeep-workflow/v1/event?name= [] ""`,
+		`orders/a b POST /wasmkeep-workflow/v1/event?name=ff [] ""`,
+		`orders/a b POST /wasmkeep-workflow/v1/cancel [] ""`,
+	}
+	if err != nil || !slices.Equal(*calls, want) {
+		t.Errorf("got %q, %v", *calls, err)
+	}
+}
+
+func TestAddresses(t *testing.T) {
+	const (
+		badClass   = "class must match [a-z][a-z0-9-]{0,63}"
+		badLength  = "name must be 1 to 256 bytes"
+		badLetters = "name must not contain / or control characters"
+	)
+	for _, test := range []struct{ class, id, problem string }{
+		{"a", "...", ""},
+		{"a-0" + strings.Repeat("z", 61), strings.Repeat("é", 128), ""},
+		{"a", " \u00a0\uFFFD", ""},
+		{"", "", badClass},
+		{"0a", "x", badClass},
+		{"-a", "x", badClass},
+		{"aB", "x", badClass},
+		{"a\n", "x", badClass},
+		{strings.Repeat("a", 65), "x", badClass},
+		{"a", "", badLength},
+		{"a", strings.Repeat("\xff", 257), badLength},
+		{"a", "/\xff", "name must be UTF-8"},
+		{"a", ".", "name must not be . or .."},
+		{"a", "..", "name must not be . or .."},
+		{"a", "b/c", badLetters},
+		{"a", "\x1f", badLetters},
+		{"a", "\u009f", badLetters},
+	} {
+		client, calls := recording(test.class)
+		for _, err := range []error{errorOf(client.Status(test.id)), client.SendEvent(test.id, "e", nil)} {
+			if test.problem != "" {
+				want := call.Failure(test.class+"/"+test.id, call.InvalidAddress, "invalid actor address: "+test.problem)
+				wantError(t, err, workflow.ErrCall, want.Error(), true)
+			}
+		}
+		if sent := len(*calls); (sent == 2) != (test.problem == "") || sent == 1 {
+			t.Errorf("%q/%q: %d calls", test.class, test.id, sent)
+		}
+	}
+}
+
+func TestSizeLimits(t *testing.T) {
+	const tooLarge = "call to orders/o-1: body too large"
+	body, name := make([]byte, 16_777_217), strings.Repeat("n", 31_728)
+	orders, calls := recording("orders")
+	wantError(t, errorOf(orders.Start("o-1", body)), workflow.ErrCall, tooLarge, true)
+	wantError(t, orders.SendEvent("o-1", "e", body), workflow.ErrCall, tooLarge, true)
+	wantError(t, orders.SendEvent("o-1", name, nil), workflow.ErrCall, tooLarge, true)
+	wantError(t, answering(200, body, nil).SendEvent("o-1", "e", nil), workflow.ErrCall, tooLarge, false)
+	if err := orders.SendEvent("o-1", name[1:], body[1:]); err != nil || len(*calls) != 1 {
+		t.Errorf("at the limits: %v, after %d calls", err, len(*calls))
+	}
+}
+
+func TestAnswersThatAreErrors(t *testing.T) {
+	for status, want := range map[uint16]struct {
+		workflow.Error
+		message string
+	}{
+		404: {workflow.Error{Kind: workflow.ErrUnknown}, "no such workflow instance"},
+		409: {workflow.Error{Kind: workflow.ErrFinished}, "the workflow instance has finished"},
+		204: {workflow.Error{Kind: workflow.ErrRefused, Status: 204, Detail: "no\uFFFD"}, "refused (204): no\uFFFD"},
+	} {
+		err := answering(status, []byte("\u3000no\xe2\x82\n"), nil).SendEvent("o-1", "e", nil)
+		wantError(t, err, want.Kind, want.message, false)
+		if got := err.(*workflow.Error); *got != want.Error {
+			t.Errorf("%d: got %#v", status, got)
+		}
+	}
+}
+
+func TestErrorsOfOtherCallers(t *testing.T) {
+	for cause, undelivered := range map[error]bool{
+		errors.New("invalid address orders/o-1: no such actor class"):                       true,
+		errors.New("call to orders/o-1 would re-enter an actor already in this call chain"): true,
+		errors.New("call to orders/o-1: body too large"):                                    false,
+		errors.New("call to orders/o-1 timed out"):                                          false,
+		errors.New("call to orders/o-1 failed: invalid address orders/o-1: inner"):          false,
+		errors.New("invalid address ledger/main: no such actor class"):                      false,
+		errors.New("anything else"):                                                         false,
+		fmt.Errorf("traced: %w", errors.New("invalid address orders/o-1: no")):              true,
+		fmt.Errorf("traced: %w", &call.Error{Kind: call.Failed, Undelivered: true}):         true,
+	} {
+		err := answering(200, nil, cause).SendEvent("o-1", "e", nil)
+		wantError(t, err, workflow.ErrCall, cause.Error(), undelivered)
+		if !errors.Is(err, cause) {
+			t.Errorf("%v does not wrap its cause", err)
+		}
+	}
+}
+
+func TestAContextThatIsDoneSendsNothing(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	expired, cancel := context.WithDeadline(t.Context(), time.Unix(0, 0))
+	defer cancel()
+	orders, calls := recording("orders")
+	for ctx, message := range map[context.Context]string{
+		cancelled: "call to orders/o-1 failed: context canceled",
+		expired:   "call to orders/o-1 timed out",
+	} {
+		err := orders.SendEventContext(ctx, "o-1", "e", nil)
+		wantError(t, err, workflow.ErrCall, message, true)
+		if !errors.Is(err, ctx.Err()) || len(*calls) > 0 {
+			t.Errorf("got %v, after %d calls", err, len(*calls))
+		}
+	}
+}
+
+func TestNilIsAnErrorAndNoPanic(t *testing.T) {
+	var none context.Context
+	orders, _ := recording("orders")
+	wantError(t, errorOf(orders.Wait(none, "o-1", time.Hour)), workflow.ErrCall, "call to orders/o-1 failed: nil Context", true)
+	wantError(t, errorOf(workflow.New("orders", nil).Wait(t.Context(), "o-1", time.Hour)),
+		workflow.ErrCall, "call to orders/o-1 failed: nil Caller or Transport", true)
+	if _, err := new(workflow.Client).Status("o-1"); !errors.Is(err, workflow.ErrCall) {
+		t.Errorf("the zero Client gave %v", err)
+	}
+}

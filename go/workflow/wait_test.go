@@ -1,0 +1,163 @@
+//go:build go1.25
+
+package workflow_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"wkflow/call"
+	"wkflow/workflow"
+)
+
+// A timeline is a transport whose result depends on the time since it was made.
+type timeline struct {
+	began time.Time
+	at    func(context.Context, time.Duration) (call.Answer, error)
+	polls []time.Duration
+}
+
+func (l *timeline) Call(ctx context.Context, _ call.Request) (call.Answer, error) {
+	l.polls = append(l.polls, time.Since(l.began))
+	return l.at(ctx, time.Since(l.began))
+}
+
+func following(at func(context.Context, time.Duration) (call.Answer, error)) (*workflow.Client, *timeline) {
+	l := &timeline{began: time.Now(), at: at}
+	return workflow.NewWithTransport("orders", l), l
+}
+
+// completingAt returns a client whose instance has completed at the given time,
+// and until then gives answer and err.
+func completingAt(when time.Duration, answer call.Answer, err error) (*workflow.Client, *timeline) {
+	return following(func(_ context.Context, now time.Duration) (call.Answer, error) {
+		if now < when {
+			return answer, err
+		}
+		return call.Answer{Status: 200, Body: fields{state: "completed"}.frame()}, nil
+	})
+}
+
+var waiting = call.Answer{Status: 200, Body: protocolFrame}
+
+func TestWaitPollsEverMoreSlowly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		orders, line := completingAt(time.Minute, waiting, nil)
+		if status, err := orders.Wait(t.Context(), "o-1", math.MaxInt64); err != nil || status.State != workflow.Completed {
+			t.Fatalf("got %+v, %v", status, err)
+		}
+		if want := []time.Duration{0, time.Millisecond, 2500 * time.Microsecond}; !slices.Equal(line.polls[:3], want) {
+			t.Errorf("first polls at %v", line.polls[:3])
+		}
+		if last := line.polls[len(line.polls)-2:]; last[1]-last[0] != time.Second {
+			t.Errorf("last polls at %v", last)
+		}
+	})
+}
+
+func TestWaitSeesAChangeJustBeforeItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		orders, _ := completingAt(10*time.Second-20*time.Millisecond, waiting, nil)
+		if _, err := orders.Wait(t.Context(), "o-1", 10*time.Second); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestWaitReportsTheLastStatusAtItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, timeout := range []time.Duration{math.MinInt64, 0, time.Millisecond, time.Minute} {
+			orders, line := following(func(_ context.Context, now time.Duration) (call.Answer, error) {
+				if now > 0 {
+					return call.Answer{}, errors.New("down")
+				}
+				return waiting, nil
+			})
+			status, err := orders.Wait(t.Context(), "o-1", timeout)
+			if err != workflow.ErrWaitTimeout || status.Positions != 3 || time.Since(line.began) != max(timeout, 0) {
+				t.Errorf("timeout %v: got %+v, %v after %v", timeout, status, err, time.Since(line.began))
+			}
+		}
+	})
+}
+
+func TestWaitForEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for name, want := range map[string]workflow.State{"paid": workflow.Waiting, "pai": workflow.Completed, "": workflow.Completed} {
+			orders, _ := completingAt(time.Second, waiting, nil)
+			if status, err := orders.WaitForEvent(t.Context(), "o-1", name, time.Minute); err != nil || status.State != want {
+				t.Errorf("%q: got %+v, %v", name, status, err)
+			}
+		}
+	})
+}
+
+func TestWhatAWaitOutlasts(t *testing.T) {
+	for name, test := range map[string]struct {
+		answer    call.Answer
+		err       error
+		outlasted bool
+	}{
+		"timeout":           {err: &call.Error{Kind: call.Timeout}, outlasted: true},
+		"failed":            {err: &call.Error{Kind: call.Failed}, outlasted: true},
+		"an SDK's timeout":  {err: errors.New("call to orders/o-1 timed out"), outlasted: true},
+		"busy":              {answer: call.Answer{Status: 503, Busy: true}, outlasted: true},
+		"503":               {answer: call.Answer{Status: 503}},
+		"unknown":           {answer: call.Answer{Status: 404}},
+		"malformed":         {answer: call.Answer{Status: 200}},
+		"permanent":         {err: &call.Error{Kind: call.Failed, Permanent: true}},
+		"reentrant":         {err: &call.Error{Kind: call.Reentrant}},
+		"an SDK's too much": {err: errors.New("call to orders/o-1: body too large")},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			orders, line := completingAt(36*time.Second, test.answer, test.err)
+			_, err := orders.Wait(t.Context(), "o-1", time.Minute)
+			if (err == nil) != test.outlasted || (len(line.polls) > 1) != test.outlasted {
+				t.Errorf("%s: got %v after %d polls", name, err, len(line.polls))
+			}
+		})
+	}
+}
+
+func TestWaitOverACallerOutlastsA503(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		_, err := answering(503, []byte("moving"), nil).Wait(t.Context(), "o-1", time.Minute)
+		wantError(t, err, workflow.ErrRefused, "refused (503): moving", false)
+		if took := time.Since(began); took != time.Minute {
+			t.Errorf("gave up after %v", took)
+		}
+	})
+}
+
+func TestAPollCutShortKeepsTheEarlierError(t *testing.T) {
+	for stallFrom, want := range map[time.Duration]string{0: "cut short", time.Second: "down"} {
+		synctest.Test(t, func(t *testing.T) {
+			orders, _ := following(func(ctx context.Context, now time.Duration) (call.Answer, error) {
+				if now < stallFrom {
+					return call.Answer{}, errors.New("down")
+				}
+				<-ctx.Done()
+				return call.Answer{}, errors.New("cut short")
+			})
+			wantError(t, errorOf(orders.Wait(t.Context(), "o-1", time.Minute)), workflow.ErrCall, want, false)
+		})
+	}
+}
+
+func TestAContextEndsAWaitAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(10*time.Second, cancel)
+		orders, line := completingAt(time.Hour, waiting, nil)
+		status, err := orders.Wait(ctx, "o-1", time.Minute)
+		if !errors.Is(err, context.Canceled) || status == nil || time.Since(line.began) != 10*time.Second {
+			t.Errorf("got %+v, %v after %v", status, err, time.Since(line.began))
+		}
+	})
+}
