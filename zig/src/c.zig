@@ -95,7 +95,13 @@ pub const forever: u64 = 0xffff_ffff_ffff_ffff;
 
 /// The type of each function, by what follows `wk_workflow_` in its name.
 pub const signatures = struct {
-    pub const start = fn (*const Client, id: Bytes, input: Bytes, *Status, *Error) callconv(.c) bool;
+    pub const start = fn (
+        *const Client,
+        id: Bytes,
+        input: Bytes,
+        *Status,
+        *Error,
+    ) callconv(.c) bool;
     pub const get_status = fn (*const Client, id: Bytes, *Status, *Error) callconv(.c) bool;
     pub const send_event = fn (
         *const Client,

@@ -1,0 +1,143 @@
+//! Pins the public API. A change here is a change of promise: add to it, never take away.
+
+const std = @import("std");
+const wk = @import("wasmkeep");
+const reflection = @import("reflection.zig");
+const workflow = wk.workflow;
+const Client = workflow.Client;
+const Error = workflow.Error;
+const HttpTransport = workflow.HttpTransport;
+const Status = workflow.Status;
+const Transport = workflow.Transport;
+const Allocator = std.mem.Allocator;
+const Bytes = []const u8;
+
+test "declarations" {
+    try expectDeclarations(wk, .{ .workflow = type });
+    try expectDeclarations(workflow, .{
+        .Client = type,
+        .State = type,
+        .Status = type,
+        .Error = type,
+        .lastError = fn () [:0]const u8,
+        .lastStatus = fn () u16,
+        .lastUndelivered = fn () bool,
+        .Transport = type,
+        .HttpTransport = type,
+    });
+    try expectDeclarations(Client, .{
+        .WaitOptions = type,
+        .WaitResult = type,
+        .init = fn (Bytes) Client,
+        .start = fn (Client, Bytes, Bytes) Error!Status,
+        .status = fn (Client, Bytes) Error!Status,
+        .sendEvent = fn (Client, Bytes, Bytes, Bytes) Error!void,
+        .cancel = fn (Client, Bytes) Error!Status,
+        .wait = fn (Client, Bytes, Client.WaitOptions) Error!Client.WaitResult,
+    });
+    try expectDeclarations(workflow.State, .{ .isFinished = fn (workflow.State) bool });
+    try expectDeclarations(Status, .{
+        .waitingCount = fn (Status) usize,
+        .waitingFor = fn (Status, usize) Bytes,
+        .deinit = fn (Status) void,
+    });
+    try expectDeclarations(Transport, .{
+        .Request = type,
+        .Outcome = type,
+        .Answer = type,
+        .CallError = type,
+        .init = fn (anytype) Transport,
+        .call = fn (Transport, Allocator, Transport.Request) Allocator.Error!Transport.Outcome,
+    });
+    try expectDeclarations(Transport.CallError, .{ .Kind = type });
+    try expectDeclarations(HttpTransport, .{
+        .Options = type,
+        .init = fn (HttpTransport.Options) Error!HttpTransport,
+        .deinit = fn (HttpTransport) void,
+        .transport = fn (HttpTransport) Transport,
+    });
+}
+
+test "fields" {
+    try expectFields(Client, .{ .class_name = Bytes, .transport = ?Transport, .timeout_ms = ?u64 });
+    try expectFields(Client.WaitOptions, .{ .event = ?Bytes, .timeout_ms = ?u64 });
+    try expectFields(Client.WaitResult, .{ .status = Status, .reached = bool });
+    try expectFields(Status, .{
+        .state = workflow.State,
+        .wake_at = ?u64,
+        .output = ?Bytes,
+        .failure = ?Bytes,
+        .positions = u64,
+        .raw = @FieldType(Status, "raw"),
+    });
+    try expectFields(Transport.Request, .{
+        .address = [:0]const u8,
+        .method = [:0]const u8,
+        .path = [:0]const u8,
+        .body = Bytes,
+        .timeout_ms = u64,
+        .repeatable = bool,
+    });
+    try expectFields(Transport.Outcome, .{
+        .answer = Transport.Answer,
+        .call_error = Transport.CallError,
+    });
+    try expectFields(Transport.Answer, .{ .status = u16, .body = Bytes, .has_retry_after = bool });
+    try expectFields(Transport.CallError, .{
+        .kind = Transport.CallError.Kind,
+        .detail = Bytes,
+        .undelivered = ?bool,
+        .permanent = bool,
+    });
+    try expectFields(HttpTransport.Options, .{
+        .url = ?Bytes,
+        .token = ?Bytes,
+        .ca_file = ?Bytes,
+        .retries = u32,
+    });
+}
+
+test "the sets that programs switch over" {
+    try std.testing.expect(Error == error{ Unknown, Finished, Call, Refused });
+    try expectNames(
+        std.meta.fieldNames(workflow.State),
+        enum { running, waiting, completed, failed, cancelled },
+    );
+    try expectNames(
+        std.meta.fieldNames(Transport.CallError.Kind),
+        enum { invalid_address, reentrant, too_large, timeout, failed },
+    );
+}
+
+test "defaults" {
+    const expectEqualDeep = std.testing.expectEqualDeep;
+    const orders = comptime Client.init("orders");
+    try std.testing.expect(orders.transport == null and orders.timeout_ms == 30_000);
+    try expectEqualDeep(
+        Client.WaitOptions{ .event = null, .timeout_ms = 60_000 },
+        Client.WaitOptions{},
+    );
+    try expectEqualDeep(
+        HttpTransport.Options{ .url = null, .token = null, .ca_file = null, .retries = 2 },
+        HttpTransport.Options{},
+    );
+}
+
+fn expectDeclarations(comptime T: type, comptime types: anytype) !void {
+    const names = comptime reflection.declarationNames(T);
+    try expectNames(names, @TypeOf(types));
+    inline for (names) |name| {
+        try std.testing.expectEqual(@field(types, name), @TypeOf(@field(T, name)));
+    }
+}
+
+fn expectFields(comptime T: type, comptime types: anytype) !void {
+    const names = comptime std.meta.fieldNames(T);
+    try expectNames(names, @TypeOf(types));
+    inline for (names) |name| try std.testing.expectEqual(@field(types, name), @FieldType(T, name));
+}
+
+/// Expects `names` to be those of the fields of `Expected`.
+fn expectNames(names: []const Bytes, comptime Expected: type) !void {
+    try std.testing.expectEqualDeep(@as([]const Bytes, std.meta.fieldNames(Expected)), names);
+}

@@ -1,0 +1,37 @@
+//! `zig build` here runs the tests that need no server.
+
+const std = @import("std");
+
+pub fn build(b: *std.Build) void {
+    addTests(b, "offline_test.zig", b.dependency("wkflow", .{ .curl = false }));
+    addTests(b, "transport_http_test.zig", b.dependency("wkflow", .{}));
+    addHeaderCheck(b);
+}
+
+fn addTests(b: *std.Build, root: []const u8, wkflow: *std.Build.Dependency) void {
+    const tests = b.addTest(.{ .root_module = b.createModule(.{
+        .root_source_file = b.path(root),
+        .target = b.graph.host,
+        .imports = &.{.{ .name = "wasmkeep", .module = wkflow.module("wasmkeep") }},
+    }) });
+    b.default_step.dependOn(&b.addRunArtifact(tests).step);
+}
+
+/// Compiles what header_check.zig prints: natively, and where size_t is not uint64_t.
+fn addHeaderCheck(b: *std.Build) void {
+    const printer = b.addExecutable(.{ .name = "header_check", .root_module = b.createModule(.{
+        .root_source_file = b.path("header_check.zig"),
+        .target = b.graph.host,
+    }) });
+    printer.root_module.addAnonymousImport("c", .{ .root_source_file = b.path("../src/c.zig") });
+    const assertions = b.addRunArtifact(printer).captureStdOut(.{ .basename = "assertions.c" });
+
+    const wasm = b.resolveTargetQuery(.{ .cpu_arch = .wasm32, .os_tag = .wasi });
+    for ([_]std.Build.ResolvedTarget{ b.graph.host, wasm }) |target| {
+        const module = b.createModule(.{ .target = target, .link_libc = true });
+        module.addIncludePath(b.path("../../c/include/wkflow"));
+        module.addCSourceFile(.{ .file = assertions, .flags = &.{"-std=c11"} });
+        const object = b.addObject(.{ .name = "assertions", .root_module = module });
+        b.default_step.dependOn(&object.step);
+    }
+}

@@ -1,0 +1,18 @@
+"""Runs the Zig that is installed beside this Python, so one suite tests each supported release."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class ZigError(Exception):
+    """Zig failed, with what it printed."""
+
+
+def zig(*arguments: object, cwd: Path) -> None:
+    command = [sys.executable, "-m", "ziglang", *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise ZigError(done.stdout + done.stderr)
