@@ -1,10 +1,12 @@
 """The reference client's driver, as a component."""
 
-import wit_world
+import contextlib
 
 from wkflow_conformance._python import driver
 
 
-class WitWorld(wit_world.WitWorld):
+class WitWorld:
     def run(self) -> None:
-        driver.main()
+        # A component's sys.stdout is unbuffered, and so drops the rest after a partial write.
+        with open(1, "w", closefd=False) as buffered, contextlib.redirect_stdout(buffered):
+            driver.main()
