@@ -1,4 +1,7 @@
-"""A fake runner that really runs WasmKeep's durable workflows, and a kit for testing them."""
+"""A fake runner that really runs WasmKeep's durable workflows, and a kit for testing them.
+
+PYTEST_DONT_REWRITE: it has no asserts, and pytest would warn if it was imported first.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

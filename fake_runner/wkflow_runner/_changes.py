@@ -15,7 +15,8 @@ from wkflow_runner._log import shown
 
 def check_replay(workflow: WorkflowFunction, history: History) -> Verdict:
     """Run code over a history and say whether the two agree. No step runs; nothing is written."""
-    return judge(as_workflow(workflow), history, history.output, history.error)[0]
+    outcome = (history.output, history.error, history.instance.last_crash)
+    return judge(as_workflow(workflow), history, *outcome)[0]
 
 
 def forked(original: History, new_id: str, run_id: str, at: int, rerun: bool, now: int) -> History:

@@ -47,7 +47,7 @@ class RunnerFactory:
     def _problems(self) -> list[str]:
         for runner in self._runners:
             if not runner._closed:
-                runner.instances(limit=1)  # On the manual clock this runs what is still due.
+                runner._settle()
         return [problem for runner in self._runners for problem in _findings(runner)]
 
     def _describe(self) -> str:

@@ -54,10 +54,12 @@ class Mocks:
         self,
         classes: Collection[str],
         now: Callable[[], int],
+        settle: Callable[[], None],
         wake_waiting: Callable[[str, str, str | None], None],
     ) -> None:
         self._classes = classes
         self._now = now
+        self._settle = settle
         self._wake_waiting = wake_waiting
         self._lock = threading.Lock()
         self._all: list[Mock] = []
@@ -118,6 +120,7 @@ class Mocks:
 
     def take_away(self, class_name: str, id: str, duration: Duration) -> Mock:
         """For ``duration`` on the runner's clock, fail an instance's calls and hold its runs."""
+        self._settle()
         back_at = later(self._now(), duration_ms("duration", duration))
         return self._add("away", class_name, "", _arguments.text("id", id), None, back_at)
 

@@ -82,7 +82,7 @@ class Runner:
             self._store = store = Store(self._database)
             manual = ManualClock(store.left_off_at or MANUAL_START)
             self._now = manual.now if clock == "manual" else real_now
-            self._mocks = Mocks(tuple(served), self._now, self._wake_waiting)
+            self._mocks = Mocks(tuple(served), self._now, self._settle, self._wake_waiting)
             self._runs = Runs(served, config or Config(), store, self._now, self._mocks, strict)
         except BaseException:
             self._database.close()
@@ -248,11 +248,12 @@ class Runner:
         try:
             for server in self._servers:
                 server.close()
-            self._closed = True
-            self._turns.close(_CLOSING_GRACE_S)
         finally:
             self._closed = True
-            self._database.close()
+            try:
+                self._turns.close(_CLOSING_GRACE_S)
+            finally:
+                self._store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -276,6 +277,10 @@ class Runner:
     def _look(self, work: Callable[[], T]) -> T:
         self._check_open()
         return self._scheduler.look(work)
+
+    def _settle(self) -> None:
+        """On the manual clock, run what is due."""
+        self._look(lambda: None)
 
     def _manual(self) -> ManualScheduler:
         self._check_open()

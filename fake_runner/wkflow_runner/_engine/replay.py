@@ -37,7 +37,11 @@ class Verdict:
 
 
 def judge(
-    workflow: WorkflowFunction, record: Record, output: bytes | None, error: str | None
+    workflow: WorkflowFunction,
+    record: Record,
+    output: bytes | None,
+    error: str | None,
+    last_crash: str | None = None,
 ) -> tuple[Verdict, Ending]:
     """Replay a record that ended with ``output`` or ``error``, or with neither."""
     ending, reached = play(workflow, record, None)
@@ -48,7 +52,7 @@ def judge(
         return _divergence(positions, reached - 1, *ending.found), ending
     if ending.exception is not None:
         exception = exception_text(ending.exception)
-        if reached == len(positions) and error is not None and error.endswith(f": {exception}"):
+        if reached == len(positions) and exception == last_crash:
             return Verdict(message="safe: it raises as it did before"), ending
         message = f"the code raises before position {reached}: {exception}"
         return Verdict("raises", reached, message), ending

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import random
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
@@ -39,18 +42,12 @@ def violation(workflow: WorkflowFunction, record: Record, ending: Ending) -> str
 
         # Comparing outcomes alone would miss a clock that is read twice within its resolution.
         def on_call(frame: FrameType, event: str, function: Any) -> None:
-            if event == "c_call" and not reads and (what := _what_it_reads(function)):
-                reads.extend(f"it reads {what} outside a step, at {at}" for at in _site(frame, top))
+            what = _what_it_reads(function) if event == "c_call" else None
+            if what and (site := _site(frame, top)):
+                reads.append(f"it reads {what} outside a step, at {site}")
 
-        profiler = sys.getprofile()
-        # A profiler that is written in C could not be put back.
-        if profiler is not None:
+        with _watching(on_call):
             return workflow(wf, input)
-        sys.setprofile(on_call)
-        try:
-            return workflow(wf, input)
-        finally:
-            sys.setprofile(None)
 
     verdict, replayed = judge(watched, record, ending.output, ending.error)
     if reads:
@@ -62,6 +59,20 @@ def violation(workflow: WorkflowFunction, record: Record, ending: Ending) -> str
     return None
 
 
+@contextmanager
+def _watching(on_call: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+    with ExitStack() as restore:
+        # A collection runs strangers' callbacks and finalizers on the workflow's stack.
+        if gc.isenabled():
+            gc.disable()
+            restore.callback(gc.enable)
+        # A profiler that is written in C could not be put back, so one in use is left alone.
+        if sys.getprofile() is None:
+            restore.callback(sys.setprofile, None)
+            sys.setprofile(on_call)
+        yield
+
+
 def _what_it_reads(function: Any) -> str | None:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, type) and function.__name__ in _DATE_METHODS:
@@ -69,14 +80,14 @@ def _what_it_reads(function: Any) -> str | None:
     return _READS.get(function)
 
 
-def _site(frame: FrameType | None, top: FrameType) -> list[str]:
+def _site(frame: FrameType | None, top: FrameType) -> str | None:
     """The innermost line outside the standard library, unless the read is harmless."""
     lines = []
     while frame is not None and frame is not top:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in _HARMLESS_PACKAGES:
-            return []
+            return None
         if package not in sys.stdlib_module_names:
             lines.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
         frame = frame.f_back
-    return lines[:1]
+    return lines[0] if lines else None

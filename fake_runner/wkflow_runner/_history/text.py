@@ -71,4 +71,5 @@ def _until(moment: int | None) -> str:
 
 
 def _data(data: bytes) -> str:
-    return f"{shown(data)} ({len(data)} bytes)" if data else "(empty)"
+    size = "1 byte" if len(data) == 1 else f"{len(data)} bytes"
+    return f"{shown(data)} ({size})" if data else "(empty)"

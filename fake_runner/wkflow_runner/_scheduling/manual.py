@@ -13,8 +13,8 @@ from wkflow_runner._clock import END_OF_TIME, ManualClock, later
 from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._runs import Runs
 from wkflow_runner._scheduling.turns import GaveUp, Turns
-from wkflow_runner._store.catalog import unknown_instance
 from wkflow_runner._store.cache import Row
+from wkflow_runner._store.catalog import unknown_instance
 from wkflow_runner._store.store import Store
 
 T = TypeVar("T")

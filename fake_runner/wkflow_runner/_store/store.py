@@ -9,6 +9,7 @@ from wkflow_runner._clock import END_OF_TIME
 from wkflow_runner._engine.records import FINISHED, Position, Standing
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._history.records import History
+from wkflow_runner._log import log
 from wkflow_runner._store.cache import Cache, Loaded, Row, loaded, size_of
 from wkflow_runner._store.catalog import COUNT_POSITIONS, read_record
 from wkflow_runner._store.database import Database, Write
@@ -128,6 +129,15 @@ class Store:
 
     def record_time(self, now: int) -> None:
         self._commit([], now)
+
+    def close(self) -> None:
+        try:
+            for key in list(self._unwritten):
+                self._write_unwritten(key)
+        except DatabaseError as error:
+            log.error("%s; the steps whose results are lost will run again", error)
+        finally:
+            self._database.close()
 
     def _write_unwritten(self, key: int) -> None:
         if key in self._unwritten:

@@ -1,0 +1,46 @@
+import threading
+
+import pytest
+
+from wkflow_runner import Config, Runner
+
+
+@pytest.fixture
+def serving():
+    """Serve one function as the class "w", and give the runner and a client."""
+    runners = []
+
+    def make(workflow, *, clock="manual", db=None, strict=False, **settings):
+        config = Config(**settings)
+        runners.append(Runner({"w": workflow}, config=config, clock=clock, db=db, strict=strict))
+        return runners[-1], runners[-1].client("w")
+
+    yield make
+    for runner in runners:
+        runner.close()
+
+
+class Gate:
+    """A step function that blocks until the test opens it."""
+
+    def __init__(self):
+        self._entered = threading.Semaphore(0)
+        self._opened = threading.Event()
+
+    def __call__(self):
+        self._entered.release()
+        assert self._opened.wait(120)
+        return "passed"
+
+    def await_entry(self):
+        assert self._entered.acquire(timeout=60)
+
+    def open(self):
+        self._opened.set()
+
+
+@pytest.fixture
+def gate(serving):
+    gate = Gate()
+    yield gate
+    gate.open()

@@ -1,0 +1,48 @@
+"""Small workflows and steps that many tests use."""
+
+T0 = 1_767_225_600_000
+"""Where the manual clock starts."""
+END_OF_TIME = 2**63 - 1
+
+
+class Flaky:
+    """A step function that fails its first calls, and counts them all."""
+
+    def __init__(self, failures=0, result="ok"):
+        self.failures = failures
+        self.result = result
+        self.calls = 0
+
+    def __call__(self):
+        self.calls += 1
+        if self.calls <= self.failures:
+            raise OSError(f"boom {self.calls}")
+        return self.result
+
+
+def echo(wf, input):
+    return input
+
+
+def waits(wf, input):
+    return wf.wait_for_event("go", 10_000)
+
+
+def one_step(function):
+    return lambda wf, input: wf.step("only", function)
+
+
+def script(*calls, output="done"):
+    """A workflow from words such as "step:a", "sleep:b" and "event:c"."""
+
+    def workflow(wf, input):
+        for kind, name in (call.split(":", 1) for call in calls):
+            if kind == "step":
+                wf.step(name, lambda name=name: name)
+            elif kind == "sleep":
+                wf.sleep(name, 1_000)
+            else:
+                wf.wait_for_event(name, 10_000)
+        return output
+
+    return workflow

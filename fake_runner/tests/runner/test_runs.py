@@ -1,0 +1,220 @@
+"""How runs end: R12 to R15, K3, K5 and K6, and what the log says about it."""
+
+import contextlib
+import logging
+import subprocess
+import sys
+
+import pytest
+
+from fake_runner.tests.flows import T0, Flaky, one_step, script
+from wkflow import Status
+from wkflow_runner import Fail
+
+MAX_OUTPUT = 16_777_167
+
+
+@pytest.fixture
+def redeploy(serving, tmp_path):
+    """Give the last status of an instance that began under other code."""
+
+    def run(new):
+        runner, client = serving(script("step:reserve", "sleep:cool-off"), db=tmp_path / "db")
+        client.start("a")
+        client.status("a")
+        runner.close()
+        return serving(new, db=tmp_path / "db")[0].run_until_blocked("w", "a")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("calls", "change"),
+    [
+        (["step:reserve", "step:check"], 'position 1 was sleep "cool-off", now step "check"'),
+        (["step:hold"], 'position 0 was step "reserve", now step "hold"'),
+        (["event:reserve"], 'position 0 was step "reserve", now event "reserve"'),
+    ],
+)
+def test_r12_another_name_or_kind_fails_the_workflow(redeploy, calls, change):
+    error = f"the code changed the order of its steps: {change}"
+    assert redeploy(script(*calls)) == Status("failed", error=error, positions=2)
+
+
+def test_r12_steps_may_be_added_after_the_record(redeploy):
+    status = redeploy(script("step:reserve", "sleep:cool-off", "step:new"))
+    assert status == Status("completed", output=b"done", positions=3)
+
+
+def test_k3_code_that_ends_before_the_record_is_not_noticed(redeploy):
+    assert redeploy(script()) == Status("completed", output=b"done", positions=2)
+
+
+@pytest.mark.parametrize("afterwards", ["return", "raise", "fail", "step"])
+def test_r13_catching_base_exception_around_a_sleep_changes_nothing(serving, afterwards):
+    step = Flaky()
+
+    def workflow(wf, input):
+        try:
+            wf.sleep("nap", 1_000)
+        except BaseException:
+            if afterwards == "step":
+                with contextlib.suppress(BaseException):
+                    wf.step("too-early", step)
+            elif afterwards != "return":
+                raise Fail("no") if afterwards == "fail" else KeyError() from None
+            return "caught"
+        return "slept"
+
+    runner, client = serving(workflow)
+    client.start("a")
+    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    runner.advance(1_000)
+    assert (client.result("a"), step.calls) == (b"slept", 0)
+
+
+def test_r13_a_step_that_is_out_of_attempts_cannot_be_caught(serving):
+    def workflow(wf, input):
+        with contextlib.suppress(BaseException):
+            wf.step("s", Flaky(1))
+        return "caught"
+
+    _, client = serving(workflow, max_attempts=1)
+    client.start("a")
+    assert client.status("a").state == "failed"
+
+
+def test_except_exception_lets_a_suspension_through(serving):
+    caught = []
+
+    def workflow(wf, input):
+        try:
+            wf.sleep("nap", 1)
+        except Exception as error:
+            caught.append(error)
+
+    _, client = serving(workflow)
+    client.start("a")
+    assert (client.status("a").state, caught) == ("waiting", [])
+
+
+@pytest.mark.parametrize(("max_attempts", "limit"), [(1, 3), (2, 4), (5, 10)])
+def test_r14_runs_that_die_are_retried_and_then_fail(serving, max_attempts, limit):
+    bug = Flaky(99)
+    runner, client = serving(lambda wf, _: bug(), max_attempts=max_attempts)
+    client.start("a")
+    for death in range(1, limit):
+        assert (client.status("a"), bug.calls) == (Status("running"), death)
+        assert runner.advance_to_next() == T0 + 1_000 * (2**death - 1)
+    assert client.status("a").error == (
+        f"the workflow's runs ended {limit} times without it returning: OSError: boom {limit}"
+    )
+
+
+def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
+    bugs = [Flaky(2) for _ in range(3)]
+
+    def workflow(wf, input):
+        for bug in bugs:
+            wf.sleep("nap", 1)
+            bug()
+
+    runner, client = serving(workflow, max_attempts=1)
+    client.start("a")
+    runner.advance(1)
+    assert client.status("a") == Status("waiting", T0 + 1_001, positions=1)
+    assert runner.run_until_blocked("w", "a").state == "completed"
+
+
+def test_k5_cuts_do_not_count_as_deaths(serving):
+    runner, client = serving(script(*(f"step:{name}" for name in "abcdef")), max_attempts=2)
+    for name in "abcdef":
+        runner.mocks.cut_step("w", name)
+    client.start("a")
+    assert runner.run_until_blocked("w", "a").state == "completed"
+    assert [step.attempts for step in runner.history("w", "a").positions] == [2] * 6
+
+
+def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(serving):
+    states = []
+
+    def workflow(wf, input):
+        states.append(runner.history("w", "a").instance.state)
+        return script("sleep:nap", "step:a", "step:b", "step:c")(wf, input)
+
+    runner, client = serving(workflow, run_budget_ms=0)
+    client.start("a")
+    runner.advance(1_000)
+    assert client.result("a") == b"done"
+    assert states == ["running", "waiting", "running", "running"]
+
+
+@pytest.mark.parametrize(
+    ("returned", "status"),
+    [
+        (None, Status("completed", output=b"")),
+        ("é", Status("completed", output=b"\xc3\xa9")),
+        (bytearray(b"x"), Status("completed", output=b"x")),
+        (7, Status("failed", error="the workflow's output must be str or bytes-like, not int")),
+    ],
+)
+def test_outputs(serving, returned, status):
+    _, client = serving(lambda wf, _: returned)
+    client.start("a")
+    assert client.status("a") == status
+
+
+def test_k6_the_largest_output_can_be_read_and_a_larger_one_fails(serving):
+    _, client = serving(lambda wf, input: bytes(int(input)))
+    client.start("at", str(MAX_OUTPUT))
+    client.start("past", str(MAX_OUTPUT + 1))
+    assert len(client.result("at")) == MAX_OUTPUT
+    assert "the limit is 16777167" in client.status("past").error
+
+
+def test_k6_a_long_error_is_cut_on_a_character_boundary(serving):
+    def workflow(wf, input):
+        raise Fail("é" * 9_000_000)
+
+    _, client = serving(workflow)
+    client.start("a")
+    assert len(client.status("a").error) == MAX_OUTPUT // 2
+
+
+def test_the_log_has_a_line_for_each_change_and_a_traceback_for_each_failure(serving, caplog):
+    runner, client = serving(one_step(Flaky(1)), retention_ms=1)
+    with caplog.at_level(logging.INFO, "wkflow_runner"):
+        client.start("a")
+        client.send_event("a", "changes nothing")
+        runner.advance(2_000)
+    assert caplog.messages == [
+        "w/a: running",
+        'w/a: attempt 1 of step "only" failed: boom 1; next at 2026-01-01 00:00:01.000 UTC',
+        "w/a: waiting until 2026-01-01 00:00:01.000 UTC",
+        "w/a: completed",
+        "w/a: deleted after its retention",
+    ]
+    assert "Traceback" in caplog.text
+    assert "flows.py" in caplog.text
+
+
+def test_the_log_cannot_act_on_a_terminal(serving, caplog):
+    def workflow(wf, input):
+        raise ValueError(input.decode())
+
+    _, client = serving(workflow)
+    client.start("a", "\x1b[2J")
+    client.status("a")
+    assert "ValueError: \\x1b[2J" in caplog.records[0].exc_text
+    assert "\x1b" not in caplog.records[0].exc_text + caplog.messages[0]
+
+
+def test_the_engine_knows_no_sql_http_or_threads():
+    code = """
+import sys, wkflow
+before = set(sys.modules)
+import wkflow_runner._engine.conclusion
+new = set(sys.modules) - before
+print([m for m in new if m in ("sqlite3", "httpx", "asyncio") or "_store" in m or "_sched" in m])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -1,0 +1,234 @@
+"""Steps: R6 to R9."""
+
+import sys
+
+import pytest
+
+from fake_runner.tests.flows import T0, Flaky, one_step, script
+from wkflow import Status
+from wkflow_runner import Fail, Failure, StepResult
+
+
+def test_r6_positions_go_by_order_so_names_may_repeat(serving):
+    def count(wf, input):
+        numbers = [wf.step("n", lambda n=n: n) for n in range(3)]
+        wf.sleep("n", 1)
+        return str(numbers)
+
+    runner, client = serving(count)
+    client.start("a")
+    assert client.status("a").positions == 4
+    assert runner.run_until_blocked("w", "a").output == b"[0, 1, 2]"
+
+
+@pytest.mark.parametrize(
+    ("returned", "given"),
+    [
+        (None, None),
+        (b"", b""),
+        (bytearray(b"\xff"), b"\xff"),
+        ("12", "12"),
+        ("\ud800\0", "\ud800\0"),
+        (2**70, 2**70),
+        (0.1, 0.1),
+        ((1, {2: (True,)}), [1, {"2": [True]}]),
+    ],
+)
+def test_r7_the_first_run_and_every_replay_get_the_same(serving, tmp_path, returned, given):
+    step, seen = Flaky(result=returned), []
+
+    def workflow(wf, input):
+        seen.append(wf.step("s", step))
+        wf.sleep("one", 1)
+        wf.sleep("two", 1)
+
+    runner, client = serving(workflow, db=tmp_path / "db")
+    client.start("a")
+    runner.advance(1)
+    runner.close()
+    serving(workflow, db=tmp_path / "db")[0].advance(1)
+    assert [repr(value) for value in seen] == [repr(given)] * 3
+    assert step.calls == 1
+
+
+def test_changing_a_result_cannot_change_the_record(serving):
+    def workflow(wf, input):
+        items = wf.step("s", lambda: [1])
+        items.append(2)
+        wf.sleep("one", 1)
+        wf.sleep("two", 1)
+        return str(items)
+
+    runner, client = serving(workflow)
+    client.start("a")
+    assert runner.run_until_blocked("w", "a").output == b"[1, 2]"
+
+
+def test_r7_backoff_doubles_to_its_cap_and_an_event_does_not_bring_it_early(serving):
+    step = Flaky(99)
+    runner, client = serving(one_step(step), backoff_max_ms=5_000)
+    client.start("a")
+    for attempt, pause in enumerate([1_000, 2_000, 4_000, 5_000], 1):
+        waiting = Status("waiting", runner.now() + pause, positions=1)
+        runner.advance(pause - 1)
+        client.send_event("a", "poke")
+        assert (client.status("a"), step.calls) == (waiting, attempt)
+        runner.advance(1)
+    error = 'step "only" failed after 5 attempts: boom 5'
+    assert client.status("a") == Status("failed", error=error, positions=1)
+
+
+def test_r7_a_retry_that_succeeds_keeps_its_failures_in_the_history(serving):
+    runner, client = serving(one_step(Flaky(2)))
+    client.start("a")
+    assert runner.run_until_blocked("w", "a").output == b"ok"
+    [step] = runner.history("w", "a").positions
+    assert (step.attempts, step.attempted_at, step.error) == (3, T0 + 3_000, None)
+    assert step.failures == (
+        Failure(1, T0, T0, "boom 1"),
+        Failure(2, T0 + 1_000, T0 + 1_000, "boom 2"),
+    )
+
+
+def test_r7_try_step_hands_over_the_same_error_on_every_run(serving):
+    step, seen = Flaky(2), []
+
+    def workflow(wf, input):
+        seen.append((wf.try_step("bad", step), wf.try_step("good", step)))
+        wf.sleep("nap", 1)
+
+    runner, client = serving(workflow, max_attempts=2)
+    client.start("a")
+    assert runner.run_until_blocked("w", "a").state == "completed"
+    assert seen == [(StepResult(False, None, "boom 2", 2), StepResult(True, "ok", None, 1))] * 2
+
+
+def test_r7_names_are_quoted_as_rust_does(serving):
+    name = "é'\"\\\n\r\t\0\x01\x7f\x9f"
+    _, client = serving(lambda wf, _: wf.step(name, Flaky(1)), max_attempts=1)
+    client.start("a")
+    quoted = r'''"é'\"\\\n\r\t\0\u{1}\u{7f}\u{9f}"'''
+    assert client.status("a").error == f"step {quoted} failed after 1 attempts: boom 1"
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise ValueError
+
+
+@pytest.mark.parametrize(
+    ("error", "text"),
+    [
+        (KeyError(), "KeyError"),
+        (Unprintable(), "Unprintable"),
+        (OSError("bad \udcff"), r"bad \udcff"),
+        (SystemExit(3), "3"),
+    ],
+)
+def test_a_steps_error_text(serving, error, text):
+    def step():
+        raise error
+
+    _, client = serving(one_step(step), max_attempts=1)
+    client.start("a")
+    assert client.status("a").error == f'step "only" failed after 1 attempts: {text}'
+
+
+async def _coroutine():
+    pass
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (set, "neither bytes nor JSON"),
+        (lambda: [b"nested"], "neither bytes nor JSON"),
+        (lambda: float("nan"), "neither bytes nor JSON"),
+        (_coroutine, "it is a coroutine"),
+        (lambda: bytes(2**26 + 1), "the limit is 67108864"),
+    ],
+)
+def test_a_result_that_cannot_be_recorded_fails_the_step_at_once(serving, make, reason):
+    _, client = serving(one_step(make))
+    client.start("a")
+    error = client.status("a").error
+    assert error.startswith('step "only" failed after 1 attempts: its result cannot be recorded')
+    assert reason in error
+
+
+@pytest.mark.parametrize("method", ["step", "try_step"])
+def test_fail_inside_a_step_fails_the_workflow_with_no_retry(serving, method):
+    def decline():
+        raise Fail("declined")
+
+    _, client = serving(lambda wf, _: getattr(wf, method)("pay", decline) and "went on")
+    client.start("a")
+    assert client.status("a") == Status("failed", error="declined", positions=1)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda wf: wf.step("inner", int),
+        lambda wf: wf.try_step("inner", int),
+        lambda wf: wf.sleep("inner", 1),
+        lambda wf: wf.wait_for_event("inner"),
+        lambda wf: wf.step_key(),
+    ],
+)
+def test_using_wf_inside_a_step_is_a_clear_error(serving, use):
+    _, client = serving(lambda wf, _: wf.step("outer", lambda: use(wf)), max_attempts=1)
+    client.start("a")
+    status = client.status("a")
+    assert "belong in the workflow function, not inside a step" in status.error
+    assert status.positions == 1
+
+
+def test_r8_an_attempt_is_counted_before_it_runs(serving):
+    def look():
+        [step] = runner.history("w", "a").positions
+        return f"{step.state} {step.attempts}"
+
+    runner, client = serving(one_step(look))
+    client.start("a")
+    assert client.result("a") == b"running 1"
+
+
+def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(serving):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    runner, client = serving(one_step(interrupted), max_attempts=2)
+    client.start("a")
+    with pytest.raises(KeyboardInterrupt):
+        client.status("a")
+    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    with pytest.raises(KeyboardInterrupt):
+        runner.advance(1_000)
+    assert client.status("a").error == (
+        'step "only" failed after 2 attempts: the last attempt did not finish (trapped or cut)'
+    )
+
+
+def test_r9_a_key_is_the_same_on_every_attempt_and_new_in_a_new_run(serving):
+    keys = []
+
+    def pay(key):
+        keys.append(key)
+        if len(keys) == 1:
+            sys.exit()
+
+    def workflow(wf, input):
+        script("step:first")(wf, input)
+        wf.step_keyed("pay", pay)
+        return f"{wf.id} {wf.step_key()}"
+
+    runner, client = serving(workflow, retention_ms=1)
+    client.start("a")
+    output = runner.run_until_blocked("w", "a").output
+    run_id = runner.history("w", "a").run_id
+    assert output.decode() == f"a {run_id}-2"
+    runner.advance(1)
+    client.start("a")
+    assert keys == [f"{run_id}-1"] * 2
+    assert runner.history("w", "a").run_id + "-1" == keys[2] != keys[0]
