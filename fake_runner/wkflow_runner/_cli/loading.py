@@ -49,7 +49,7 @@ def _load(spec: str) -> tuple[str, Workflow]:
     if isinstance(found, Workflow):
         return class_name, found
     if not callable(found):
-        raise ValueError(f"{name} is not a function but a {type(found).__name__}")
+        raise ValueError(f"{name} is not a function: its type is {type(found).__name__}")
     try:
         inspect.signature(found).bind("wf", "input")
     except TypeError:

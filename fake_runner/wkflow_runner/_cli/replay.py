@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> Exit:
             checked[class_name] += 1
             unsafe += not verdict.safe
             if args.json:
-                line = json.dumps({"class": class_name, "id": id, **attrs.asdict(verdict)})
+                line = json.dumps(
+                    {"class": class_name, "id": id, "safe": verdict.safe, **attrs.asdict(verdict)}
+                )
             else:
                 line = f"{class_name}/{printable(id)}: {verdict}"
             print(line, file=report)

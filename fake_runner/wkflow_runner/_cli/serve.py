@@ -12,6 +12,7 @@ import socket
 import sqlite3
 import ssl
 import sys
+import threading
 from collections.abc import Callable, Iterator
 
 from wkflow._text import printable
@@ -22,6 +23,7 @@ from wkflow_runner._cli.loading import load_workflows
 from wkflow_runner.orders import Ledger, Orders
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_EXIT_GRACE_S = 2.0
 _WANTED_DESCRIPTORS = 10_240
 
 _logger = logging.getLogger("wkflow_runner")
@@ -61,6 +63,7 @@ def run(args: argparse.Namespace) -> Exit:
         )
         wait_for_signal()
         _logger.info("stopping")
+    _exit_despite_threads()
     return Exit.OK
 
 
@@ -127,6 +130,14 @@ def _catching_signals() -> Iterator[Callable[[], None]]:
             yield wait
         finally:
             signal.set_wakeup_fd(before)
+
+
+def _exit_despite_threads() -> None:
+    """Python waits at exit for threads that a step began, and they may be as stuck as it is."""
+    sys.stdout.flush()
+    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [Exit.OK])
+    timer.daemon = True
+    timer.start()
 
 
 def _allow_many_connections() -> None:

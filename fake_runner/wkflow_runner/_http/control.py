@@ -10,6 +10,7 @@ import logging
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
 
 from starlette.datastructures import QueryParams
 from starlette.routing import compile_path
@@ -40,7 +41,10 @@ _logger = logging.getLogger("wkflow_runner.http")
 async def serve(
     site: Site, line: Line, scope: Scope, headers: Mapping[bytes, bytes], receive: Receive
 ) -> Reply:
-    path = scope["path"].removeprefix(site.settings.base_path)
+    try:
+        path = unquote_to_bytes(scope["raw_path"]).decode().removeprefix(site.settings.base_path)
+    except UnicodeDecodeError:
+        return _error(400, "the path is not UTF-8")
     found = {
         method: (route, match.groupdict())
         for method, pattern, route in _ROUTES
@@ -57,9 +61,7 @@ async def serve(
         return _error(413, f"the body is larger than {MAX_BODY_BYTES} bytes")
 
     def run() -> Any:
-        is_post = scope["method"] == "POST"
-        fields = Fields.parse(body) if is_post else Fields(QueryParams(scope["query_string"]), "")
-        return route(site, fields, **parameters)
+        return route(site, _fields(scope, body), **parameters)
 
     line.connection.working = True
     try:
@@ -70,6 +72,18 @@ async def serve(
         return _explain(error)
     finally:
         line.connection.working = False
+
+
+def _fields(scope: Scope, body: bytes) -> Fields:
+    """Fields in the wrong place are refused: ignored, they could widen what a DELETE removes."""
+    method, query = scope["method"], scope["query_string"]
+    if method == "POST":
+        if query:
+            raise ValueError("a POST takes its fields in its body, as JSON")
+        return Fields.parse(body)
+    if body:
+        raise ValueError(f"a {method} takes its fields in its query")
+    return Fields(QueryParams(query), "the query")
 
 
 def _explain(error: Exception) -> Reply:

@@ -86,7 +86,8 @@ def replay(site: Site, fields: Fields) -> Json:
     fields.finish()
     if class_name not in site.runner.workflows:
         raise NotFound(f"the class {class_name!r} is not served")
-    return attrs.asdict(check_replay(site.runner.workflows[class_name], recorded))
+    verdict = check_replay(site.runner.workflows[class_name], recorded)
+    return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
 
 def add_mock(site: Site, fields: Fields) -> Json:
@@ -118,7 +119,7 @@ def add_mock(site: Site, fields: Fields) -> Json:
 
 def list_mocks(site: Site, fields: Fields) -> Json:
     fields.finish()
-    mocks = site.runner.mocks
+    mocks = _settled(site.runner).mocks
     return {
         "mocks": [_mock(mock) for mock in mocks.all()],
         "unmatched": [mock.description for mock in mocks.unmatched()],
@@ -133,18 +134,18 @@ def clear_mocks(site: Site, fields: Fields) -> Json:
 
 def strict(site: Site, fields: Fields) -> Json:
     fields.finish()
-    return {"violations": list(site.runner.violations)}
+    return {"violations": _settled(site.runner).violations}
 
 
 def ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(site.runner, fields)
+    found = _ledger(_settled(site.runner), fields)
     run_id = fields.text("run_id", None)
     fields.finish()
     return {"entries": [attrs.asdict(entry) for entry in found.entries(run_id)]}
 
 
 def fail_ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(site.runner, fields)
+    found = _ledger(_settled(site.runner), fields)
     prefix = fields.text("prefix", "")
     times = fields.times(1, least=0)
     error = fields.text("error", None)
@@ -215,6 +216,12 @@ ROUTES: list[tuple[str, str, Callable[..., object]]] = [
     ("POST", "/connections/close-idle", close_idle),
     ("POST", "/connections/refuse", refuse),
 ]
+
+
+def _settled(runner: Runner) -> Runner:
+    """On the manual clock, any look at the records first runs the work that is due."""
+    runner.instances(limit=1)
+    return runner
 
 
 def _only_address(fields: Fields) -> str | None:

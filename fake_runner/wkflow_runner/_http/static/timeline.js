@@ -69,7 +69,10 @@ function download(name, text) {
 }
 
 function timeline(history) {
-  const since = (ms) => `+${format.duration(ms - history.created_at)}`;
+  const since = (ms) =>
+    history.forked_from && ms < history.created_at
+      ? "before the fork"
+      : `+${format.duration(ms - history.created_at)}`;
   const entry = (state, mark, at, heading, ...details) => {
     const when = element("time", since(at));
     when.title = format.time(at);
