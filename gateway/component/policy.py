@@ -37,7 +37,7 @@ class Incoming:
 
 
 def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: Transport) -> Reply:
-    """Relay the request, or refuse it with a reply that clients know to be undelivered (E9)."""
+    """Relay the request once, or refuse it with a reply that cannot pass for the instance's."""
     try:
         settings = read_settings(get_setting)
     except BadSetting as problem:

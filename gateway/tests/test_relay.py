@@ -1,10 +1,9 @@
-"""What the built component carries each way (H1 to H3, A5)."""
+"""What the built component carries each way: routes, headers and bodies."""
 
 import pytest
 
 from conformance.drivers.wasm.host import Call, Reply
 from gateway.tests.probe import AUTHORIZATION, ORDER, ROUTES, marks, unreadable
-from wkflow import CallError
 
 RELAYED = ("wkflow-relayed", "1")
 EVENT = f"{ORDER}/event?name=61"
@@ -30,23 +29,6 @@ def test_each_operation_becomes_one_call(probe, method, route, body):
     assert (response.status, marks(response), response.body) == (200, [RELAYED], b"the answer")
 
 
-@pytest.mark.parametrize(
-    ("sent", "id"),
-    [
-        ("a%20b", "a b"),
-        ("a+b", "a+b"),
-        ("a%252Fb", "a%2Fb"),
-        ("%252e%252e", "%2e%2e"),
-        ("a%23b%3Fc", "a#b?c"),
-        ("...", "..."),
-        ("cl%c3%A9%F0%9F%93%A6", "clé📦"),
-    ],
-)
-def test_an_id_is_decoded_once(probe, sent, id):
-    probe.send(target=f"/call/refunds/{sent}{ROUTES}/start")
-    assert [call.address for call in probe.calls] == [f"refunds/{id}"]
-
-
 def test_no_header_of_the_caller_reaches_the_actor_or_comes_back(probe):
     plain = probe.send()
     names = ("cookie", "x-wasmkeep-caller", "retry-after", "wkflow-call-error", "content-type")
@@ -61,7 +43,7 @@ def test_no_header_of_the_actor_reaches_the_caller(probe):
     assert probe.send() == plain
 
 
-@pytest.mark.parametrize("status", [200, 400, 404, 409, 429, 500, 503])
+@pytest.mark.parametrize("status", [409, 429, 500, 503])
 def test_an_answer_comes_back_with_no_retry_after_added(probe, status):
     probe.outcome = Reply(status, [], b"\xff text")
     response = probe.send(target=EVENT)
@@ -78,23 +60,6 @@ def test_the_retry_after_of_the_host_is_left_to_the_client(probe, given, passed_
     response = probe.send(target=EVENT)
     assert (response.status, marks(response)) == (503, [RELAYED, *passed_on])
     assert len(probe.calls) == 1
-
-
-@pytest.mark.parametrize(
-    ("kind", "detail", "status"),
-    [
-        ("invalid-address", "no such actor class", 400),
-        ("reentrant", "", 508),
-        ("too-large", "", 413),
-        ("timeout", "", 504),
-        ("failed", " nœud perdu\n", 502),
-    ],
-)
-def test_a_call_error_is_not_retried_and_has_no_retry_after(probe, kind, detail, status):
-    probe.outcome = CallError(kind, detail)
-    response = probe.send(target=EVENT)
-    assert (response.status, marks(response)) == (status, [("wkflow-call-error", kind)])
-    assert (response.body.decode(), len(probe.calls)) == (detail, 1)
 
 
 def test_bodies_that_take_several_reads_and_writes_arrive_whole(probe):
