@@ -41,7 +41,6 @@ class Judge:
         self._session = Session(driver, stage, case.client)
         self._has_short_messages = "short-messages" in driver.features
         self._trace = Trace()
-        self._requests_read = 0
         self._began = time.monotonic()
         self.hung = False
 
@@ -51,7 +50,6 @@ class Judge:
             self._trace.step(step)
             if isinstance(step, Action):
                 self._stage.act(step)
-                self._requests_read *= step.do != "restart"  # A new server has a new log.
                 continue
             try:
                 mismatch = next(self._check(step), None)
@@ -92,7 +90,7 @@ class Judge:
             yield "too early", f"{step.not_before_ms} ms or more into the case", f"{at_ms} ms"
         # In real time, how many requests it takes is not the client's choice.
         if fake and not self._case.portable:
-            yield from _check_requests(step, seen, fake.requests())
+            yield from _check_requests(step, seen, fake.connections_used())
             yield from _check_stored(step, fake)
 
     def _perform(self, step: Operation) -> list[Outcome]:
@@ -120,15 +118,12 @@ class Judge:
         return allowed
 
     def _new_requests(self) -> list[Seen]:
-        if not isinstance(self._stage, FakeStage):
-            return []
-        seen = [one for one in self._stage.requests() if one.number > self._requests_read]
-        self._requests_read = seen[-1].number if seen else self._requests_read
+        seen = self._stage.new_requests() if isinstance(self._stage, FakeStage) else []
         self._trace.requests(seen)
         return seen
 
 
-def _check_requests(step: Operation, seen: list[Seen], so_far: list[Seen]) -> Iterator[Mismatch]:
+def _check_requests(step: Operation, seen: list[Seen], connections: int) -> Iterator[Mismatch]:
     if len(seen) not in step.requests:
         yield "wrong number of requests", show(step.requests), str(len(seen))
     for request in seen:
@@ -136,7 +131,6 @@ def _check_requests(step: Operation, seen: list[Seen], so_far: list[Seen]) -> It
     pauses = [round((after.at - before.at) * 1000) for before, after in itertools.pairwise(seen)]
     if any(pause < least for pause, least in zip(pauses, step.pauses_ms, strict=False)):
         yield "too short a pause", f"at least {show(step.pauses_ms)} ms", f"{show(pauses)} ms"
-    connections = len({request.connection for request in so_far})
     if step.connections and connections not in step.connections:
         yield "wrong number of connections", show(step.connections), str(connections)
 

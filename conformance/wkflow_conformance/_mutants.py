@@ -103,7 +103,7 @@ class Laboratory(contextlib.ExitStack):
         return Fate(mutant)
 
     def _copy_sources(self) -> None:
-        """Copy them, and see the copy start and pass a case: a broken one would 'die' of anything."""
+        """Copy them, and see that the copy works: a broken one would seem killed by any case."""
         if self._files:
             return
         shutil.rmtree(self._mutated.root, ignore_errors=True)

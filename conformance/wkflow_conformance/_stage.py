@@ -76,6 +76,7 @@ class FakeStage(Stage):
         self._case = case
         self._orders = Orders()
         self._script = Script(case.workflow, lambda: self._runner.client("script"))
+        self._last_request = 0
         self._db = None
         if any(step.do == "restart" for step in case.steps):
             self._db = Path(self.enter_context(tempfile.TemporaryDirectory()), "runner.db")
@@ -95,6 +96,7 @@ class FakeStage(Stage):
                 self._server.close_idle_connections()
             case "restart":
                 self._running.close()
+                self._last_request = 0
                 self._start()
             case "deploy":
                 self._script.instructions = arguments["workflow"]
@@ -111,8 +113,13 @@ class FakeStage(Stage):
         if operation.down_ms:
             self._server.refuse_connections(operation.down_ms)
 
-    def requests(self) -> list[Seen]:
-        return self._server.requests()
+    def new_requests(self) -> list[Seen]:
+        seen = [one for one in self._server.requests() if one.number > self._last_request]
+        self._last_request = max((one.number for one in seen), default=self._last_request)
+        return seen
+
+    def connections_used(self) -> int:
+        return len({request.connection for request in self._server.requests()})
 
     def stored(self, id: str) -> dict[str, Any]:
         """What the runner holds, once all due work has run, under the keys of ``stored``."""

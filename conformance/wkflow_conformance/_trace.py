@@ -1,4 +1,4 @@
-"""The story of a case, told only if it fails: each step, what went over the wire, and the result."""
+"""What a failed case did: each step, what went over the wire, and the result."""
 
 from __future__ import annotations
 

@@ -117,17 +117,23 @@ def differences(expected: Outcome, actual: Outcome) -> list[str]:
     return next(([key] for key in ("result", "kind") if key in keys), keys)
 
 
-def describe(outcome: Outcome) -> str:
-    """An outcome as the ``expect`` of a case would write it."""
+def as_written(outcome: Outcome) -> object:
+    """An outcome as the ``expect`` of a case would have it."""
     for name, (first, *_) in _NAMED.items():
         if outcome == first:
-            return show(name)
+            return name
     fields = {key: value for key, value in outcome.items() if value not in (None, [])}
     match fields:
         case {"kind": "call", "status": 0, "message": message, "undelivered": undelivered}:
-            return show({"call": message, "undelivered": undelivered})
+            return {"call": message, "undelivered": undelivered}
         case {"kind": "refused", "status": status, "message": message, "undelivered": False}:
-            return show({"refused": status, "message": message})
+            return {"refused": status, "message": message}
         case {"result": "status", **rest}:
-            return show(rest)
-    return show(fields)
+            return rest
+        case {"result": "http", "status": status, **rest}:
+            return {"http": status, **rest}
+    return fields
+
+
+def describe(outcome: Outcome) -> str:
+    return show(as_written(outcome))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shlex
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -17,10 +18,16 @@ from wkflow._text import printable
 from wkflow_conformance._cases.loading import load_cases
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._cli.progress import progress
-from wkflow_conformance._cli.selection import select_cases, select_clients, with_known_failures
+from wkflow_conformance._cli.selection import (
+    require_known_cases,
+    select_cases,
+    select_clients,
+    with_known_failures,
+)
 from wkflow_conformance._clients import Client
+from wkflow_conformance._driver import Crash
 from wkflow_conformance._mutants import Fate, Laboratory, read_mutants
-from wkflow_conformance._reports import files, page, terminal
+from wkflow_conformance._reports import files, layout, page, terminal
 from wkflow_conformance._results import Matrix
 from wkflow_conformance._rules import RULES, WITHOUT_CASES
 from wkflow_conformance._running import Options, empty_column, fill_column
@@ -37,8 +44,9 @@ _WRITERS: dict[str, Callable[[Matrix], str]] = {
 
 def run(arguments: Namespace) -> int:
     cases = load_cases(arguments.cases)
-    known = [*cases, *load_cases()] if arguments.cases else cases
-    clients = with_known_failures(select_clients(arguments), arguments.known_failing, known)
+    clients = with_known_failures(select_clients(arguments), arguments.known_failing)
+    if not arguments.cases:
+        require_known_cases(clients, cases)
     cases = [case for case in select_cases(cases, arguments) if case.judges_a_client]
     return _matrix(arguments, "wkflow conformance", ["run"], clients, cases, None)
 
@@ -102,14 +110,19 @@ def fuzz(arguments: Namespace) -> int:
     seed = secrets.randbelow(10**6) if arguments.seed is None else arguments.seed
     # Every line is TOML, so the output can be saved as a file of cases.
     print(f"# Seed {seed}: {', '.join(client.name for client in clients)}", flush=True)
-    found = []
-    with Panel(clients, Options(timeout_s=arguments.timeout)) as panel:
-        for kind in KINDS:
-            with progress(kind, arguments.examples) as advance:
-                report = panel.fuzz(kind, seed, arguments.examples, advance)
-            print(report.text, flush=True)
-            found.append(report.failed)
-    return int(any(found))
+    reports = []
+    try:
+        with Panel(clients, Options(timeout_s=arguments.timeout)) as panel:
+            for kind in KINDS:
+                with progress(kind, arguments.examples) as advance:
+                    reports.append(panel.fuzz(kind, seed, arguments.examples, advance))
+                print(reports[-1].text, flush=True)
+    except Crash as crash:
+        details = layout.labelled({"problem": str(crash), "output": crash.stderr})
+        print(layout.as_text(details), file=sys.stderr)
+        return 1
+    is_agreed = any(report.compared for report in reports) and not any(r.split for r in reports)
+    return 0 if is_agreed else 1
 
 
 def _matrix(

@@ -42,8 +42,8 @@ def select_clients(arguments: Namespace, default: str | None = None) -> list[Cli
     return list(clients.values())
 
 
-def with_known_failures(clients: list[Client], lists: list[str], cases: list[Case]) -> list[Client]:
-    """Add the lists of ``--known-failing NAME=FILE``. Each name on one must be a case's."""
+def with_known_failures(clients: list[Client], lists: list[str]) -> list[Client]:
+    """Add the lists of ``--known-failing NAME=FILE``."""
     by_name = {client.name: client for client in clients}
     for argument in lists:
         name, _, path = argument.partition("=")
@@ -57,10 +57,14 @@ def with_known_failures(clients: list[Client], lists: list[str], cases: list[Cas
             known_failing={**client.known_failing, **reasons},
             arguments=(*client.arguments, "--known-failing", argument),
         )
-    for client in by_name.values():
+    return list(by_name.values())
+
+
+def require_known_cases(clients: list[Client], cases: list[Case]) -> None:
+    """A known failure that names no case would never be seen to be mended."""
+    for client in clients:
         for name in client.known_failing:
             _require(name, [case.name for case in cases], f"{client.name}'s known failures: case")
-    return list(by_name.values())
 
 
 def _matches(case: Case, text: str) -> bool:

@@ -50,10 +50,12 @@ class Asynchronous(Blocking):
 
     def perform(self, client: Any, calls: list[Call]) -> list[object]:
         tasks = [self._loop.create_task(call(client)) for call in calls]
-        return self._loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
+        return list(self._loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True)))
 
 
 def main(mode: str = "blocking") -> None:
+    # Where rich is installed httpx imports its command line too, which doubles the start-up.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     style = Asynchronous() if mode == "async" else Blocking()
     client = None
     _write({"protocol": 1, "features": ["http", "wait", "threads"]})

@@ -30,7 +30,7 @@ small { color: #888; }
 details { margin: .5rem 0; } summary { cursor: pointer; font-weight: 600; }
 dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .3rem 1rem; }
 dt { color: #888; text-align: right; } dd { margin: 0; }
-pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; font-size: 13px; line-height: 22px; }
+pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; font: 13px/22px monospace; }
 """
 _MOST_OPEN_FAILURES = 5
 
