@@ -35,12 +35,12 @@ def to_json(history: History) -> dict[str, Any]:
         "format": _FORMAT,
         "version": _VERSION,
         **summary,
-        "input": _bytes_json(history.input),
-        "output": _bytes_json(history.output),
+        "input": bytes_json(history.input),
+        "output": bytes_json(history.output),
         "error": history.error,
         "positions": [_position_json(*numbered) for numbered in enumerate(history.positions)],
         "events": [
-            {**attrs.asdict(event), "payload": _bytes_json(event.payload)}
+            {**attrs.asdict(event), "payload": bytes_json(event.payload)}
             for event in history.events
         ],
     }
@@ -51,12 +51,12 @@ def _position_json(index: int, position: Position) -> dict[str, Any]:
     return {
         "position": index,
         **attrs.asdict(position, recurse=False),
-        "result": {"json": position.value} if isinstance(result, str) else _bytes_json(result),
+        "result": {"json": position.value} if isinstance(result, str) else bytes_json(result),
         "failures": [attrs.asdict(failure) for failure in position.failures],
     }
 
 
-def _bytes_json(data: bytes | None) -> dict[str, str] | None:
+def bytes_json(data: bytes | None) -> dict[str, str] | None:
     if data is None:
         return None
     try:

@@ -11,7 +11,7 @@ import attrs
 
 from wkflow import _wire
 from wkflow._gateway import Reply
-from wkflow_runner._history.export import _bytes_json
+from wkflow_runner._history.export import bytes_json
 
 MAX_REQUESTS = 1000
 MAX_BYTES = 64 * 2**20
@@ -53,10 +53,10 @@ class Seen:
         reply = self.reply and {
             "status": self.reply.status,
             "headers": self.reply.headers,
-            "body": _bytes_json(self.reply.body),
+            "body": bytes_json(self.reply.body),
         }
         fields = attrs.asdict(self, recurse=False)
-        return {**fields, "body": _bytes_json(self.body), "reply": reply}
+        return {**fields, "body": bytes_json(self.body), "reply": reply}
 
 
 class RequestLog:
