@@ -15,7 +15,7 @@ import attrs
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_TARGET_BYTES = 65_535
-"""All that httptools can parse. The longest legal class, id and event name take 64,332."""
+"""All that httptools can parse. The longest legal class, id and event name take 64,326."""
 MAX_HEAD_BYTES = 131_072
 
 _FLUSH_POLL_S = 0.002
