@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import io
-import os
+import argparse
 import sys
 from collections.abc import Sequence
 
+from wkflow._command import run_command
 from wkflow._text import printable
 from wkflow_runner import DatabaseError, ForkRefused, HistoryError, UnknownInstance
 from wkflow_runner._cli import records, replay, serve
@@ -23,23 +23,16 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    args = parse(argv)
+    return run_command(lambda: _run(parse(argv)))
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
-        code = _COMMANDS[args.command](args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return Exit.INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.BROKEN_PIPE
+        return _COMMANDS[args.command](args)
     except (UnknownInstance, ForkRefused) as error:
         return _report(error, Exit.NO)
     except (CommandError, DatabaseError, HistoryError) as error:
         return _report(error, Exit.ERROR)
-    return code
 
 
 def _report(error: Exception, code: Exit) -> Exit:

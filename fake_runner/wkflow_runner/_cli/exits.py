@@ -11,8 +11,6 @@ class Exit(enum.IntEnum):
     """It ran, and the answer is no: an unsafe replay, a refused fork, an unknown instance."""
     ERROR = 2
     """It could not run. This is also argparse's code."""
-    INTERRUPTED = 130
-    BROKEN_PIPE = 141
 
 
 class CommandError(Exception):

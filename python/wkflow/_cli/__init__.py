@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,24 +13,13 @@ from wkflow._cli import output
 from wkflow._cli.arguments import Exit, parse
 from wkflow._cli.progress import Progress
 from wkflow._client import Client
+from wkflow._command import run_command
 from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
 from wkflow._wire import Status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    args = parse(argv)
-    try:
-        code = _run(args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return Exit.INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.BROKEN_PIPE
-    return code
+    return run_command(lambda: _run(parse(argv)))
 
 
 def _run(args: argparse.Namespace) -> Exit:

@@ -40,8 +40,6 @@ class Exit(enum.IntEnum):
     REFUSED = 5
     CALL = 6
     WAIT_TIMEOUT = 7
-    INTERRUPTED = 130
-    BROKEN_PIPE = 141
 
 
 class _Parser(argparse.ArgumentParser):
