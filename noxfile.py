@@ -6,12 +6,15 @@ Sessions share the .venv that scripts/setup makes, so each tool is installed onc
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 
 import nox
+from nox.project import dependency_groups, load_toml
 
 ROOT = Path(__file__).parent
 BIN = ROOT / ".venv/bin"
+PROJECT = load_toml(ROOT / "pyproject.toml")
 
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "test", "wheel"]
@@ -39,7 +42,10 @@ def lint(session: nox.Session) -> None:
     set_up(session, "dev", "native", "go", "staticcheck")
     tool(session, "ruff", "check")
     tool(session, "ruff", "format", "--check")
-    tool(session, "mypy", *(path for path in sources(session, "*.py") if "tests/" not in path))
+    # The wasm host is imported by its path from the root, and mypy takes one name for a file.
+    untyped = (":!*/tests/*", ":!*/testdata/*", ":!conftest.py")
+    tool(session, "mypy", *sources(session, "*.py", *untyped, ":!conformance/drivers/wasm"))
+    tool(session, "mypy", "-p", "conformance.drivers.wasm")
     tool(session, "zig", "fmt", "--check", *sources(session, "*.zig", "*.zon"))
     tool(session, "sh", "-c", '! gofmt -l "$@" | grep .', "gofmt", *sources(session, "*.go"))
     for module in sources(session, "*go.mod"):
@@ -61,3 +67,33 @@ def wheel(session: nox.Session) -> None:
     set_up(session, "dev", "pythons")
     session.env["PATH"] = f"{ROOT / '.venv/tools/pythons'}{os.pathsep}{session.env['PATH']}"
     tool(session, "tox", "run-parallel", "--parallel-no-spinner", *session.posargs)
+
+
+@nox.session
+def fuzz(session: nox.Session) -> None:
+    """libFuzzer on the C client's frame and message code: nox -s fuzz -- SECONDS"""
+    set_up(session, "libfuzzer")
+    tool(session, "c/fuzz/run", *(session.posargs or ["600"]))
+
+
+@nox.session(name="zig-0.17", venv_backend="venv")
+def zig_0_17(session: nox.Session) -> None:
+    """The Zig tests under the next Zig, whose cold build is too slow for the default run."""
+    session.run("scripts/setup", "native", external=True)
+    session.install("-e", ".[runner]", *dependency_groups(PROJECT, "test"), "ziglang==0.17.1")
+    session.run("pytest", "-q", "--timeout=1800", "zig/tests")
+
+
+@nox.session
+def dist(session: nox.Session) -> None:
+    """Build every package into dist/, and take an order through each, outside the checkout."""
+    set_up(session, "dev", "native", "go")
+    shutil.rmtree(ROOT / "dist", ignore_errors=True)
+    tool(session, "python", "-m", "build")
+    tool(session, "python", "zig/package.py")
+    for language in ("c", "go"):
+        name = f"wkflow-{language}-{PROJECT['project']['version']}"
+        archive = (f"--prefix={name}/", "--add-file=LICENSE", f"--output=dist/{name}.tar.gz")
+        # Their pytest files need the rest of the checkout.
+        tool(session, "git", "archive", *archive, f"HEAD:{language}", ":!tests")
+    tool(session, "pytest", "-q", "scripts/tests/check_packages.py")

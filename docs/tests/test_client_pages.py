@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from wkflow_runner.orders import Orders
 
 from wkflow_runner import Runner
+from wkflow_runner.orders import Orders
 
 ROOT = Path(__file__).parents[2]
 

@@ -17,6 +17,7 @@ FOR_TESTS = (
     tools.actionlint,
     tools.jco,
     tools.chromium,
+    tools.curl,
     tools.nginx,
     tools.libfuzzer,
     tools.pythons,

@@ -121,6 +121,11 @@ def nginx() -> None:
         shim("nginx", "/usr/sbin/nginx")
 
 
+def curl() -> None:
+    """The command that the control API's page is written in."""
+    _system("curl", lambda: _on_path("curl"), "curl")
+
+
 def pythons() -> None:
     """Every supported Python, for tox, as links in .venv/tools/pythons."""
     links = TOOLS / "pythons"

@@ -1,0 +1,104 @@
+"""Each package in dist/, installed outside the checkout, takes an order through.
+
+`nox -s dist` builds them and runs this file, which the ordinary test run does not collect.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from wkflow_runner import Runner
+from wkflow_runner.orders import Orders
+
+ROOT = Path(__file__).parents[2]
+BUILD_OUTPUT = shutil.ignore_patterns(".zig-cache", "zig-out", "zig-pkg")
+
+
+def package(pattern):
+    (path,) = (ROOT / "dist").glob(pattern)
+    return path
+
+
+def run(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+@pytest.fixture(autouse=True)
+def outside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def takes_an_order(monkeypatch):
+    def check(*command, **options):
+        with Runner({"orders": Orders()}) as runner:
+            monkeypatch.setenv("WKFLOW_URL", runner.serve().url)
+            run(*command, **options)
+            assert runner.counts()["orders"]["completed"] == 1
+
+    return check
+
+
+def pip_install(*requirements):
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "install", *requirements)
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_python_with_no_extra_and_no_compiler(source, takes_an_order, monkeypatch):
+    monkeypatch.setenv("CC", "false")
+    patterns = {"wheel": "wkflow-[0-9]*.whl", "sdist": "wkflow-[0-9]*.tar.gz"}
+    pip_install(f"git+{ROOT.as_uri()}" if source == "git" else package(patterns[source]))
+    takes_an_order("venv/bin/python", shutil.copy(ROOT / "examples/python/order.py", "."))
+    in_process = """if True:
+        from wkflow_runner import Runner
+        with Runner({"echo": lambda wf, input: wf.step("copy", lambda: input)}) as runner:
+            runner.client("echo").start("e", "hello")
+            print(runner.client("echo").result("e"))
+    """
+    assert run("venv/bin/python", "-c", in_process) == "b'hello'\n"
+
+
+def test_the_wheel_serves_the_runner_and_runs_the_matrix():
+    pip_install(f"{package('wkflow-[0-9]*.whl')}[conformance]")
+    serve = ["venv/bin/wkflow-runner", "serve", "--port", "0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as runner:
+        try:
+            env = {**os.environ, "WKFLOW_URL": runner.stdout.readline().split()[-1]}
+            shown = run("venv/bin/python", ROOT / "examples/python/order.py", env=env)
+        finally:
+            runner.terminate()
+    assert "shipped book" in shown
+    assert "python-async" in run("venv/bin/wkflow-conformance", "run")
+
+
+def test_c(takes_an_order):
+    shutil.unpack_archive(package("wkflow-c-*.tar.gz"))
+    (sources,) = Path().glob("wkflow-c-*")
+    assert (sources / "LICENSE").exists()
+    shutil.copytree(ROOT / "examples/c", "order")
+    for source, build in [(sources, "library"), ("order", "program")]:
+        run("cmake", "-S", source, "-B", build, f"-DCMAKE_INSTALL_PREFIX={Path.cwd() / 'prefix'}")
+        run("cmake", "--build", build)
+        run("cmake", "--install", build)
+    takes_an_order("program/order")
+
+
+def test_zig(takes_an_order):
+    shutil.copytree(ROOT / "examples/zig", "order", ignore=BUILD_OUTPUT)
+    manifest = Path("order/build.zig.zon")
+    manifest.write_text("".join(line for line in manifest.open() if "../../zig" not in line))
+    run("zig", "fetch", "--save", package("wkflow-zig-*.tar.gz"), cwd="order")
+    takes_an_order("zig", "build", "run", cwd="order")
+
+
+def test_go(takes_an_order):
+    shutil.unpack_archive(package("wkflow-go-*.tar.gz"))
+    (module,) = Path.cwd().glob("wkflow-go-*")
+    shutil.copytree(ROOT / "examples/go", "order")
+    run("go", "mod", "edit", f"-replace=wkflow={module}", cwd="order")
+    takes_an_order("go", "run", ".", cwd="order")
