@@ -126,10 +126,13 @@ static void read_error(const host_error *error, wk_workflow_answer *answer) {
 /* The import takes no deadline, so the host's own applies. Nothing is retried. */
 void wk_default_call(void *user, const wk_workflow_request *request, wk_workflow_answer *answer) {
     (void)user;
+    /* The host traps on a pointer outside the memory even if the length is 0, and that is what an
+     * empty slice from a Zig allocator has. */
+    const char *body = request->body.len ? request->body.ptr : NULL;
     host_result result;
     wkflow_import_call(request->address, strlen(request->address), request->method,
                        strlen(request->method), request->path, strlen(request->path), NULL, 0,
-                       request->body.ptr, request->body.len, &result);
+                       body, request->body.len, &result);
     if (result.is_error)
         read_error(&result.error, answer);
     else
