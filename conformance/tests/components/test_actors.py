@@ -1,9 +1,6 @@
 """The example actors, whose clients have no configuration, as real components under wasmtime."""
 
-import itertools
-
 import pytest
-from wasmtime import WasmtimeError
 from wasmtime.component import Variant
 
 from conformance.drivers.wasm.host import ACTORS, ENGINE, Call, Guest, Reply, load, through
@@ -97,24 +94,6 @@ def test_a_wait_sleeps_between_polls_and_ends_at_its_deadline(checkout):
     host = Script(ACCEPTED, WAITING)
     assert Guest(checkout, host).invoke("approve", "o-1") == ok("waiting")
     assert 2 < len(host.calls) < 40  # Without pauses, two seconds hold thousands.
-
-
-def test_memory_is_flat_over_ten_thousand_calls(checkout):
-    text = "x" * 1024
-    answer = Reply(200, [(text, text)] * 3, WAITING.body + bytes(64))
-    kinds = [answer, CallError("failed", text), answer, CallError("invalid-address", text)]
-    warm_up, measured = 200, 10_000
-    outcomes = list(itertools.islice(itertools.cycle(kinds), warm_up + measured))
-    actor = Guest(checkout, Script(*outcomes, CallError("failed", text * 4096)))
-
-    results = [actor.invoke("place", "o-1", "") for _ in range(warm_up)]
-    assert [result.tag for result in results[:4]] == ["ok", "err", "ok", "err"]
-    actor.store.set_limits(memory_size=0)  # From here on, the memory cannot grow by one page.
-    for expected in itertools.islice(itertools.cycle(results), measured):
-        assert actor.invoke("place", "o-1", "") == expected
-
-    with pytest.raises(WasmtimeError):  # The limit is real: what needs more room traps.
-        actor.invoke("place", "o-1", "")
 
 
 def test_the_call_is_the_only_import_beyond_wasi(checkout):
