@@ -39,3 +39,7 @@ __all__ = [
     "check_replay",
     "read_histories",
 ]
+
+# Tracebacks and pickles name these by their public home, so the private modules are free to move.
+for _class in (DatabaseError, Fail, ForkRefused, HistoryError, UnknownInstance):
+    _class.__module__ = "wkflow_runner"

@@ -19,6 +19,8 @@ from wkflow_runner._store.database import Database
 from wkflow_runner._store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA, TABLES
 
 _BUSY_TIMEOUT_S = 0.5
+_READER_CACHE_KIB = 24 * 1_024
+"""Enough for the pages that hold the statuses of 100,000 instances."""
 _FULLY_CHECKED_BYTES = 16 * 2**20
 """Checking every page of a larger file would make a restart grow with the number of instances."""
 
@@ -49,6 +51,7 @@ def open_file(name: str | os.PathLike[str]) -> Database:
         writer.execute("PRAGMA synchronous = FULL")
         writer.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
         reader = _connect(path.as_uri())
+        reader.execute(f"PRAGMA cache_size = -{_READER_CACHE_KIB}")
         opened.pop_all()
         return Database(reader, writer, lock)
 
