@@ -78,7 +78,7 @@ def test_the_example_builds_on_a_checkout_for_this_machine_and_for_an_actor(proj
     assert status == 1
     assert re.fullmatch(r"error: call to orders/zig-\w+ failed: HTTP 401: .*\n", output)
 
-    zig("build", "-Dtarget=wasm32-wasi", cwd=project)
+    zig("build", "-Dtarget=wasm32-wasi", "-Doptimize=ReleaseSmall", cwd=project)
     module = (project / "zig-out/bin/order.wasm").read_bytes()
     assert b"wasmkeep:actor/actors@0.2.0\x04call" in module
     assert b"curl_easy" not in module
