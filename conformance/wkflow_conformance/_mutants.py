@@ -86,8 +86,8 @@ class Laboratory(contextlib.ExitStack):
         """Try the cases of its rule, then the others, until some kill it."""
         own = [case for case in self._cases if mutant.rule in case.rules]
         rounds = [
-            [case for case in own if _is_quick(case)],
-            [case for case in own if not _is_quick(case)],
+            [case for case in own if case.is_quick],
+            [case for case in own if not case.is_quick],
             [case for case in self._cases if mutant.rule not in case.rules],
         ]
         try:
@@ -111,7 +111,7 @@ class Laboratory(contextlib.ExitStack):
         for file in files:
             (self._mutated.root / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self._original.root / file, self._mutated.root / file)
-        sample = [case for case in self._cases if _is_quick(case) and case.group == "Q"]
+        sample = [case for case in self._cases if case.is_quick and case.group == "Q"]
         self._passed_by_the_real_client(sample)
         for name, result in self._run(self._mutated, sample).items():
             if _caught(result) and self._unchanged[name]:
@@ -140,7 +140,7 @@ class Laboratory(contextlib.ExitStack):
 
     def _run(self, client: Client, cases: list[Case]) -> dict[str, Result]:
         # Starting a driver costs more than many quick cases do.
-        jobs = 1 if all(map(_is_quick, cases)) else self._options.jobs
+        jobs = 1 if all(case.is_quick for case in cases) else self._options.jobs
         options = attrs.evolve(self._options, jobs=jobs)
         column = fill_column(empty_column(client, cases), client, cases, options)
         if column.broken:
@@ -150,7 +150,3 @@ class Laboratory(contextlib.ExitStack):
 
 def _caught(result: Result) -> bool:
     return result.verdict.is_failure and not result.is_suites
-
-
-def _is_quick(case: Case) -> bool:
-    return case.least_ms == 0 and not case.env and case.largest_bytes < 2**20

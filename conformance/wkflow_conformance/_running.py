@@ -124,9 +124,9 @@ def fill_column(
 def _run_all(
     cases: list[Case], drivers: Drivers, options: Options
 ) -> Iterator[tuple[Case, Result]]:
-    slowest_first = sorted(cases, key=lambda case: -case.least_ms)
+    order = _in_running_order(cases, options.jobs)
     with ThreadPoolExecutor(options.jobs, "wkflow-case") as threads:
-        running = {threads.submit(_run, case, drivers, options): case for case in slowest_first}
+        running = {threads.submit(_run, case, drivers, options): case for case in order}
         try:
             hangs = 0
             for done in as_completed(running):
@@ -139,6 +139,12 @@ def _run_all(
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             drivers.kill_busy()
+
+
+def _in_running_order(cases: list[Case], jobs: int) -> list[Case]:
+    """Slow cases start early, but on drivers that are warm and well before the large bodies."""
+    warm_up = [case.name for case in cases if case.is_quick][:jobs]
+    return sorted(cases, key=lambda case: (case.name not in warm_up, case.is_large, -case.least_ms))
 
 
 def _run(case: Case, drivers: Drivers, options: Options) -> tuple[Result, bool]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import ssl
 from collections.abc import Mapping
 from typing import Any
@@ -23,15 +24,14 @@ class Session:
     def __init__(self, driver: Driver, stage: Stage, settings: Mapping[str, Any]) -> None:
         self._driver = driver
         self._stage = stage
-        self._settings = {**settings, **stage.client_settings}
+        self._settings = settings
         self._opened: Outcome | None = None
 
     def perform(self, step: Operation) -> list[Outcome]:
         if step.do == "http":
             return [self._request(step.arguments["line"])]
         if step.do == "open" or self._opened is None:
-            settings = {**self._settings, **step.arguments.get("client", {})}
-            (self._opened,) = self._driver.ask(self._encode("open", settings))
+            (self._opened,) = self._driver.ask(self._open(step.arguments.get("client", {})))
         # A client that was refused its settings stands for every operation that it never made.
         if step.do == "open" or self._opened["result"] != "ok":
             return [self._opened] * len(step.expect)
@@ -39,6 +39,12 @@ class Session:
         if step.do == "statuses":
             del arguments["id"]
         return self._driver.ask(self._encode(step.do, arguments), len(step.expect))
+
+    def _open(self, changes: Mapping[str, Any]) -> dict[str, str]:
+        # A server's URL and token are the user's own text, not a case's notation.
+        given = self._stage.client_settings
+        settings = {k: v for k, v in {**self._settings, **changes}.items() if k not in given}
+        return self._encode("open", settings) | {k: os.fsencode(v).hex() for k, v in given.items()}
 
     def _encode(self, op: str, arguments: Mapping[str, Any]) -> dict[str, str]:
         request = {"op": op}
@@ -53,14 +59,14 @@ class Session:
     def _request(self, line: str) -> Outcome:
         """A request that no client would make, sent by the suite itself."""
         method, _, target = to_bytes(self._stage.fill(line)).decode().partition(" ")
-        url = self._stage.fill(self._settings["url"])
-        endpoint = find_endpoint(url, self._settings.get("token", ""))
+        given = self._stage.client_settings
+        endpoint = find_endpoint(given["url"], given.get("token", ""))
         try:
             response = httpx.request(
                 method,
                 endpoint.url + target,
                 headers={"Authorization": f"Bearer {endpoint.token}"} if endpoint.token else {},
-                verify=ssl.create_default_context(cafile=self._settings.get("ca_file")),
+                verify=ssl.create_default_context(cafile=given.get("ca_file")),
                 trust_env=not endpoint.is_loopback,
                 timeout=_HTTP_TIMEOUT_S,
             )

@@ -163,6 +163,8 @@ def _operation(do: str, table: Table, id: str) -> Operation:
     else:
         expect = [table.take("expect", (str, dict, list))]
     repeat_while = table.take("repeat_while", (str, dict, list), [])
+    if not expect or [] in expect:
+        raise table.error("it must allow some outcome")
     expected_outcomes([*expect, repeat_while], 0, f"{table.where}: expect")
 
     faults = [to_fault(reply, table.where) for reply in table.take("replies", list, [])]

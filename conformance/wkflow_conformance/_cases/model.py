@@ -69,13 +69,26 @@ class Case:
         return all(step.do != "http" for step in self.steps)
 
     @property
+    def is_large(self) -> bool:
+        return self.largest_bytes >= 2**20
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it neither waits, nor moves much, nor needs a driver of its own."""
+        return not (self.least_ms or self.is_large or self.env)
+
+    @property
     def least_ms(self) -> int:
         """Roughly how long it must take, so that slow cases can be started first."""
         waits = [self.client.get("timeout_ms", 0)]
         for step in self.steps:
             if isinstance(step, Operation):
                 waits += [step.took_ms.low if step.took_ms else 0, *step.pauses_ms]
-                waits += [step.not_before_ms, int(step.arguments.get("timeout_ms", 0))]
+                waits += [
+                    step.down_ms,
+                    step.not_before_ms,
+                    int(step.arguments.get("timeout_ms", 0)),
+                ]
             elif step.do == "pause":
                 waits.append(step.arguments["ms"])
         # A long deadline is one that the case does not mean to reach.

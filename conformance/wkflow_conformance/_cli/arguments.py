@@ -73,6 +73,11 @@ def parser() -> argparse.ArgumentParser:
     fuzz.add_argument(
         "--examples", type=_count, default=200, metavar="N", help="of each kind (default: 200)"
     )
+    fuzz.add_argument(
+        "--kind",
+        action="append",
+        help="only frames, answers, addresses, retries or sequences; may be repeated",
+    )
     _add_limits(fuzz, jobs=False)
     return top
 

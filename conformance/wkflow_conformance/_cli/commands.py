@@ -107,13 +107,15 @@ def fuzz(arguments: Namespace) -> int:
     clients = select_clients(arguments)
     if len(clients) < 2:
         raise InputError("it takes two clients or more to disagree")
+    if not set(arguments.kind or ()) <= set(KINDS):
+        raise InputError(f"--kind takes one of {', '.join(KINDS)}")
     seed = secrets.randbelow(10**6) if arguments.seed is None else arguments.seed
     # Every line is TOML, so the output can be saved as a file of cases.
     print(f"# Seed {seed}: {', '.join(client.name for client in clients)}", flush=True)
     reports = []
     try:
         with Panel(clients, Options(timeout_s=arguments.timeout)) as panel:
-            for kind in KINDS:
+            for kind in arguments.kind or KINDS:
                 with progress(kind, arguments.examples) as advance:
                     reports.append(panel.fuzz(kind, seed, arguments.examples, advance))
                 print(reports[-1].text, flush=True)

@@ -21,7 +21,14 @@ Call = Callable[[Any], Any]
 
 
 class Blocking:
+    """How a client is used. Another client with the same interface needs only a subclass."""
+
     client_type: Any = wkflow.Client
+    features: tuple[str, ...] = ("http", "wait", "threads")
+
+    def name(self, hex: str) -> str | bytes:
+        """A class, an id or an event name, as the client takes it."""
+        return _text(hex)
 
     def close(self, client: Any) -> None:
         client.close()
@@ -56,19 +63,22 @@ class Asynchronous(Blocking):
 def main(mode: str = "blocking") -> None:
     # Where rich is installed httpx imports its command line too, which doubles the start-up.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    style = Asynchronous() if mode == "async" else Blocking()
+    serve(Asynchronous() if mode == "async" else Blocking())
+
+
+def serve(style: Blocking) -> None:
     client = None
-    _write({"protocol": 1, "features": ["http", "wait", "threads"]})
+    _write({"protocol": 1, "features": style.features})
     for line in sys.stdin:
         request = json.loads(line)
         if request["op"] != "open":
-            for result in style.perform(client, _calls(request)):
+            for result in style.perform(client, _calls(request, style)):
                 _write(_reply(result, waited=request["op"] == "wait"))
             continue
         if client is not None:
             style.close(client)
         try:
-            client = style.client_type(_text(request["class"]), **_settings(request))
+            client = style.client_type(style.name(request["class"]), **_settings(request))
             _write({"result": "ok"})
         except ValueError as error:
             client = None
@@ -86,20 +96,20 @@ def _settings(request: Request) -> dict[str, Any]:
     return settings
 
 
-def _calls(request: Request) -> list[Call]:
+def _calls(request: Request, style: Blocking) -> list[Call]:
     if request["op"] == "statuses":
-        return [_call({"op": "status", "id": id}) for id in request["ids"].split(",")]
-    return [_call(request)]
+        return [_call({"op": "status", "id": id}, style) for id in request["ids"].split(",")]
+    return [_call(request, style)]
 
 
-def _call(request: Request) -> Call:
-    arguments: list[object] = [_text(request["id"])]
+def _call(request: Request, style: Blocking) -> Call:
+    arguments: list[object] = [style.name(request["id"])]
     if request["op"] == "start":
         arguments += [bytes.fromhex(request["input"])]
     elif request["op"] == "send_event":
-        arguments += [_text(request["name"]), bytes.fromhex(request["payload"])]
+        arguments += [style.name(request["name"]), bytes.fromhex(request["payload"])]
     elif request["op"] == "wait":
-        event = _text(request["event"]) if "event" in request else None
+        event = style.name(request["event"]) if "event" in request else None
         arguments += [int(request["timeout_ms"]) / 1000, event]
     return lambda client: getattr(client, request["op"])(*arguments)
 

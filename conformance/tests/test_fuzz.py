@@ -1,0 +1,12 @@
+"""A short, seeded run of the fuzzer over every driver of the checkout."""
+
+from conformance.tests.command import ROOT
+
+
+def test_the_clients_agree(command, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    ran = command("fuzz", "--seed", 1, "--examples", 40)
+
+    assert ran.status == 0, ran.out + ran.err
+    assert ran.out.count("no disagreement") == 5
+    assert all(f" {client} 40" in ran.out for client in ["python-async", "c", "zig", "go"])

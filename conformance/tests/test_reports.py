@@ -1,0 +1,107 @@
+"""One run with every verdict, in every format."""
+
+import json
+import re
+import shlex
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from conformance.tests.command import cases_for_ids, unruly, verdicts
+
+
+@pytest.fixture
+def ran(command):
+    cases = cases_for_ids("fine", "is-wrong", "exits", "prints-text")
+    with Path("cases.toml").open("a") as file:
+        file.write('[over-http]\nrules = ["H1"]\nneeds = ["http"]\nexpect = "unknown"\n')
+    Path("known.toml").write_text('prints-text = "<b>|[x]"')
+    reports = [f"--{kind}=out/{kind}" for kind in ("json", "junit", "markdown", "html")]
+    clients = [*unruly(), "--known-failing", "unruly=known.toml"]
+    return command("run", *clients, *cases, *reports)
+
+
+def test_the_terminal_gives_each_verdict_its_own_mark(ran):
+    assert re.search(r"E errors +✓1 ✗1 !1 ~1 *\n +H the call over HTTP +-1", ran.out)
+    assert "✓ passed  ✗ failed  ! crashed  ~ known to fail  - unsupported  ? not run" in ran.out
+    assert ran.out.endswith("FAILED: unruly: 1 crashed, 1 failed\n")
+    assert "[bold]" in ran.out
+    assert "\x1b" not in ran.out
+    assert ran.err == "unruly ...\n"
+
+
+def test_the_command_in_a_failure_reruns_it(ran, command):
+    (rerun,) = re.findall(r"rerun: wkflow-conformance (.* --case is-wrong)\n", ran.out)
+    _, report = command.report(*shlex.split(rerun))
+
+    assert verdicts(report, "unruly") == {"is-wrong": "failed"}
+
+
+def test_json_counts_crashes_as_failed(ran):
+    report = json.loads(Path("out/json").read_text())
+    column = report["clients"]["unruly"]
+
+    assert (report["cases"], report["ok"]) == (5, False)
+    keys = ["passed", "failed", "crashed", "unsupported", "known_to_fail", "not_run"]
+    assert [column[key] for key in keys] == [1, 2, 1, 1, 1, 0]
+
+
+def test_junit(ran):
+    (suite,) = ElementTree.parse("out/junit").getroot()
+
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("5112")
+    notes = {test.get("name"): [note.tag for note in test] for test in suite}
+    assert notes == {
+        "fine": [],
+        "is-wrong": ["failure"],
+        "exits": ["error"],
+        "prints-text": ["skipped"],
+        "over-http": ["skipped"],
+    }
+    assert "<script>" in suite.find("testcase/error").text
+
+
+def test_markdown(ran):
+    text = Path("out/markdown").read_text()
+
+    assert "| Rules | unruly |\n|---|---|\n| E errors | ✓1 ✗1 !1 \\~1 |\n" in text
+    assert r"- unruly: 1 known to fail: \<b\>\|\[x\]" in text
+    assert "&lt;script&gt;" in text
+    assert "<script>" not in text
+
+
+def test_the_page_fetches_nothing_and_shows_a_drivers_output_as_text(ran):
+    tags, links, texts = set(), [], []
+
+    class Reader(HTMLParser):
+        handle_data = staticmethod(texts.append)
+
+        def handle_starttag(self, tag, attributes):
+            tags.add(tag)
+            links.extend(value for name, value in attributes if name in ("href", "src"))
+
+    Reader().feed(Path("out/html").read_text())
+
+    assert tags.isdisjoint({"script", "b"})
+    assert links == ["data:,"]
+    assert any("<script>alert(1)</script>" in text for text in texts)
+
+
+def test_fail_fast_leaves_the_rest_not_run(command):
+    clients = [*unruly(), *unruly(name="second")]
+    ran, report = command.report("run", *clients, *cases_for_ids("is-wrong"), "--fail-fast")
+
+    assert verdicts(report, "second") == {"is-wrong": "not run"}
+    assert re.search(r"All +✗1 +\?1", ran.out)
+
+
+def test_a_narrow_terminal_gets_more_tables_not_shorter_names(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    names = [f"a-long-name-{n}" for n in range(4)]
+    clients = [word for name in names for word in unruly(name=name)]
+    ran = command("run", *clients, *cases_for_ids("fine"))
+
+    assert re.findall(r"a-long-name-\d", ran.out) == names
+    assert ran.out.count("Rules") == 2

@@ -1,0 +1,119 @@
+"""What ``wkflow-conformance mutants`` and ``fuzz`` make of clients that are known to be wrong."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import wkflow
+from wkflow_conformance._cases.loading import load_cases
+
+MANIFEST = """
+[drivers.copy]
+sources = ["wkflow"]
+build = [["{python}", "-S", "-c", "compile(open('{root}/wkflow/_wire.py').read(), 'wire', 'exec')"]]
+run = ["{python}", "-B", "-m", "wkflow_conformance._python.driver"]
+env = { PYTHONPATH = "{root}" }
+"""
+FOLDER = Path("conformance/drivers/copy")
+
+
+@pytest.fixture
+def copy(command):
+    """A copy of the reference client, as a driver of the checkout. Call it to break the copy."""
+    shutil.copytree(Path(wkflow.__file__).parent, "wkflow", ignore=lambda *_: ["__pycache__"])
+    FOLDER.mkdir()
+    (FOLDER / "driver.toml").write_text(MANIFEST)
+
+    def change(file, find, replace):
+        source = Path("wkflow", file).read_text()
+        assert source.count(find) == 1
+        Path("wkflow", file).write_text(source.replace(find, replace))
+
+    return change
+
+
+@pytest.fixture
+def mutants(command, copy, monkeypatch):
+    """Runs the command on these mutants, with few cases, since a survivor meets them all."""
+    few = [case for case in load_cases() if case.name.startswith(("has-output", "status-request"))]
+    monkeypatch.setattr("wkflow_conformance._cli.commands.load_cases", lambda: few)
+
+    def run(**changes):
+        tables = [
+            f'[mutants.{name}]\ndriver = "copy"\nrule = "S1"\nfile = "wkflow/{file}"\n'
+            f"find = {json.dumps(find)}\nreplace = {json.dumps(replace)}\n"
+            for name, (file, find, replace) in changes.items()
+        ]
+        (FOLDER / "mutants.toml").write_text("".join(tables))
+        return command("mutants", "--client", "copy")
+
+    return run
+
+
+def test_only_a_failing_case_is_a_kill(mutants):
+    before = Path("wkflow/_wire.py").read_text()
+    ran = mutants(
+        wrong=("_wire.py", "has_output == 1", "has_output != 0"),
+        harmless=("_wire.py", "has_output == 1", "1 == has_output"),
+        absent=("_wire.py", "no such text", ""),
+        ambiguous=("_wire.py", "reader.u64()", "0"),
+        elsewhere=("../report.json", "a", "b"),
+        unbuildable=("_wire.py", "has_output == 1", "has_output =="),
+        stillborn=("_wire.py", "import dataclass, field", "import nothing"),
+    )
+
+    assert ran.status == 1
+    assert re.search(r"wrong +S1 +has-output-two-is-none", ran.out)
+    assert re.search(r"harmless +S1 +SURVIVED", ran.out)
+    for problem in ["occurs 0 times", "occurs 3 times", "not among", "SyntaxError", "ImportError"]:
+        assert problem in ran.out
+    assert "FAILED: 1 killed, 1 survived, 5 in error" in ran.out
+    assert Path("wkflow/_wire.py").read_text() == before
+
+
+def test_a_case_that_the_real_client_fails_kills_nothing(mutants, copy):
+    copy("_wire.py", "has_output == 1", "has_output != 0")
+
+    assert "SURVIVED" in mutants(harmless=("_wire.py", "wake_at or None", "(wake_at or None)")).out
+
+
+def test_no_mutant_is_no_pass(mutants):
+    ran = mutants()
+
+    assert ran.status == 1
+    assert "no mutant ran" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "smallest"),
+    [
+        ("frames", ("_wire.py", "has_output == 1", "has_output != 0"), "has_output = 2"),
+        ("addresses", ("_wire.py", "name.hex()", "name.hex().upper()"), "event?name=2f"),
+        ("sequences", ("_wire.py", '/start"', '/begin"'), 'do = "start", id = "o-1"'),
+    ],
+)
+def test_a_disagreement_is_shrunk_to_a_case_ready_to_commit(command, copy, kind, change, smallest):
+    copy(*change)
+    ran = command(
+        "fuzz", "--client", "python,copy", "--seed", 1, "--kind", kind, "--examples", 2000
+    )
+
+    assert ran.status == 1
+    assert smallest in ran.out
+    Path("found.toml").write_text(ran.out)
+    _, report = command.report("run", "--client", "python,copy", "--cases", "found.toml")
+    assert [(one["passed"], one["failed"]) for one in report["clients"].values()] == [
+        (1, 0),
+        (0, 1),
+    ]
+
+
+def test_the_fuzzer_needs_two_clients_that_start(command):
+    assert "two clients or more" in command("fuzz", "--client", "python").err
+    ran = command("fuzz", "--client", "python", "--driver", "x=no-such-program")
+
+    assert ran.status == 1
+    assert "x: cannot run no-such-program" in ran.err
