@@ -11,6 +11,9 @@ from go.tests.toolchain import MODULE, go
 
 PORTABLE = ["call", "workflow"]
 
+QUICK_BUILD = "-gcflags=all=-l -dwarf=false"
+"""Each kind of test below compiles the standard library anew, which is most of its time."""
+
 
 def assert_all_passed(output: str, folder: Path) -> None:
     sources = "".join(path.read_text("utf-8") for path in folder.rglob("*_test.go"))
@@ -21,13 +24,13 @@ def assert_all_passed(output: str, folder: Path) -> None:
 
 
 def test_every_package_passes_under_the_race_detector() -> None:
-    assert_all_passed(go("test", "-race", "-count=1", "-v", "./..."), MODULE)
+    assert_all_passed(go("test", QUICK_BUILD, "-race", "-count=1", "-v", "./..."), MODULE)
 
 
 @pytest.mark.parametrize("package", PORTABLE)
 def test_passes_as_webassembly(package: str, tmp_path: Path) -> None:
     program, output = tmp_path / "test.wasm", tmp_path / "output"
-    go("test", "-c", "-o", program, f"./{package}", GOOS="wasip1", GOARCH="wasm")
+    go("test", QUICK_BUILD, "-c", "-o", program, f"./{package}", GOOS="wasip1", GOARCH="wasm")
 
     config = wasmtime.Config()
     config.cranelift_opt_level = "none"
@@ -66,5 +69,5 @@ def test_fuzzing_the_frame_finds_nothing(tmp_path: Path) -> None:
     # In a copy, because the fuzzer writes what it finds beside the sources.
     copy = shutil.copytree(MODULE, tmp_path / "go")
     limits = ["-fuzztime=20000x", "-fuzzminimizetime=100x", "-parallel=1"]
-    output = go("test", "-run=^$", "-fuzz=FuzzFrame", *limits, "./workflow", cwd=copy)
+    output = go("test", QUICK_BUILD, "-run=^$", "-fuzz=FuzzFrame", *limits, "./workflow", cwd=copy)
     assert int(re.findall(r"execs: (\d+)", output)[-1]) >= 20000

@@ -11,6 +11,7 @@ MODULE = Path(__file__).resolve().parents[1]
 
 SETTINGS = {
     "GOTOOLCHAIN": "local",
+    "GOGC": "400",  # The compiler spends much of its time collecting garbage.
     "GOWORK": "off",
     "GOPROXY": "off",  # So a dependency beyond the standard library fails the build.
     "GOFLAGS": "-buildvcs=false -vet=off",  # The lint session vets, once for all builds.
