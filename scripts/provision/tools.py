@@ -23,11 +23,13 @@ from provision.sources import (
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 OLDEST_GO = 24
+OLDEST_GO_FOR_TESTS = 25  # The first with testing/synctest.
 OLDEST_NODE = 20
 ACTIONLINT = "1.7.12"
 NGINX = "1.31.1"
 JCO = "1.42.0"
-STATICCHECK_BY_GO = {24: "v0.6.1", 25: "v0.7.0", 26: "v0.8.2"}
+TEMPORAL = "1.7.0"
+STATICCHECK_BY_GO = {25: "v0.7.0", 26: "v0.8.2"}
 
 
 def runner() -> None:
@@ -53,15 +55,15 @@ def native() -> None:
     )
 
 
-def go() -> None:
+def go(oldest: int = OLDEST_GO) -> None:
     """The Go on PATH, or one from conda-forge or Debian."""
-    if _go_minor() >= OLDEST_GO:
+    if _go_minor() >= oldest:
         return
     folder = from_conda_forge("go", "go-nocgo=1.26")
-    if folder is None and from_debian(f"golang-1.{OLDEST_GO}-go"):
-        folder = Path(f"/usr/lib/go-1.{OLDEST_GO}/bin")
+    if folder is None and from_debian(f"golang-1.{oldest}-go"):
+        folder = Path(f"/usr/lib/go-1.{oldest}/bin")
     if folder is None:
-        raise Missing(f"install Go 1.{OLDEST_GO} or later")
+        raise Missing(f"install Go 1.{oldest} or later")
     # The race detector needs cgo, which conda-forge's build leaves off.
     script = 'export CGO_ENABLED="${CGO_ENABLED-1}" CC="${CC-gcc}"; unset GOROOT; exec "$0" "$@"'
     shim("go", "sh", "-c", script, folder / "go")
@@ -69,8 +71,8 @@ def go() -> None:
 
 
 def staticcheck() -> None:
-    """Go's linter, in the version that the Go in use can build."""
-    go()
+    """A Go that can run the tests, and the version of its linter that it can build."""
+    go(OLDEST_GO_FOR_TESTS)
     version = STATICCHECK_BY_GO[min(_go_minor(), max(STATICCHECK_BY_GO))]
     if version.removeprefix("v") not in ask(BIN / "staticcheck", "-version"):
         _go_install(f"honnef.co/go/tools/cmd/staticcheck@{version}")
@@ -146,6 +148,17 @@ def libfuzzer() -> None:
         lambda: any(runtime.glob("lib/*/libclang_rt.fuzzer*")),
         f"libclang-rt-{_number(r'([0-9]+)', ask('clang', '-dumpversion'))}-dev",
     )
+
+
+def temporal() -> None:
+    """Temporal's dev server, which the benchmarks compare against."""
+    # This build does not report its own version.
+    if (BIN / "temporal").exists() and any(TOOLS.glob(f"temporal/conda-meta/*-{TEMPORAL}-*")):
+        return
+    folder = from_conda_forge("temporal", f"temporalio-cli={TEMPORAL}")
+    if folder is None:
+        raise Missing("install micromamba, which can get Temporal's command")
+    shim("temporal", folder / "temporal")
 
 
 def _python(version: str) -> str:
