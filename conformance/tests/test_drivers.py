@@ -190,8 +190,8 @@ def test_a_column_that_is_all_unsupported_fails(command):
     ran, report = command.report("run", *unruly(greeting), *cases)
 
     assert (ran.status, report["clients"]["unruly"]["unsupported"]) == (1, 2)
-    assert "1 unsupported: bodies over 9 bytes: a thin pipe" in ran.out
-    assert "1 unsupported: the driver does not declare http" in ran.out
+    assert "unsupported (unruly 1): bodies over 9 bytes: a thin pipe" in ran.out
+    assert "unsupported (unruly 1): the driver does not declare http" in ran.out
     assert "FAILED: unruly: nothing ran" in ran.out
 
 

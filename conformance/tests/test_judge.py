@@ -34,11 +34,11 @@ PROBLEMS = {
     "too-quick": "wrong duration",
     "too-slow": "wrong duration",
     "too-early": "too early",
-    "stored-exists": "the runner stored the wrong exists",
-    "stored-input": "the runner stored the wrong input",
-    "stored-events": "the runner stored the wrong events",
-    "stored-events-of-no-instance": "the runner stored the wrong events",
-    "stored-ledger": "the runner stored the wrong ledger",
+    "stored-exists": "wrong stored.exists",
+    "stored-input": "wrong stored.input",
+    "stored-events": "wrong stored.events",
+    "stored-events-of-no-instance": "wrong stored.events",
+    "stored-ledger": "wrong stored.ledger",
 }
 MUST_FAIL = ["--cases", Path(__file__).with_name("must_fail.toml"), "--client", "python", "-j", 1]
 

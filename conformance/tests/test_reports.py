@@ -24,8 +24,8 @@ def ran(command):
 
 
 def test_the_terminal_gives_each_verdict_its_own_mark(ran):
-    assert re.search(r"E errors +✓1 ✗1 !1 ~1 *\n +H the call over HTTP +-1", ran.out)
-    assert "✓ passed  ✗ failed  ! crashed  ~ known to fail  - unsupported  ? not run" in ran.out
+    assert re.search(r"E errors +✓1 ✗1 !1 ~1 *\n +H the call over HTTP +○1", ran.out)
+    assert "✓ passed  ✗ failed  ! crashed  ~ known to fail  ○ unsupported  ? not run" in ran.out
     assert ran.out.endswith("FAILED: unruly: 1 crashed, 1 failed\n")
     assert "[bold]" in ran.out
     assert "\x1b" not in ran.out
@@ -67,7 +67,7 @@ def test_markdown(ran):
     text = Path("out/markdown").read_text()
 
     assert "| Rules | unruly |\n|---|---|\n| E errors | ✓1 ✗1 !1 \\~1 |\n" in text
-    assert r"- unruly: 1 known to fail: \<b\>\|\[x\]" in text
+    assert r"- known to fail (unruly 1): \<b\>\|\[x\]" in text
     assert "&lt;script&gt;" in text
     assert "<script>" not in text
 

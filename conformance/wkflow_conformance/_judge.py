@@ -28,7 +28,7 @@ Mismatch = tuple[str, str, str]
 def unsupported(case: Case, driver: Driver) -> str | None:
     """Why the driver cannot run the case, if it cannot."""
     if missing := case.needs - driver.features:
-        return f"the driver does not declare {', '.join(sorted(missing))}"
+        return f"the driver does not declare {min(missing)}"
     if driver.max_body_bytes is not None and case.largest_bytes > driver.max_body_bytes:
         return f"bodies over {driver.max_body_bytes:,} bytes: {driver.max_body_reason}"
     return None
@@ -155,7 +155,7 @@ def _check_stored(step: Operation, stage: FakeStage) -> Iterator[Mismatch]:
         for key, written in step.stored.items():
             expected, actual = _each_text(written, to_bytes), _each_text(facts.get(key), str.encode)
             if expected != actual:
-                yield f"the runner stored the wrong {key}", show(expected), show(actual)
+                yield f"wrong stored.{key}", show(expected), show(actual)
 
 
 def _each_text(value: object, convert: Any) -> object:

@@ -15,7 +15,6 @@ _MOST_REQUESTS = 12
 _LONGEST_LINE = 400
 _TELLING_HEADERS = ("wkflow-", "retry-after", "location", "content-encoding")
 _UNANSWERED = {
-    "raw": "the case's raw bytes",
     "drop": "dropped before the call",
     "lose-reply": "the call was made and its reply lost",
     "stall": "stalled",
@@ -48,18 +47,21 @@ class Trace:
                 key: value for key, value in step.arguments.items() if value not in ("", {})
             }
             yield f"{step.do} {show(arguments)}" if arguments else step.do
+            faults = step.faults if isinstance(step, Operation) else ()
+            raw = " or ".join(show(fault["body"]) for fault in faults if fault["kind"] == "raw")
             for request in seen[:_MOST_REQUESTS]:
-                yield from self._exchange(request)
+                yield from self._exchange(request, raw)
             if len(seen) > _MOST_REQUESTS:
                 yield f"  and {len(seen) - _MOST_REQUESTS} more requests"
             for result in results:
                 yield f"  = {describe(result)}"
 
-    def _exchange(self, request: Seen) -> Iterator[str]:
+    def _exchange(self, request: Seen, raw: str) -> Iterator[str]:
         when = f"at {(request.at - self._began) * 1000:.0f} ms on connection {request.connection}"
         yield f"  > {request.method} {printable(request.target)}{_body(request.body)} ({when})"
         if request.reply is None:
-            yield f"  < {_UNANSWERED.get(request.fault or '', 'no answer yet')}"
+            stories = {**_UNANSWERED, "raw": f"raw {raw}"}
+            yield f"  < {stories.get(request.fault or '', 'no answer yet')}"
             return
         headers = [
             f" [{name}: {printable(value)}]"

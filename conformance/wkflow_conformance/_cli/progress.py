@@ -20,5 +20,6 @@ def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     text = TextColumn("{task.description}", markup=False)
     columns = text, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, redirect_stdout=False) as bar:
-        task = bar.add_task(f"{label:<24}", total=total)
-        yield lambda: bar.advance(task)
+        # Until the first thing is done there is a build to wait for, of unknown length.
+        task = bar.add_task(f"{label + ': preparing':<32}", total=None)
+        yield lambda: bar.update(task, description=f"{label:<32}", total=total, advance=1)

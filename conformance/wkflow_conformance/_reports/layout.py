@@ -16,7 +16,7 @@ MARKS = {
     Verdict.FAILED: "✗",
     Verdict.CRASHED: "!",
     Verdict.KNOWN_TO_FAIL: "~",
-    Verdict.UNSUPPORTED: "-",
+    Verdict.UNSUPPORTED: "○",
     Verdict.NOT_RUN: "?",
 }
 
@@ -81,8 +81,11 @@ def as_text(parts: list[tuple[str, str]]) -> str:
 
 def excuses(matrix: Matrix) -> Iterator[tuple[Verdict, str]]:
     """One line for each reason why cases were unsupported or known to fail."""
+    clients: dict[tuple[Verdict, str], list[str]] = {}
     for column in matrix.columns:
         reasons = Counter((result.verdict, result.summary) for result in column.results.values())
         for (verdict, reason), count in reasons.items():
             if verdict in (Verdict.UNSUPPORTED, Verdict.KNOWN_TO_FAIL):
-                yield verdict, printable(f"{column.name}: {count} {verdict.value}: {reason}")
+                clients.setdefault((verdict, reason), []).append(f"{column.name} {count}")
+    for (verdict, reason), counts in clients.items():
+        yield verdict, printable(f"{verdict.value} ({', '.join(counts)}): {reason}")
