@@ -93,6 +93,7 @@ def test_list_shows_cases_by_rule(command):
         ('expect = "ok"\nstored = { event = [] }', "unknown key 'event'"),
         ('expect = "ok"\nreply = "vanish"', "a reply is a table or one of"),
         ('expect = "ok"\nreply = { frame = { wake_at = -1 } }', "wake_at must be a number of 64"),
+        ('client = { class = "a<00>" }\nexpect = "ok"', "a class never holds NUL"),
         ('do = "jump"', "do must be one of"),
         ('steps = [{ do = "advance", ms = 1 }]', "it has no operation"),
         ('steps = [{ expect = "ok" }, { do = "advance" }]', "step 2: ms is missing"),

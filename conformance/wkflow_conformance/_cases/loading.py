@@ -104,6 +104,8 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
     client = {"class": "script" if workflow else "orders", "url": "{url}"}
     for source in (defaults, table):
         client |= _only(source.take_table("client"), _CLIENT)
+    if b"\0" in to_bytes(client["class"]):
+        raise table.error("drivers are promised that a class never holds NUL")
     env, runner = table.take_strings("env"), _only(table.take_table("runner"), _RUNNER)
 
     if "steps" in table:

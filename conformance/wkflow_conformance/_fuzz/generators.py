@@ -6,7 +6,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from wkflow_conformance._cases.notation import from_bytes
+from wkflow_conformance._cases.notation import from_bytes, to_bytes
 from wkflow_conformance._cases.replies import encode_frame
 from wkflow_conformance._tables import Table
 
@@ -86,10 +86,11 @@ def _answers(draw: st.DrawFn) -> Draft:
 
 @st.composite
 def _addresses(draw: st.DrawFn) -> Draft:
-    class_name = draw(st.just("orders") | st.text("az09-_A/\n\xe9", max_size=3) | _near(64))
+    odd_class = _near(64).filter(lambda text: b"\0" not in to_bytes(text))  # C cannot hold one.
+    class_name = draw(st.just("orders") | st.text("az09-_A/\n\xe9", max_size=3) | odd_class)
     return {
         "rules": ["A2"],
-        "client": {"class": class_name.replace("\0", ""), "retries": 0},
+        "client": {"class": class_name, "retries": 0},
         "do": "send_event",
         "id": draw(st.sampled_from(["o-1", ".", "..", "..."]) | _near(256, 314)),
         "name": from_bytes(draw(_valid | _anything)),
