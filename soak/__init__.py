@@ -1,0 +1,1 @@
+"""Orders from all four clients, against a runner process that is killed and starved."""

@@ -1,0 +1,111 @@
+"""``python -m soak``: run a trial for each fault, and judge it."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from soak import evidence, faults, trial
+from soak.invariants import INVARIANTS
+from soak.records import Records, Stopped
+from soak.traffic import CLIENTS, open_lanes
+from wkflow._command import run_command
+from wkflow_conformance._driver import Crash
+from wkflow_runner import DatabaseError
+
+_ORDERS_PER_KILL = 10
+_FEWEST_ORDERS = 64
+_KILLS_TO_HIT_EVERYTHING = 100
+_SHOWN_VIOLATIONS = 10
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = _parse(arguments)
+    hits = [evidence.KILLS_DURING_CALLS]
+    if args.kills >= _KILLS_TO_HIT_EVERYTHING:
+        hits += [evidence.CUT_ATTEMPTS, evidence.REPEATED_EFFECTS]
+        hits += [evidence.LOST_REPLIES, evidence.OUTLASTED]
+    fewer_orders, outages = max(args.orders // 5, _FEWEST_ORDERS), max(args.kills // 20, 1)
+    trials = [
+        (faults.KILLS, args.kills, args.orders, hits),
+        (faults.FULL_DISK, outages, fewer_orders, [evidence.REFUSED]),
+        (faults.LOCKED_DATABASE, outages, fewer_orders, [evidence.REFUSED]),
+        (faults.CROWD, 1_000, fewer_orders, []),
+        (faults.STUCK_STEPS, 100, fewer_orders, []),
+    ]
+    try:
+        with open_lanes() as lanes:
+            for fault, times, orders, must_hit in trials:
+                print(f"{fault.name}: {times}, orders: {orders}, seed: {args.seed}", flush=True)
+                folder, began = Path(tempfile.mkdtemp(prefix="wkflow-soak-")), time.monotonic()
+                try:
+                    records = trial.run(fault, times, orders, args.seed, lanes, folder)
+                    passed = judge(records, must_hit)
+                except (Stopped, DatabaseError) as problem:
+                    passed = _verdict("the trial reaches its end", [str(problem)])
+                if not passed:
+                    print(f"The database, the ledger and the runner's log are in {folder}")
+                    return 1
+                shutil.rmtree(folder)
+                print(f"  took {time.monotonic() - began:.0f} s, with a clean shutdown\n")
+    except Crash as crash:
+        print(f"a client's driver cannot be used: {crash}\n{crash.stderr}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def judge(records: Records, must_hit: Sequence[str]) -> bool:
+    """Print what happened and which checks hold. True if all do."""
+    by_client = Counter(c.client for c in records.calls if c.action == "start" and not c.error)
+    by_state = Counter(history.instance.state for history in records.histories.values())
+    for counts in (by_client, by_state):
+        print("  " + ", ".join(f"{name} {count}" for name, count in sorted(counts.items())))
+    found = evidence.evidence(records)
+    for name, count in (+found).items():
+        print(f"  {count:6}  {name}")
+    missed = [f"no {name}" for name in must_hit if not found[name]]
+    missed += [f"no order from {client}" for client in CLIENTS if not by_client[client]]
+    verdicts = [_verdict("the trial tested what it is meant to", missed)]
+    verdicts += [_verdict(name, list(check(records))) for name, check in INVARIANTS.items()]
+    return all(verdicts)
+
+
+def _verdict(claim: str, violations: Sequence[str]) -> bool:
+    print(f"  FAILED  {claim} ({len(violations)})" if violations else f"      ok  {claim}")
+    for violation in itertools.islice(violations, _SHOWN_VIOLATIONS):
+        print(f"            {violation}")
+    return not violations
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m soak",
+        description="Drive orders from the Python, C, Zig and Go clients while the runner is "
+        "killed; then, with a fifth of the orders each, under a full disk, a locked database, "
+        "1,000 idle and slow connections, and steps that never return. Needs Linux.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    seed_help = "picks the orders and the moments of the faults; timing still varies"
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help=seed_help)
+    parser.add_argument("--orders", type=int, default=2_400, metavar="N", help="under the kills")
+    parser.add_argument("--kills", type=int, default=200, metavar="N", help="with SIGKILL")
+    args = parser.parse_args(arguments)
+    if args.kills < 1:
+        parser.error("--kills must be 1 or more")
+    least = max(args.kills * _ORDERS_PER_KILL, _FEWEST_ORDERS)
+    if args.orders < least:
+        parser.error(f"--orders must be {least} or more, so that every kill has work to hit")
+    if sys.platform != "linux":
+        parser.error("it needs Linux, to limit the files of another process and reserve its port")
+    return args
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

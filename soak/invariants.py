@@ -1,0 +1,122 @@
+"""The five invariants. Each check yields what breaks it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from soak.records import Call, Records
+from wkflow_runner import History, Position
+
+_FINISHED = ("completed", "failed", "cancelled")
+
+
+def _nothing_lost(records: Records) -> Iterator[str]:
+    inputs = {order.id: order.input for order in records.orders}
+    for call in records.calls:
+        if call.error is not None:
+            continue
+        history = records.histories.get(call.id)
+        if history is None or history.input != inputs[call.id]:
+            yield f"{_named(call)} was answered, but the database has no such order"
+        elif call.payload is not None:
+            if all(event.payload != call.payload for event in history.events):
+                yield f"{_named(call)} was answered, but its event is not recorded"
+        elif not _bears_out(history, call):
+            said, end = call.outcome, history.instance
+            yield (
+                f"{_named(call)} answered {said['state']} at {said['positions']} positions, "
+                f"but it ended {end.state} at {end.positions}"
+            )
+
+
+def _bears_out(history: History, call: Call) -> bool:
+    """An instance only moves on from a status, and not at all from a finished one."""
+    said, end = (call.outcome["state"], call.outcome["positions"]), history.instance
+    if said[0] in _FINISHED:
+        return said == (end.state, end.positions)
+    return call.action != "cancel" and said[1] <= end.positions
+
+
+def _no_event_twice(records: Records) -> Iterator[str]:
+    """A user resends an event that is known not to have arrived, so that one counts too."""
+    calls = {(call.id, call.payload): call for call in records.calls}
+    for id, history in records.histories.items():
+        for payload, times in Counter(event.payload for event in history.events).items():
+            call = calls.get((id, payload))
+            if call is None:
+                yield f"{id} has the event {payload!r}, which nobody sent"
+            elif times > 1:
+                yield f"{_named(call)} is recorded {times} times"
+            elif call.error is not None and not call.is_in_doubt:
+                yield f"{_named(call)} is recorded, but was said not to be: {call.message}"
+
+
+def _no_recorded_step_again(records: Records) -> Iterator[str]:
+    cut_by_kills = set()
+    for left in records.left_by_kills:
+        end = records.histories.get(left.id)
+        kept = dict(_steps(end)) if end else {}
+        for key, step in _steps(left):
+            if step.state == "running":
+                cut_by_kills.add((key, step.attempts))
+            elif step.state == "done" and kept.get(key) != step:
+                yield f"{step.name} of {left.id} was recorded at a kill, and changed afterwards"
+
+    seen = {entry.key: entry for entry in records.ledger}
+    for history in records.histories.values():
+        for key, step in _steps(history):
+            name, entry = f"{step.name} of {history.id}", seen.get(key)
+            for failure in step.failures:
+                if failure.ended_at is None and (key, failure.attempt) not in cut_by_kills:
+                    yield f"{name} was repeated, but no kill cut attempt {failure.attempt}"
+            # A result says how often the ledger had seen the key by then.
+            latest = entry and f"{entry.entry}#{entry.times}"
+            if step.state == "done" and step.value != latest:
+                yield f"{name} recorded {step.value}, but the ledger has {latest}"
+            if entry and entry.times > len(step.failures) + 1:
+                yield f"{name} ran {entry.times} times, after {len(step.failures)} failed attempts"
+
+
+def _one_key(records: Records) -> Iterator[str]:
+    owners = {key: id for id, history in records.histories.items() for key, _ in _steps(history)}
+    keys = defaultdict(list)
+    for entry in records.ledger:
+        if entry.key in owners:
+            keys[owners[entry.key], entry.entry].append(entry.key)
+        else:
+            yield f"{entry.entry} came with {entry.key}, which is the key of no recorded step"
+    for (id, text), used in keys.items():
+        if len(used) > 1:
+            yield f"{text} of {id} came with {' and '.join(used)}"
+
+
+def _none_stuck(records: Records) -> Iterator[str]:
+    for order in records.orders:
+        history = records.histories.get(order.id)
+        if history is None:
+            yield f"{order.id} never began"
+        elif history.instance.state not in order.endings:
+            yield f"{order.id} is {history.instance.state}, not {' or '.join(order.endings)}"
+        elif history.instance.state == "failed" and "not approved" not in (history.error or ""):
+            yield f"{order.id} failed for another reason than its deadline: {history.error}"
+
+
+def _steps(history: History) -> Iterator[tuple[str, Position]]:
+    """Each with its key, by R9."""
+    for index, position in enumerate(history.positions):
+        if position.kind == "step":
+            yield f"{history.run_id}-{index}", position
+
+
+def _named(call: Call) -> str:
+    return f"{call.client}'s {call.action} of {call.id}"
+
+
+INVARIANTS: dict[str, Callable[[Records], Iterator[str]]] = {
+    "no acknowledged start, event or cancel is lost": _nothing_lost,
+    "no event is recorded twice": _no_event_twice,
+    "no recorded step runs again": _no_recorded_step_again,
+    "repeats of a step carry one key": _one_key,
+    "no instance is stuck": _none_stuck,
+}

@@ -1,0 +1,102 @@
+"""A ``wkflow-runner serve`` process that can be ended and started again on its port and files."""
+
+from __future__ import annotations
+
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sysconfig
+import time
+from pathlib import Path
+
+from soak.records import PATIENCE_S, Stopped
+from wkflow_runner import Archive
+
+ROOT = Path(__file__).resolve().parents[1]
+
+_ARGUMENTS = [
+    *("orders=soak.flows:orders", "stuck=soak.flows:stuck", "--quiet", "--backoff-base-ms", "10"),
+    *("--max-attempts", "1000"),  # A kill inside a step spends one (R8).
+]
+
+
+def environment() -> dict[str, str]:
+    """Ours, without the user's own server and token."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("WKFLOW_")}
+
+
+class RunnerProcess:
+    def __init__(self, folder: Path) -> None:
+        self.db = folder / "runner.db"
+        self.ledger = folder / "ledger.db"
+        self.start_up_s = 0.0
+        self._folder = folder
+        self._process: subprocess.Popen[bytes] | None = None
+        # Bound but never listening: no stranger gets the port while the runner is dead.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self.port: int = self._reservation.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
+    def launch(self) -> None:
+        """Start it, without waiting for it to answer."""
+        program = Path(sysconfig.get_path("scripts"), "wkflow-runner")
+        env = environment()
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))
+        with (self._folder / "runner.log").open("ab") as log:
+            self._process = subprocess.Popen(
+                [program, "serve", *_ARGUMENTS, "--db", self.db, "--port", str(self.port)],
+                cwd=self._folder,
+                env=env,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+
+    def start(self) -> None:
+        began = time.monotonic()
+        self.launch()
+        assert self._process and self._process.stdout
+        output = self._process.stdout
+        if not (select.select([output], [], [], PATIENCE_S)[0] and output.readline()):
+            raise Stopped("the runner did not start")
+        self.start_up_s = time.monotonic() - began
+
+    def kill(self) -> None:
+        self._end(signal.SIGKILL, -signal.SIGKILL)
+
+    def stop(self) -> None:
+        self._end(signal.SIGTERM, 0)
+
+    def remains(self) -> Archive:
+        """A copy of a dead runner's database. Recovering the original is the next runner's job."""
+        copy = self._folder / "remains"
+        shutil.rmtree(copy, ignore_errors=True)
+        copy.mkdir()
+        for path in self._folder.glob(f"{self.db.name}*"):
+            shutil.copy(path, copy)
+        return Archive(copy / self.db.name)
+
+    def close(self) -> None:
+        if self._process and self._process.returncode is None:
+            self._process.kill()
+            self._process.communicate()
+        self._reservation.close()
+
+    def _end(self, number: signal.Signals, expected: int) -> None:
+        assert self._process
+        self._process.send_signal(number)
+        try:
+            self._process.communicate(timeout=PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            raise Stopped(f"the runner did not end after {number.name}") from None
+        if self._process.returncode != expected:
+            raise Stopped(f"the runner ended with status {self._process.returncode}")

@@ -1,0 +1,61 @@
+"""What a trial leaves to be judged."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from soak.orders import Action, Order
+from wkflow_conformance._cases.outcomes import Outcome
+from wkflow_runner import History
+from wkflow_runner.orders import Entry
+
+PATIENCE_S = 120
+"""How long anything may take before it counts as stuck. It is no measure of speed."""
+
+
+class Stopped(Exception):
+    """The trial cannot go on."""
+
+
+@attrs.frozen
+class Call:
+    """One operation of a client, with the client's own retries. Times are the runner's."""
+
+    client: str
+    id: str
+    action: Action
+    payload: bytes | None
+    """An event's. No two calls have the same, so each recorded event names its call."""
+    is_resend: bool
+    began_at: int
+    ended_at: int
+    outcome: Outcome
+
+    @property
+    def error(self) -> str | None:
+        """Its kind."""
+        kind: str | None = self.outcome.get("kind")
+        return kind
+
+    @property
+    def message(self) -> str:
+        return bytes(self.outcome.get("message", b"")).decode()
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the client could not tell if it had its effect."""
+        return self.error == "call" and not self.outcome["undelivered"]
+
+
+@attrs.frozen
+class Records:
+    orders: Sequence[Order]
+    calls: Sequence[Call]
+    histories: Mapping[str, History]
+    """The database at the end, by id."""
+    ledger: Sequence[Entry]
+    killed_at: Sequence[int] = ()
+    left_by_kills: Sequence[History] = ()
+    """What the database held after each kill, for the orders that were then under way."""

@@ -1,0 +1,100 @@
+"""One trial: a new database, a runner, the orders, a fault, and what was left afterwards."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import attrs
+
+from soak.orders import plan
+from soak.process import RunnerProcess
+from soak.records import PATIENCE_S, Records
+from soak.traffic import Lane, Traffic
+from wkflow_runner import Archive, History, UnknownInstance
+from wkflow_runner._clock import real_now
+from wkflow_runner.orders import Ledger
+
+_LONGEST_DELAY_S = 0.008
+_POLL_S = 0.05
+
+
+@attrs.define
+class Trial:
+    """What a fault has to work with."""
+
+    runner: RunnerProcess
+    traffic: Traffic
+    chance: random.Random
+    held: ExitStack
+    """What is put here is held until the runner has shut down."""
+    killed_at: list[int] = attrs.field(factory=list)
+    left_by_kills: list[History] = attrs.field(factory=list)
+    _ended: set[str] = attrs.field(factory=set)
+
+    def moments(self, count: int) -> Iterator[None]:
+        """Let the traffic run, and yield at ``count`` moments that are spread over it."""
+        traffic = self.traffic
+        share = 0.9 * traffic.actions / count  # Towards the end, lanes run out of orders.
+        for number in range(count):
+            mark = max((number + self.chance.random()) * share, traffic.actions_begun + 1)
+            traffic.resume()
+            traffic.wait_until(lambda: traffic.actions_begun >= mark)  # noqa: B023
+            time.sleep(self.chance.uniform(0, _LONGEST_DELAY_S))
+            yield
+
+    def kill(self) -> None:
+        """Kill the runner, pause the traffic, and note what the database holds."""
+        self.killed_at.append(real_now())
+        self.runner.kill()
+        self.traffic.pause()
+        with self.runner.remains() as remains:
+            for id in set(self.traffic.ids_begun) - self._ended:
+                with suppress(UnknownInstance):
+                    history = remains.history("orders", id)
+                    self.left_by_kills.append(history)
+                    if history.instance.state not in ("running", "waiting"):
+                        self._ended.add(id)
+
+
+@attrs.frozen
+class Fault:
+    name: str
+    inflict: Callable[[Trial, int], None]
+    """Does it that many times."""
+    excuses: str | None = None
+    """A pattern for the errors that clients may get."""
+
+
+def run(
+    fault: Fault, times: int, order_count: int, seed: int, lanes: Sequence[Lane], folder: Path
+) -> Records:
+    """Raises `Stopped` if the trial does not reach its end, which is the runner's shutdown."""
+    chance = random.Random(f"{seed} {fault.name}")
+    orders = plan(chance, order_count)
+    with ExitStack() as held:
+        runner = held.enter_context(closing(RunnerProcess(folder)))
+        runner.start()
+        traffic = held.enter_context(closing(Traffic(lanes, orders, runner.url, fault.excuses)))
+        trial = Trial(runner, traffic, chance, held)
+        fault.inflict(trial, times)
+        traffic.finish()
+        _let_orders_end(runner)
+        runner.stop()
+    with Archive(runner.db) as archive:
+        histories = {history.id: history for history in archive.histories("orders")}
+    ledger = Ledger(runner.ledger).entries()
+    return Records(orders, traffic.calls, histories, ledger, trial.killed_at, trial.left_by_kills)
+
+
+def _let_orders_end(runner: RunnerProcess) -> None:
+    """This watches the file, because a call might wake an instance that would else be stuck."""
+    deadline = time.monotonic() + PATIENCE_S
+    with Archive(runner.db) as archive:
+        while {"running", "waiting"} & archive.counts().get("orders", {}).keys():
+            if time.monotonic() > deadline:
+                return
+            time.sleep(_POLL_S)
