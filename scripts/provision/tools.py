@@ -29,7 +29,8 @@ ACTIONLINT = "1.7.12"
 NGINX = "1.31.1"
 JCO = "1.42.0"
 TEMPORAL = "1.7.0"
-STATICCHECK_BY_GO = {25: "v0.7.0", 26: "v0.8.2"}
+STATICCHECK = ("2026.1", "v0.7.0")
+STATICCHECK_FOR_NEWER_GO = ("2026.2.2", "v0.8.2")
 
 
 def runner() -> None:
@@ -71,11 +72,16 @@ def go(oldest: int = OLDEST_GO) -> None:
 
 
 def staticcheck() -> None:
-    """A Go that can run the tests, and the version of its linter that it can build."""
+    """A Go that can run the tests, and its linter."""
     go(OLDEST_GO_FOR_TESTS)
-    version = STATICCHECK_BY_GO[min(_go_minor(), max(STATICCHECK_BY_GO))]
-    if version.removeprefix("v") not in ask(BIN / "staticcheck", "-version"):
-        _go_install(f"honnef.co/go/tools/cmd/staticcheck@{version}")
+    # It must be as new as the Go whose code it reads. conda-forge's saves a minute of building.
+    release, module = STATICCHECK if _go_minor() <= 26 else STATICCHECK_FOR_NEWER_GO
+    if release in ask(BIN / "staticcheck", "-version"):
+        return
+    if _go_minor() <= 26 and (folder := from_conda_forge("staticcheck", f"staticcheck={release}")):
+        shim("staticcheck", folder / "staticcheck")
+    else:
+        _go_install(f"honnef.co/go/tools/cmd/staticcheck@{module}")
 
 
 def actionlint() -> None:
@@ -192,5 +198,6 @@ def _go_minor() -> int:
 
 def _go_install(package: str) -> None:
     say(f"building {package}")
+    (BIN / package.rpartition("/")[2].partition("@")[0]).unlink(missing_ok=True)  # A shim, perhaps.
     if not run("go", "install", package, GOBIN=str(BIN)):
         raise Missing("mend what Go reports above")

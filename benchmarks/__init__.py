@@ -1,0 +1,1 @@
+"""wkflow against its peers and its floors: ``python -m benchmarks``. See docs/performance.md."""

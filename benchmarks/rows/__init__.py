@@ -1,0 +1,15 @@
+"""The rows of the benchmark, by the names that the command takes."""
+
+from benchmarks.rows import calls, growth, idle, peers, replay
+
+ROWS = {
+    "in-process": peers.IN_PROCESS,
+    "http": peers.HTTP,
+    "latency": peers.LATENCY,
+    "steps": peers.STEPS,
+    "replay": replay.REPLAY,
+    "status": calls.STATUS,
+    "tasks": calls.TASKS,
+    "idle": idle.IDLE,
+    "growth": growth.GROWTH,
+}

@@ -1,0 +1,38 @@
+"""Ours. The settings are ``memory`` (in process, manual clock) and ``http`` (a file, full sync)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmarks.systems import load
+from benchmarks.workflows import WORKFLOWS, served
+from wkflow_runner import Runner
+
+
+@contextmanager
+def open_system(setting: str, folder: Path) -> Iterator[load.System]:
+    with ExitStack() as stack:
+        host = (
+            stack.enter_context(Runner(WORKFLOWS, clock="manual"))
+            if setting == "memory"
+            else stack.enter_context(served(folder / "runner.db"))
+        )
+        orders = stack.enter_context(host.client("order"))
+        chains = stack.enter_context(host.client("steps"))
+
+        def order(id: str, item: str, approver: str) -> str:
+            orders.start(id, item)
+            orders.send_event(id, "approved", approver)
+            return orders.result(id).decode()
+
+        def steps(id: str, count: int) -> str:
+            chains.start(id, str(count))
+            return chains.result(id).decode()
+
+        yield load.System(order, steps)
+
+
+if __name__ == "__main__":
+    load.main(open_system)
