@@ -42,10 +42,11 @@ def lint(session: nox.Session) -> None:
     set_up(session, "dev", "native", "go", "staticcheck")
     tool(session, "ruff", "check")
     tool(session, "ruff", "format", "--check")
-    # The wasm host is imported by its path from the root, and mypy takes one name for a file.
-    untyped = (":!*/tests/*", ":!*/testdata/*", ":!conftest.py")
-    tool(session, "mypy", *sources(session, "*.py", *untyped, ":!conformance/drivers/wasm"))
-    tool(session, "mypy", "-p", "conformance.drivers.wasm")
+    # These are imported by their path from the root, and one run of mypy gives a file one name.
+    rooted = ("benchmarks", "conformance/drivers/wasm", "gateway", "soak")
+    others = (f":!{path}" for path in (*rooted, "conftest.py", "*/tests/*", "*/testdata/*"))
+    tool(session, "mypy", *sources(session, "*.py", *others))
+    tool(session, "mypy", "--exclude=/tests/", *(f"-p{path.replace('/', '.')}" for path in rooted))
     tool(session, "zig", "fmt", "--check", *sources(session, "*.zig", "*.zon"))
     tool(session, "sh", "-c", '! gofmt -l "$@" | grep .', "gofmt", *sources(session, "*.go"))
     for module in sources(session, "*go.mod"):
