@@ -38,7 +38,7 @@ class Trial:
     def moments(self, count: int) -> Iterator[None]:
         """Let the traffic run, and yield at ``count`` moments that are spread over it."""
         traffic = self.traffic
-        share = 0.9 * traffic.actions / count  # Towards the end, lanes run out of orders.
+        share = traffic.actions / (1.1 * count + 1)  # Towards the end, lanes run out of orders.
         for number in range(count):
             mark = max((number + self.chance.random()) * share, traffic.actions_begun + 1)
             traffic.resume()
