@@ -15,12 +15,14 @@ from wkflow_runner._log import shown
 
 def check_replay(workflow: WorkflowFunction, history: History) -> Verdict:
     """Run code over a history and say whether the two agree. No step runs; nothing is written."""
-    outcome = (history.output, history.error, history.instance.last_crash)
-    return judge(as_workflow(workflow), history, *outcome)[0]
+    workflow = as_workflow(workflow)
+    if not isinstance(history, History):
+        raise TypeError(f"history must be one History, not {type(history).__name__}")
+    return judge(workflow, history, history.output, history.error, history.instance.last_crash)[0]
 
 
-def forked(original: History, new_id: str, run_id: str, at: int, rerun: bool, now: int) -> History:
-    """The history that a fork of ``original`` begins with."""
+def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None) -> None:
+    """Raise `ForkRefused` unless no effect can be repeated, or ``rerun`` accepts that."""
     old, address = original.instance, shown(original.instance.address)
     if old.state not in FINISHED:
         raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
@@ -39,6 +41,16 @@ def forked(original: History, new_id: str, run_id: str, at: int, rerun: bool, no
             f"keys: {steps}. Ask for a rerun if that is safe",
             again,
         )
+    if earlier_fork is not None and not rerun:
+        raise ForkRefused(
+            f"{address} was already forked as {shown(earlier_fork)}, and a second fork would run "
+            "the same steps under new keys. Fork that one, or ask for a rerun if that is safe"
+        )
+
+
+def forked(original: History, new_id: str, run_id: str, at: int, now: int) -> History:
+    """The history that a fork of ``original`` begins with."""
+    old = original.instance
     instance = Instance(
         class_name=old.class_name,
         id=new_id,

@@ -17,6 +17,7 @@ from wkflow import (
     WorkflowError,
     _arguments,
 )
+from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.text import describe_state
 from wkflow_runner._log import shown
 from wkflow_runner._mocks import LostReply
@@ -96,7 +97,14 @@ class _Patience:
 
 
 def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTimeout:
-    instance = runner.history(class_name, id).instance
+    if runner._runs.current() is not None:
+        return WaitTimeout(
+            f"on the manual clock {shown(f'{class_name}/{id}')} cannot go on while a step waits "
+            "for it: have it send an event, and wait for that",
+            status,
+        )
+    history = runner.history(class_name, id)
+    instance = history.instance
     remedy = "send the event or call" if status.waiting_for else "call"
     message = (
         f"{shown(instance.address)} is {describe_state(instance)}, and the manual clock does not "
@@ -104,4 +112,6 @@ def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTi
     )
     if instance.last_crash is not None:
         message += f". Its last run raised {shown(instance.last_crash)}"
+    elif history.positions and (last := history.positions[-1]).is_pending and last.error:
+        message += f". Step {shown(quoted(last.name))} last failed with: {shown(last.error)}"
     return WaitTimeout(message, status)

@@ -41,30 +41,54 @@ class Config:
     stale_wake_at: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
     """Report a past sleep's wake time in later statuses, as the real runner does (K1)."""
 
-    def backoff_ms(self, attempt: int) -> int:
-        """The wait after attempt number ``attempt``, counted from 1."""
-        return min(self.backoff_base_ms << min(attempt - 1, 63), self.backoff_max_ms)
+
+def backoff_ms(config: Config, attempt: int) -> int:
+    """The wait after attempt number ``attempt``, counted from 1."""
+    return min(config.backoff_base_ms << min(attempt - 1, 63), config.backoff_max_ms)
 
 
 class Workflow:
     """A workflow function, with the `Config` fields in which its class differs from the runner."""
 
     def __init__(self, function: WorkflowFunction, **settings: Any) -> None:
-        if not callable(function):
-            raise TypeError(f"a workflow must be a function, not {type(function).__name__}")
-        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-            raise TypeError("a workflow must be a plain function, not async or a generator")
+        _check_function(function)
+        known = attrs.fields_dict(Config)
+        for name in settings.keys() - known:
+            raise TypeError(f"there is no setting {name}; the settings are {', '.join(known)}")
         self._function = function
         self._settings = settings
-        self.configure(Config())  # A wrong setting is reported where it was written.
+        self._configure(Config())  # A wrong setting is reported where it was written.
 
     def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
         return self._function(wf, input)
 
-    def configure(self, config: Config) -> Config:
+    def _configure(self, config: Config) -> Config:
         """This class's settings, given the runner's."""
+        if isinstance(self._function, Workflow):
+            config = self._function._configure(config)
         return attrs.evolve(config, **self._settings)
 
 
 def as_workflow(function: WorkflowFunction) -> Workflow:
     return function if isinstance(function, Workflow) else Workflow(function)
+
+
+def _check_function(function: object) -> None:
+    """Found at the first run, these slips would be retried as crashes."""
+    if isinstance(function, type):
+        raise TypeError(f"a workflow must be a function, not the class {function.__name__}")
+    if not callable(function):
+        raise TypeError(f"a workflow must be a function, not {type(function).__name__}")
+    kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    if any(is_kind(code) for is_kind in kinds for code in (function, type(function).__call__)):
+        raise TypeError("a workflow must be a plain function, not async or a generator")
+    # A decorator may supply arguments of its own, so it is the wrapper's signature that counts.
+    signature = inspect.signature(function, follow_wrapped=False)
+    try:
+        signature.bind("wf", "input")
+    except TypeError:
+        name = getattr(function, "__name__", "this one")
+        raise TypeError(
+            f"a workflow must take two arguments, the run and the input, but {name} takes "
+            f"({', '.join(signature.parameters)})"
+        ) from None

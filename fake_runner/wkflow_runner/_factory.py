@@ -19,12 +19,23 @@ _MAX_SHOWN_HISTORIES = 20
 _MAX_SHOWN_LINES = 100
 
 
+class _ReportingRunner(Runner):
+    """A test may close its runner, as a ``with`` block does, before its failure is reported."""
+
+    last_histories: list[str] | None = None
+
+    def close(self) -> None:
+        if self.last_histories is None:
+            self.last_histories = list(_histories(self))
+        super().close()
+
+
 class RunnerFactory:
     """Makes runners, which are closed when the test ends."""
 
     def __init__(self, monkeypatch: pytest.MonkeyPatch) -> None:
         self._monkeypatch = monkeypatch
-        self._runners: list[Runner] = []
+        self._runners: list[_ReportingRunner] = []
 
     def __call__(
         self,
@@ -37,7 +48,7 @@ class RunnerFactory:
         serve: bool = False,
     ) -> Runner:
         """Make a `Runner`. With ``serve`` it serves HTTP, and ``WKFLOW_URL`` points at it."""
-        runner = Runner(workflows, config=config, db=db, clock=clock, strict=strict)
+        runner = _ReportingRunner(workflows, config=config, db=db, clock=clock, strict=strict)
         self._runners.append(runner)
         if serve:
             self._monkeypatch.setenv("WKFLOW_URL", runner.serve().url)
@@ -46,8 +57,7 @@ class RunnerFactory:
 
     def _problems(self) -> list[str]:
         for runner in self._runners:
-            if not runner._closed:
-                runner._settle()
+            runner._settle()
         return [problem for runner in self._runners for problem in _findings(runner)]
 
     def _describe(self) -> str:
@@ -56,22 +66,24 @@ class RunnerFactory:
     def _close(self) -> None:
         with ExitStack() as runners:
             for runner in self._runners:
-                runners.push(runner)
+                runners.callback(Runner.close, runner)
 
 
 def _findings(runner: Runner) -> list[str]:
+    """As things stand: no workflow code may run for the sake of a report."""
     return [
-        *(f"strict mode: {violation}" for violation in runner.violations),
-        *(f"a mock never matched: {mock.description}" for mock in runner.mocks.unmatched()),
+        *(f"strict mode: {violation}" for violation in runner._runs.violations),
+        *(f"a mock never matched: {m.description}" for m in runner.mocks.all() if not m._matched),
     ]
 
 
-def _description(runner: Runner) -> Iterator[str]:
+def _description(runner: _ReportingRunner) -> Iterator[str]:
     yield from _findings(runner)
-    if runner._closed:
-        return
+    yield from _histories(runner) if runner.last_histories is None else runner.last_histories
+
+
+def _histories(runner: Runner) -> Iterator[str]:
     try:
-        # Straight from the database: no workflow code may run for the sake of a report.
         histories = runner._catalog.histories()
         for history in islice(histories, _MAX_SHOWN_HISTORIES):
             lines = history.describe().split("\n")

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import attrs
 
 from wkflow import CallError, _arguments
+from wkflow._text import format_time
 from wkflow_runner._clock import Duration, duration_ms, later
 from wkflow_runner._engine.seams import Cut
 from wkflow_runner._engine.values import checked_name, decode_result, encode_result, quoted
@@ -36,11 +37,17 @@ class Mock:
     """One mock that a test has set."""
 
     description: str
-    matched: int
-    """How often it has taken effect."""
     _id: str | None = attrs.field(repr=False)
     _times: int | None = attrs.field(repr=False)
     _value: Any = attrs.field(repr=False)
+    _settle: Callable[[], None] = attrs.field(repr=False)
+    _matched: int = attrs.field(default=0, repr=False)
+
+    @property
+    def matched(self) -> int:
+        """How often it has taken effect."""
+        self._settle()
+        return self._matched
 
 
 class Mocks:
@@ -85,12 +92,14 @@ class Mocks:
         self,
         class_name: str,
         name: str,
-        error: str | Exception = "a mock failed this attempt",
+        error: str | Exception | type[Exception] = "a mock failed this attempt",
         *,
         id: str | None = None,
         times: int | None = 1,
     ) -> Mock:
         """Fail attempts of a step without calling its function. It goes before a mocked result."""
+        if isinstance(error, type) and issubclass(error, Exception):
+            error = error()
         if not isinstance(error, Exception):
             error = RuntimeError(_arguments.text("error", error))
         return self._add("failure", class_name, name, id, times, error)
@@ -151,7 +160,7 @@ class Mocks:
             raise ValueError("times must be 1 or more, or None for every time")
         target = class_name if id is None else f"{class_name}/{id}"
         description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
-        mock = Mock(description, 0, id, times, value)
+        mock = Mock(description, id, times, value, self._settle)
         with self._lock:
             self._all.append(mock)
             rivals = self._by_target.setdefault((effect, class_name, name), [])
@@ -167,11 +176,11 @@ class Mocks:
         class_name, _, id = address.partition("/")
         with self._lock:
             for mock in self._by_target.get((effect, class_name, name), ()):
-                is_over = mock.matched == mock._times or (
+                is_over = mock._matched == mock._times or (
                     effect == "away" and mock._value <= self._now()
                 )
                 if mock._id in (None, id) and not is_over:
-                    mock.matched += 1
+                    mock._matched += 1
                     return mock
         return None
 
@@ -192,8 +201,9 @@ class Mocks:
         return absence._value if absence else None
 
     def _check_present(self, address: str) -> None:
-        if self._away_until(address) is not None:
-            raise CallError("failed", "a mock took the instance away")
+        if (back_at := self._away_until(address)) is not None:
+            until = f"until the runner's clock reaches {format_time(back_at)}"
+            raise CallError("failed", f"a mock took the instance away {until}")
 
     def _check_reply(self, address: str, operation: Operation) -> None:
         if self._match("lost", address, operation):

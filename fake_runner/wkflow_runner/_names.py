@@ -18,6 +18,14 @@ def check_served(classes: Collection[str], class_name: str, id: str | None) -> N
         check_names(class_name, id)
 
 
+def check_class(class_name: str) -> None:
+    """Raise `ValueError` if A1 is broken."""
+    try:
+        check_address(_arguments.text("class_name", class_name), "any")
+    except CallError as error:
+        raise ValueError(f"{shown(class_name)}: {error.detail}") from None
+
+
 def check_names(class_name: str, id: str) -> None:
     """Raise `ValueError` for the first of A1 to A4 that is broken."""
     try:

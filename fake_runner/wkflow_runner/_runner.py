@@ -6,27 +6,26 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from wkflow import Answer, AsyncClient, Client, Request, Status, _arguments
 from wkflow._wire import decode_status
 from wkflow_runner._calls import Calls, database_failure, new_run_id, status_frame
-from wkflow_runner._changes import forked
+from wkflow_runner._changes import check_fork, forked
 from wkflow_runner._clients import AsyncCalls, ManualAsyncClient, ManualClient
 from wkflow_runner._clock import MANUAL_START, Duration, ManualClock, duration_ms, real_now
-from wkflow_runner._config import Config, Workflow, WorkflowFunction, as_workflow
+from wkflow_runner._config import Config, WorkflowFunction, as_workflow
 from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._errors import DatabaseError, ForkRefused
 from wkflow_runner._history.records import History, Instance, Page
 from wkflow_runner._log import log, shown
 from wkflow_runner._mocks import Mocks
-from wkflow_runner._names import check_names, check_served
+from wkflow_runner._names import check_class, check_names, check_served
 from wkflow_runner._runs import Runs
 from wkflow_runner._scheduling.manual import ManualScheduler
 from wkflow_runner._scheduling.real import RealScheduler
 from wkflow_runner._scheduling.turns import Turns, closed_error
-from wkflow_runner._store.catalog import Catalog
+from wkflow_runner._store.catalog import Catalog, first_fork
 from wkflow_runner._store.opening import open_file, open_memory
 from wkflow_runner._store.store import Store
 
@@ -70,7 +69,7 @@ class Runner:
         if not isinstance(workflows, Mapping):
             raise TypeError('workflows must map classes to functions, as in {"orders": order}')
         for class_name in workflows:
-            check_names(class_name, "ID")
+            check_class(class_name)
         if not isinstance(config, Config | None):
             raise TypeError(f"config must be a Config, not {type(config).__name__}")
         if clock not in ("real", "manual"):
@@ -104,10 +103,6 @@ class Runner:
         return self._runs.classes
 
     @property
-    def workflows(self) -> Mapping[str, Workflow]:
-        return MappingProxyType(self._runs.workflows)
-
-    @property
     def clock(self) -> Literal["real", "manual"]:
         return "manual" if isinstance(self._scheduler, ManualScheduler) else "real"
 
@@ -118,6 +113,7 @@ class Runner:
     @property
     def violations(self) -> list[str]:
         """What strict mode has found. Each of these instances has failed."""
+        self._settle()
         return list(self._runs.violations)
 
     def client(self, class_name: str, timeout: float = 30) -> Client:
@@ -215,17 +211,20 @@ class Runner:
     ) -> Instance:
         """Start ``new_id`` with a finished instance's record before position ``at``.
 
-        Steps from there on get new keys, so any that was already attempted needs ``rerun``.
-        Raises `UnknownInstance` or `ForkRefused`.
+        Steps from there on get new keys, so any that was already attempted needs ``rerun``, as
+        does a second fork. Raises `UnknownInstance` or `ForkRefused`.
         """
         check_names(class_name, new_id)
         _arguments.count("at", at)
+        if not isinstance(rerun, bool):
+            raise TypeError(f"rerun must be bool, not {type(rerun).__name__}")
         original, address = self.history(class_name, id), f"{class_name}/{new_id}"
 
         def create() -> Instance:
             if self._store.find(address) is not None:
                 raise ForkRefused(f"{shown(address)} already exists")
-            fork = forked(original, new_id, new_run_id(), at, rerun, self.now())
+            check_fork(original, at, rerun, first_fork(self._database, original.instance))
+            fork = forked(original, new_id, new_run_id(), at, self.now())
             self._store.create_from(fork)
             log.info("%s: forked from %s at position %d", shown(address), shown(id), at)
             if class_name in self.classes:
@@ -280,7 +279,8 @@ class Runner:
 
     def _settle(self) -> None:
         """On the manual clock, run what is due."""
-        self._look(lambda: None)
+        if not self._closed:
+            self._scheduler.look(lambda: None)
 
     def _manual(self) -> ManualScheduler:
         self._check_open()

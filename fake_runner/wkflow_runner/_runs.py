@@ -38,7 +38,7 @@ class Runs:
         is_strict: bool,
     ) -> None:
         self.classes = tuple(workflows)
-        self.configs = {name: workflow.configure(config) for name, workflow in workflows.items()}
+        self.configs = {name: workflow._configure(config) for name, workflow in workflows.items()}
         if is_strict:  # With no budget, each run makes one attempt.
             self.configs = {n: attrs.evolve(c, run_budget_ms=0) for n, c in self.configs.items()}
         self.now = now

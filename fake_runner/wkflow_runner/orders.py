@@ -44,6 +44,9 @@ class Ledger:
             ":memory:" if path is None else path, isolation_level=None, check_same_thread=False
         )
         weakref.finalize(self, self._db.close).atexit = False
+        if self._db.execute("SELECT 1 FROM sqlite_master WHERE tbl_name != 'ledger'").fetchall():
+            self._db.close()
+            raise sqlite3.DatabaseError("the file holds another database, not a ledger")
         self._db.executescript(
             """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS ledger (key TEXT PRIMARY KEY, entry TEXT, times INTEGER)"""
@@ -86,8 +89,8 @@ class Orders(Workflow):
         super().__init__(self._order, **settings)
         self.ledger = ledger or Ledger()
 
-    def configure(self, config: Config) -> Config:
-        config = super().configure(config)
+    def _configure(self, config: Config) -> Config:
+        config = super()._configure(config)
         return attrs.evolve(config, backoff_max_ms=30 * config.backoff_base_ms)
 
     def _order(self, wf: Run, input: bytes) -> str:
@@ -122,3 +125,4 @@ def _number(fields: dict[str, str], key: str, default: int) -> int:
 
 
 orders = Orders()
+"""For the command line: ``orders=wkflow_runner.orders:orders``."""

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 from typing import NamedTuple
 
 import pytest
@@ -83,6 +84,33 @@ def test_list_says_how_to_get_the_next_page(run, source):
     more = shlex.split(first.err.partition("add ")[2])
     page = json.loads(run("list", "--state", "waiting", "--json", *more, *source).out)
     assert ([one["id"] for one in page["instances"]], page["next"]) == ([ODD_ID], None)
+
+
+def test_the_next_page_can_follow_an_id_that_is_shown_escaped(run, runner):
+    runner.client("refunds").start("c")
+    hint = run("list", "--state", "waiting", "--limit", "2", "--url", runner.serve().url).err
+    word = hint.partition("--after ")[2].strip()
+    assert word.isprintable()
+    assert (
+        subprocess.check_output(["bash", "-c", f"printf %s {word}"]) == f"refunds/{ODD_ID}".encode()
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (("list", "--after", "a"), 'after must be CLASS/ID, not "a"'),
+        (("list", "--class", "refunds", "--after", "other/c"), "after must be refunds/ID"),
+        (("list", "--class", "Refunds"), "class must match"),
+        (("history", "refunds/a"), "class must match"),
+        (("fork", "refunds", "a", "\udcff", "--at", "3"), "name must be UTF-8"),
+        (("replay", "refunds=flows:same", "other=flows.same"), "expected CLASS=module:function"),
+    ],
+)
+def test_a_slip_is_named_and_not_read_as_something_else(run, source, arguments, problem):
+    code, out, err = run(*arguments, *source)
+    assert (code, out) == (2, "")
+    assert problem in err
 
 
 def test_history(run, source):
@@ -187,7 +215,7 @@ def test_a_server_that_does_not_serve_is_explained(run, runner, monkeypatch):
         ("A=flows:same", "class must match"),
         ("a=flows.py:same", "leave out the .py"),
         ("a=flows:absent", "the module flows has no absent"),
-        ("a=flows:number", "number is not a function"),
+        ("a=flows:number", "must be a function, not int"),
         ("a=flows:one_argument", "must take two arguments"),
         ("a=flows:asynchronous", "not async"),
         ("a=broken:f", "importing broken raised ModuleNotFoundError: No module named 'absent' ("),

@@ -56,6 +56,23 @@ def test_a_copied_step_that_has_not_ended_needs_rerun_too(serving):
         runner.fork("w", "a", "b", at=1)
 
 
+def test_a_second_fork_needs_rerun_until_the_id_is_a_new_run(serving):
+    runner, client = serving(script("event:go", "step:charge"), retention_ms=100)
+    client.start("a")
+    client.cancel("a")
+    runner.fork("w", "a", "b", at=0)
+    with pytest.raises(ForkRefused, match="w/a was already forked as b"):
+        runner.fork("w", "a", "c", at=0)
+    with pytest.raises(TypeError, match="rerun must be bool"):
+        runner.fork("w", "a", "c", at=0, rerun="no")
+    runner.fork("w", "a", "c", at=0, rerun=True)
+
+    runner.advance(100)
+    client.start("a")
+    client.cancel("a")
+    assert runner.fork("w", "a", "d", at=0).forked_from == "a"
+
+
 @pytest.mark.parametrize(
     ("id", "new_id", "at", "error", "text"),
     [

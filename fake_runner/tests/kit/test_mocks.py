@@ -112,6 +112,22 @@ def test_taking_an_instance_away_comes_after_the_work_that_is_due(serving):
     assert runner.history("w", "a").instance.waiting_for == "go"
 
 
+def test_counts_include_work_that_is_due(serving):
+    runner, client = serving(script("step:charge"))
+    mock = runner.mocks.step("w", "charge", 1)
+    client.start("a")
+    assert runner.mocks.unmatched() == []
+    client.start("b")
+    assert mock.matched == 2
+
+
+def test_a_failure_may_be_given_as_a_class(serving):
+    runner, client = serving(script("step:charge"))
+    runner.mocks.fail_step("w", "charge", TimeoutError)
+    client.start("a")
+    assert runner.history("w", "a").positions[0].error == "TimeoutError"
+
+
 def test_a_mock_that_never_matched_is_reported(serving):
     runner, client = serving(script("step:charge"))
     runner.mocks.step("w", "charge", 1)

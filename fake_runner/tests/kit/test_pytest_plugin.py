@@ -50,6 +50,11 @@ def test_assertion(workflow_runner):
         naps.start(f"n{n:02}")
     assert naps.status("n00").is_finished
 
+def test_in_a_with_block(workflow_runner):
+    with workflow_runner({"naps": nap}) as runner:
+        runner.client("naps").start("within")
+        assert runner.client("naps").status("within").is_finished
+
 def test_misspelt_mock(workflow_runner):
     workflow_runner({"naps": nap}).mocks.step("naps", "prepear", 1)
 
@@ -76,6 +81,7 @@ def test_each_test_ends_as_it_should(output):
         ("PASSED", "due_work_may_still_match_a_mock"),
         ("PASSED", "closed_early"),
         ("FAILED", "assertion"),
+        ("FAILED", "in_a_with_block"),
         ("FAILED", "misspelt_mock"),
         ("FAILED", "reads_the_time"),
     ], output
@@ -87,6 +93,7 @@ def test_a_failing_test_prints_the_histories(output):
     assert 'step "prepare": done, "ready"' in output
     assert "Only the first 20 instances are shown." in output
     assert "naps/n20" not in output
+    assert "naps/within: waiting until" in output
 
 
 def test_unmatched_mocks_and_violations_are_named(output):

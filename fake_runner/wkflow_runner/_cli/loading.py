@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import functools
 import importlib
-import inspect
 import re
 import sys
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from wkflow_runner import Workflow
 from wkflow_runner._cli.exits import CommandError
-from wkflow_runner._names import check_names
+from wkflow_runner._config import as_workflow
+from wkflow_runner._names import check_class
 
-SPEC = re.compile(r"(?P<class_name>[^=]*)=(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
+_SPEC = re.compile(r"(?P<class_name>[^=]*)=(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
 
 
 def load_workflows(specs: Iterable[str]) -> dict[str, Workflow]:
@@ -35,27 +36,19 @@ def load_workflows(specs: Iterable[str]) -> dict[str, Workflow]:
 
 
 def _load(spec: str) -> tuple[str, Workflow]:
-    parts = SPEC.fullmatch(spec)
+    parts = _SPEC.fullmatch(spec)
     if parts is None:
         raise ValueError("expected CLASS=module:function, such as refunds=shop.flows:refund")
     class_name, module_name, name = parts.groups()
-    check_names(class_name, "ID")
+    check_class(class_name)
 
     module = _import(module_name)
     try:
-        found: object = functools.reduce(getattr, name.split("."), module)
+        found: Any = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         raise ValueError(f"the module {module_name} has no {name}") from None
-    if isinstance(found, Workflow):
-        return class_name, found
-    if not callable(found):
-        raise ValueError(f"{name} is not a function: its type is {type(found).__name__}")
     try:
-        inspect.signature(found).bind("wf", "input")
-    except TypeError:
-        raise ValueError(f"{name} must take two arguments: the run and the input") from None
-    try:
-        return class_name, Workflow(found)
+        return class_name, as_workflow(found)
     except TypeError as problem:
         raise ValueError(problem) from None
 

@@ -24,8 +24,7 @@ def list_instances(args: argparse.Namespace) -> Exit:
         heading = ("CLASS", "ID", "STATE", "POSITIONS", "UPDATED", "WAITS FOR")
         _print_table([heading, *map(_row, page["instances"])])
         if page["next"] is not None:
-            after = shlex.quote(printable(page["next"]))
-            print(f"there are more: add --after {after}", file=sys.stderr)
+            print(f"there are more: add --after {_shell_word(page['next'])}", file=sys.stderr)
     return Exit.OK
 
 
@@ -64,6 +63,13 @@ def fork(args: argparse.Namespace) -> Exit:
         old, new = f"{args.class_name}/{args.id}", f"{args.class_name}/{args.new_id}"
         print(printable(f"forked {old} at position {args.at} as {new}{when}"))
     return Exit.OK
+
+
+def _shell_word(text: str) -> str:
+    """What a shell reads back as this text, with nothing in it that a terminal would hide."""
+    if text.isprintable():
+        return shlex.quote(text)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in text.encode()) + "'"
 
 
 def _row(instance: Json) -> tuple[str, ...]:

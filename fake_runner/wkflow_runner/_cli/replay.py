@@ -8,20 +8,22 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 import attrs
 
 from wkflow._text import printable
 from wkflow_runner import History, check_replay, read_histories
 from wkflow_runner._cli.exits import CommandError, Exit
-from wkflow_runner._cli.loading import SPEC, load_workflows
+from wkflow_runner._cli.loading import load_workflows
 from wkflow_runner._cli.sources import open_source
 
 
 def run(args: argparse.Namespace) -> Exit:
     # The first operand is code whatever it looks like, so that a mistake in it is explained.
-    specs = [args.operands[0], *filter(SPEC.fullmatch, args.operands[1:])]
-    files = [operand for operand in args.operands[1:] if not SPEC.fullmatch(operand)]
+    first, *rest = args.operands
+    files = [operand for operand in rest if "=" not in operand or Path(operand).exists()]
+    specs = [first, *(operand for operand in rest if operand not in files)]
     if bool(files) == (args.db is not None or args.url is not None):
         raise CommandError("replay needs one of: exported histories, --db FILE, --url URL")
 

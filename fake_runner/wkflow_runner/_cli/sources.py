@@ -12,7 +12,7 @@ from urllib.parse import quote
 from wkflow._transports.endpoint import find_endpoint
 from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._cli.exits import CommandError
-from wkflow_runner._names import check_names
+from wkflow_runner._names import check_class, check_names
 
 if TYPE_CHECKING:
     import httpx
@@ -98,6 +98,8 @@ class _Server:
     def page(
         self, class_name: str | None, state: str | None, after: str | None, limit: int
     ) -> Json:
+        if class_name is not None:
+            check_class(class_name)
         query = {"class": class_name, "state": state, "after": after, "limit": limit}
         return self._ask(
             "GET", "/instances", params={k: v for k, v in query.items() if v is not None}
@@ -117,6 +119,7 @@ class _Server:
                 return
 
     def fork(self, class_name: str, id: str, new_id: str, at: int, rerun: bool) -> Json:
+        check_names(class_name, new_id)
         body = {"new_id": new_id, "at": at, "rerun": rerun}
         return self._ask("POST", f"{_instance_path(class_name, id)}/fork", json=body)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wkflow_runner._clock import later
-from wkflow_runner._config import Config
+from wkflow_runner._config import Config, backoff_ms
 from wkflow_runner._engine.records import Position, Standing
 from wkflow_runner._engine.run import Ending
 from wkflow_runner._engine.values import exception_text, fitted
@@ -42,7 +42,7 @@ def _crashed(
     before: Standing, exception: str, positions: Sequence[Position], config: Config, now: int
 ) -> Standing:
     crashes = before.crashes + 1
-    retry_at = later(now, config.backoff_ms(crashes))
+    retry_at = later(now, backoff_ms(config, crashes))
     if crashes >= max(3, 2 * config.max_attempts):
         error = f"the workflow's runs ended {crashes} times without it returning: {exception}"
         standing = Standing("failed", later(now, config.retention_ms), error=fitted(error))

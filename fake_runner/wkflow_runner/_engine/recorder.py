@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from wkflow_runner._clock import later
-from wkflow_runner._config import Config
+from wkflow_runner._config import Config, backoff_ms
 from wkflow_runner._engine.records import Failure, Position, PositionState
 from wkflow_runner._engine.seams import Cut, Host, Journal
 from wkflow_runner._engine.values import Result, encode_result, error_text
@@ -105,7 +105,7 @@ class Recorder:
         if final is not None or attempt.attempts >= self._config.max_attempts:
             position = _after(attempt, final or "failed", now, failure=failure)
         else:
-            backoff = self._config.backoff_ms(attempt.attempts)
+            backoff = backoff_ms(self._config, attempt.attempts)
             retry_at = later(started_at if error is None else now, backoff)
             position = _after(attempt, "waiting", None, retry_at, failure=failure)
         self._put(index, position)

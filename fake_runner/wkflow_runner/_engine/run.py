@@ -28,6 +28,9 @@ class StepResult(Generic[T]):
     error: str | None
     attempts: int
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 class Ending(NamedTuple):
     """How a pass ended."""

@@ -84,9 +84,9 @@ def replay(site: Site, fields: Fields) -> Json:
     recorded = History.from_json(fields.value("history"))
     class_name = fields.text("class", recorded.instance.class_name)
     fields.finish()
-    if class_name not in site.runner.workflows:
+    if class_name not in site.runner.classes:
         raise NotFound(f"the class {class_name!r} is not served")
-    verdict = check_replay(site.runner.workflows[class_name], recorded)
+    verdict = check_replay(site.runner._runs.workflows[class_name], recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
 
@@ -119,7 +119,7 @@ def add_mock(site: Site, fields: Fields) -> Json:
 
 def list_mocks(site: Site, fields: Fields) -> Json:
     fields.finish()
-    mocks = _settled(site.runner).mocks
+    mocks = site.runner.mocks
     return {
         "mocks": [_mock(mock) for mock in mocks.all()],
         "unmatched": [mock.description for mock in mocks.unmatched()],
@@ -134,18 +134,18 @@ def clear_mocks(site: Site, fields: Fields) -> Json:
 
 def strict(site: Site, fields: Fields) -> Json:
     fields.finish()
-    return {"violations": _settled(site.runner).violations}
+    return {"violations": site.runner.violations}
 
 
 def ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(_settled(site.runner), fields)
+    found = _ledger(site.runner, fields)
     run_id = fields.text("run_id", None)
     fields.finish()
     return {"entries": [attrs.asdict(entry) for entry in found.entries(run_id)]}
 
 
 def fail_ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(_settled(site.runner), fields)
+    found = _ledger(site.runner, fields)
     prefix = fields.text("prefix", "")
     times = fields.times(1, least=0)
     error = fields.text("error", None)
@@ -218,12 +218,6 @@ ROUTES: list[tuple[str, str, Callable[..., object]]] = [
 ]
 
 
-def _settled(runner: Runner) -> Runner:
-    """On the manual clock, any look at the records first runs the work that is due."""
-    runner.instances(limit=1)
-    return runner
-
-
 def _only_address(fields: Fields) -> str | None:
     address = fields.text("address", None)
     fields.finish()
@@ -243,7 +237,8 @@ def _mock(mock: Mock) -> Json:
 
 def _ledger(runner: Runner, fields: Fields) -> Ledger:
     wanted = fields.text("class", None)
-    for class_name, workflow in runner.workflows.items():
+    runner._settle()
+    for class_name, workflow in runner._runs.workflows.items():
         if isinstance(workflow, Orders) and wanted in (None, class_name):
             return workflow.ledger
     raise NotFound("there is no ledger: the orders example is not served")

@@ -14,6 +14,7 @@ from wkflow_runner._engine.records import Failure, Position
 from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.records import Event, History, Instance, Page
 from wkflow_runner._log import shown
+from wkflow_runner._names import check_class
 from wkflow_runner._store.database import Database
 from wkflow_runner._store.opening import open_to_read
 
@@ -48,13 +49,16 @@ class Catalog:
             raise ValueError(f"state must be one of {', '.join(STATES)}, not {state!r}")
         if not 1 <= _arguments.count("limit", limit) <= _MAX_PAGE:
             raise ValueError(f"limit must be 1 to {_MAX_PAGE}, not {limit}")
-        after_class, _, after_id = _arguments.utf8("after", after or "").decode().partition("/")
+        after_class, slash, after_id = _arguments.utf8("after", after or "").decode().partition("/")
+        if after and not (slash and class_name in (None, after_class)):
+            raise ValueError(
+                f'after must be {shown(class_name or "CLASS")}/ID, not "{shown(after)}"'
+            )
         if class_name is None:
             where, start = "(class, id) > (?, ?)", (after_class, after_id)
         else:
-            _arguments.utf8("class_name", class_name)
-            where = "class = ? AND id > ?"
-            start = (class_name, after_id if after_class == class_name else "")
+            check_class(class_name)
+            where, start = "class = ? AND id > ?", (class_name, after_id)
         rows = self._database.read(
             f"""SELECT {_INSTANCE} FROM instances WHERE {where} AND state = coalesce(?, state)
             ORDER BY class, id LIMIT ?""",
@@ -130,6 +134,16 @@ class Archive(Catalog):
 
 def unknown_instance(address: str) -> UnknownInstance:
     return UnknownInstance(f"no such workflow instance: {shown(address)}")
+
+
+def first_fork(database: Database, original: Instance) -> str | None:
+    """The id of a kept fork of this run. An older one is of an earlier run with the same id."""
+    rows = database.read(
+        """SELECT id FROM instances WHERE class = ? AND forked_from = ? AND created_at >= ?
+        ORDER BY key LIMIT 1""",
+        (original.class_name, original.id, original.created_at),
+    )
+    return rows[0][0] if rows else None
 
 
 def read_record(database: Database, key: int) -> tuple[bytes, list[Position]]:
