@@ -63,6 +63,26 @@ def test_another_outcome_for_a_finished_instance(record, old, new, text):
     assert text in str(check_replay(new, history))
 
 
+def test_long_outputs_are_shown_where_they_differ(record):
+    old, new = (script(output=f"{'x' * 500}{word}{'y' * 500}") for word in ("OLD", "NEW"))
+    message = check_replay(new, record(old)).message
+    assert message.index("xOLDy") < message.index("xNEWy")
+
+
+def test_a_verdict_is_true_only_if_it_is_safe(record):
+    history = record(script(*OLD))
+    assert check_replay(script(*OLD), history)
+    assert not check_replay(script("step:other"), history)
+
+
+def test_wrong_arguments_are_named(record):
+    history = record(script())
+    with pytest.raises(TypeError, match="must be a function, not History"):
+        check_replay(history, script())
+    with pytest.raises(TypeError, match="must be one History, not list"):
+        check_replay(script(), [history])
+
+
 def test_code_that_raises_on_an_old_result(record):
     verdict = check_replay(lambda wf, _: wf.step("a", dict)["total"], record(script(*OLD)))
     assert (verdict.problem, verdict.position) == ("raises", 1)

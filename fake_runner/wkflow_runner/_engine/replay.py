@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 import attrs
@@ -18,6 +19,7 @@ Problem = Literal["renamed", "reordered", "kind", "ends-early", "outcome", "rais
 
 # A failure with one of these messages is the runner's doing, and no outcome of the old code.
 _RUNNER_FAILURES = ("the workflow's runs ended ", "the code changed the order ", "strict mode: ")
+_EXCERPT_BYTES = 100
 
 
 @attrs.frozen
@@ -31,6 +33,9 @@ class Verdict:
     @property
     def safe(self) -> bool:
         return self.problem is None
+
+    def __bool__(self) -> bool:
+        return self.safe
 
     def __str__(self) -> str:
         return shown(self.message if self.safe else f"{self.problem}: {self.message}")
@@ -67,7 +72,8 @@ def judge(
     if ending.how == "paused":
         return Verdict(message="safe: the code now goes on past the end of the record"), ending
     if (ending.output, ending.error) != (output, error):
-        was, now = _outcome(output, error), _outcome(ending.output, ending.error)
+        start = _excerpt_start(output, ending.output)
+        was, now = _outcome(output, error, start), _outcome(ending.output, ending.error, start)
         return Verdict("outcome", None, f"the record {was}, but the code {now}"), ending
     return Verdict(), ending
 
@@ -85,7 +91,16 @@ def _named(position: Position) -> str:
     return f"{position.kind} {quoted(position.name)}"
 
 
-def _outcome(output: bytes | None, error: str | None) -> str:
-    if output is not None:
-        return f'returns "{shown(output[:100])}"' + ("..." if len(output) > 100 else "")
-    return f'fails with "{shown(error or "")}"'
+def _excerpt_start(one: bytes | None, other: bytes | None) -> int:
+    """Where excerpts of two outputs must begin to show their first difference."""
+    pairs = zip(one or b"", other or b"", strict=False)
+    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return 0 if same < _EXCERPT_BYTES else same - _EXCERPT_BYTES // 2
+
+
+def _outcome(output: bytes | None, error: str | None, start: int = 0) -> str:
+    if output is None:
+        return f'fails with "{shown(error or "")}"'
+    end = start + _EXCERPT_BYTES
+    before, after = "..." if start else "", "..." if len(output) > end else ""
+    return f'returns {before}"{shown(output[start:end])}"{after}'
