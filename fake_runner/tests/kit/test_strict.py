@@ -1,3 +1,4 @@
+import copy
 import gc
 import itertools
 import logging
@@ -21,8 +22,14 @@ from wkflow_runner.orders import Orders
         (lambda: time.monotonic_ns(), "the time"),
         (lambda: datetime.now(timezone.utc), "the time"),
         (lambda: date.today(), "the time"),
+        (lambda: time.strftime("%Y"), "the time"),
+        (lambda: time.localtime(), "the time"),
+        (lambda: time.process_time(), "the time"),
+        (lambda: uuid.uuid1(), "the time"),
+        (lambda: random.Random().random(), "a random number"),
         (lambda: random.random(), "a random number"),
         (lambda: random.choice("ab"), "a random number"),
+        (lambda: random.gauss(0, 1), "a random number"),
         (lambda: uuid.uuid4(), "a random number"),
         (lambda: secrets.token_hex(), "a random number"),
     ],
@@ -95,6 +102,22 @@ def test_logging_seeded_chance_and_collections_are_no_violation(serving):
         assert (client.result("a"), runner.violations) == (b"20000", [])
     finally:
         gc.callbacks.remove(on_collection)
+
+
+def test_a_recorded_time_and_a_copied_generator_are_no_violation(serving):
+    def workflow(wf, input):
+        copy.deepcopy(random.Random(1)).random()
+        return time.strftime("%Y", time.gmtime(wf.step("now", lambda: 0)))
+
+    _, client = serving(workflow, strict=True)
+    client.start("a")
+    assert client.result("a") == b"1970"
+
+
+def test_violations_include_those_of_work_that_is_due(serving):
+    runner, client = serving(lambda wf, _: str(time.time()), strict=True)
+    client.start("a")
+    assert len(runner.violations) == 1
 
 
 def test_the_orders_example_is_deterministic_in_both_endings(serving):

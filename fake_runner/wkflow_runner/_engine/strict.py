@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dis
 import gc
 import os
 import random
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
@@ -17,20 +19,26 @@ from wkflow_runner._engine.replay import judge
 from wkflow_runner._engine.run import Ending, Run
 from wkflow_runner._engine.seams import Record
 
+_TIME, _CHANCE = "the time", "a random number"
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 _READS: dict[object, str] = {
-    time.time: "the time",
-    time.time_ns: "the time",
-    time.monotonic: "the time",
-    time.monotonic_ns: "the time",
-    time.perf_counter: "the time",
-    time.perf_counter_ns: "the time",
-    os.urandom: "a random number",
-    random.random: "a random number",
-    random.getrandbits: "a random number",
+    **{clock: _TIME for name, clock in vars(time).items() if name.removesuffix("_ns") in _CLOCKS},
+    **dict.fromkeys((os.urandom, random.random, random.getrandbits), _CHANCE),
 }
+# These read the clock when they are given no time, which leaves them this many arguments.
+_NOW_BY_DEFAULT: dict[object, int] = {
+    time.gmtime: 0,
+    time.localtime: 0,
+    time.ctime: 0,
+    time.asctime: 0,
+    time.strftime: 1,
+}
+_SHARED = getattr(random.random, "__self__", None)
+_COUNTING_CALLS = ("PRECALL", "CALL", "CALL_FUNCTION", "CALL_METHOD")
 _DATE_METHODS = ("now", "utcnow", "today")
-# What these packages read on a workflow's behalf does not steer it.
-_HARMLESS_PACKAGES = ("logging", "importlib", "structlog", "loguru")
+# What these packages read on a workflow's behalf does not steer it. `copy` makes an unseeded
+# `Random` before it gives it the original's state.
+_HARMLESS_PACKAGES = ("logging", "importlib", "structlog", "loguru", "copy")
 
 
 def violation(workflow: WorkflowFunction, record: Record, ending: Ending) -> str | None:
@@ -42,7 +50,10 @@ def violation(workflow: WorkflowFunction, record: Record, ending: Ending) -> str
 
         # Comparing outcomes alone would miss a clock that is read twice within its resolution.
         def on_call(frame: FrameType, event: str, function: Any) -> None:
-            what = _what_it_reads(function) if event == "c_call" else None
+            what = _what_it_reads(frame, function) if event == "c_call" else None
+            # `gauss` draws two numbers at a time, so the replay may only take the spare one.
+            if frame.f_code is random.Random.gauss.__code__ and frame.f_locals["self"] is _SHARED:
+                what = _CHANCE
             if what and (site := _site(frame, top)):
                 reads.append(f"it reads {what} outside a step, at {site}")
 
@@ -73,11 +84,24 @@ def _watching(on_call: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
         yield
 
 
-def _what_it_reads(function: Any) -> str | None:
+def _what_it_reads(caller: FrameType, function: Any) -> str | None:
+    """What a call of a built-in function takes from outside the record."""
     owner = getattr(function, "__self__", None)
     if isinstance(owner, type) and function.__name__ in _DATE_METHODS:
-        return "the time"
+        return _TIME
+    if function in _NOW_BY_DEFAULT:
+        return _TIME if _argument_count(caller) == _NOW_BY_DEFAULT[function] else None
+    if caller.f_code is uuid.uuid1.__code__:
+        return _TIME
+    if caller.f_code is random.Random.seed.__code__:
+        return _CHANCE if caller.f_locals.get("a", 0) is None else None
     return _READS.get(function)
+
+
+def _argument_count(caller: FrameType) -> int | None:
+    """A profiler is not shown a built-in's arguments, but the instruction has their number."""
+    operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
+    return count if dis.opname[operation] in _COUNTING_CALLS else None
 
 
 def _site(frame: FrameType | None, top: FrameType) -> str | None:
