@@ -145,7 +145,7 @@ w/é: waiting for "never" with no time limit
   started  00:00:00.000 UTC
   input    \\xff\\x1b (2 bytes)
   positions
-     0  00:00:00.000 UTC  step "json": done, {"\\u00e9":[1,null]}
+     0  00:00:00.000 UTC  step "json": done, {"é":[1,null]}
         00:00:00.000 UTC    attempt 1: the last attempt did not finish (trapped or cut)
      1  00:00:01.000 UTC  step "bytes": done, \\xff (1 byte)
      2  00:00:01.000 UTC  step "none": done, null

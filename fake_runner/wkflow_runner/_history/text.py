@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 
 from wkflow._text import format_time
@@ -60,7 +61,8 @@ def _progress(position: Position) -> str:
     if position.state == "running":
         return f"attempt {position.attempts} has not ended"
     if isinstance(position.result, str):
-        return f"done, {shown(position.result)}"
+        text = json.dumps(position.value, ensure_ascii=False, separators=(",", ":"))
+        return f"done, {shown(text)}"
     if position.result is not None:
         return f"done, {_data(position.result)}"
     return f"{position.state} at {format_time(position.ended_at or 0)}"
