@@ -28,6 +28,8 @@ def test_r6_positions_go_by_order_so_names_may_repeat(serving):
         (b"", b""),
         (bytearray(b"\xff"), b"\xff"),
         ("12", "12"),
+        ("", ""),
+        ('a "b" \\ é', 'a "b" \\ é'),
         ("\ud800\0", "\ud800\0"),
         (2**70, 2**70),
         (0.1, 0.1),

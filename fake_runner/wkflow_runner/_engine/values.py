@@ -46,7 +46,12 @@ def encode_result(value: object) -> Result:
 
 def decode_result(result: Result) -> Any:
     """A fresh copy of the value, so that changing it cannot change the record."""
-    return _from_json(result)[0] if isinstance(result, str) else result
+    if not isinstance(result, str):
+        return result
+    # Text with nothing to unescape needs no parser, which would double the time of a replay.
+    if result[0] == '"' and "\\" not in result:
+        return result[1:-1]
+    return _from_json(result)[0]
 
 
 def encode_output(value: Any) -> bytes:
