@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 
 from benchmarks import usage
@@ -57,17 +58,20 @@ def _echo(client: Client, id: str, input: bytes) -> tuple[float, float]:
 
 
 def _statuses(stage: Stage) -> Iterator[Sample]:
-    for subject, class_name, input in (
-        (_LEAST, "replays", b"1"),
-        (_LONG, "replays", b"%d" % (10 * stage.sizes.steps)),
-        (_LARGE_INPUT, "echo", bytes(stage.sizes.input_bytes)),
-    ):
-        with Runner(WORKFLOWS, db=filled(stage, class_name, 1, input).path) as runner:
-            status = partial(runner.client(class_name).status, "0")
+    with ExitStack() as runners:
+        statuses = {}
+        for subject, class_name, input in (
+            (_LEAST, "replays", b"1"),
+            (_LONG, "replays", b"%d" % (10 * stage.sizes.steps)),
+            (_LARGE_INPUT, "echo", bytes(stage.sizes.input_bytes)),
+        ):
+            db = filled(stage, class_name, 1, input).path
+            runner = runners.enter_context(Runner(WORKFLOWS, db=db, clock="manual"))
+            statuses[subject] = status = partial(runner.client(class_name).status, "0")
             before = usage.bytes_read()
             expect(status().state, "waiting")
             yield Sample(_STATUS_READS, subject, (usage.bytes_read() - before) / 1024)
-            seconds = medians_in_turn({subject: status}, stage.sizes.calls)[subject]
+        for subject, seconds in medians_in_turn(statuses, stage.sizes.calls).items():
             yield Sample(_STATUS_TIME, subject, seconds * 1e6)
 
 

@@ -47,8 +47,9 @@ def step_times_us(stage: Stage, count: int) -> dict[str, float]:
         client = runner.client("replays")
         again = partial(_replay, client)
         seconds = {READ: seconds_of(again)}
-        works = {HELD: again, _BARE: lambda: steps(cast("Run", _BareRun(recorded)), input)}
-        seconds |= medians_in_turn(works, _REPLAYS)
+        seconds |= medians_in_turn(
+            {HELD: again, _BARE: lambda: steps(cast("Run", _BareRun(recorded)), input)}, _REPLAYS
+        )
     return {subject: took / count * 1e6 for subject, took in seconds.items()}
 
 
