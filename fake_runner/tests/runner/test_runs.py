@@ -126,6 +126,27 @@ def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
     assert runner.run_until_blocked("w", "a").state == "completed"
 
 
+@pytest.mark.parametrize("kind", ["step", "sleep"])
+def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(serving, kind):
+    step = Flaky()
+
+    def workflow(wf, input):
+        if kind == "step":
+            wf.step("s", step)
+        else:
+            wf.sleep("s", 0)
+        workflow(wf, input)
+
+    runner, client = serving(workflow, max_attempts=1)
+    client.start("a")
+    assert (
+        "3 times without it returning: RecursionError" in runner.run_until_blocked("w", "a").error
+    )
+    positions = runner.history("w", "a").positions
+    assert {position.state for position in positions} == {"done"}
+    assert step.calls == sum(position.attempts for position in positions)
+
+
 def test_k5_cuts_do_not_count_as_deaths(serving):
     runner, client = serving(script(*(f"step:{name}" for name in "abcdef")), max_attempts=2)
     for name in "abcdef":

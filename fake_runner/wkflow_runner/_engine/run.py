@@ -18,6 +18,9 @@ from wkflow_runner._engine.values import decode_result, quoted
 
 T = TypeVar("T")
 
+_RECORDING_FRAMES = 40
+"""More stack than it takes to record a position and log its failure."""
+
 
 @attrs.frozen
 class StepResult(Generic[T]):
@@ -170,6 +173,11 @@ class Run:
             if not recorded.is_pending:
                 return recorded
         try:
+            # Overflowing half-way through a write would pass for an error of the runner's own.
+            _descend(_RECORDING_FRAMES)
+        except RecursionError as error:
+            self._stop(Ending("crashed", exception=error))
+        try:
             position = advance(self._recorder, index, name, argument) if self._recorder else None
         except Cut:
             self._stop(Ending("cut"))
@@ -224,6 +232,11 @@ def play(
         except (TypeError, ValueError) as error:
             ending = Ending("failed", error=str(error))
     return run._end(ending), run._next
+
+
+def _descend(frames: int) -> None:
+    if frames:
+        _descend(frames - 1)
 
 
 def _check_callable(function: object) -> None:
