@@ -88,8 +88,10 @@ class Calls:
         if call.operation == "event":
             if standing.state in FINISHED:
                 return _FINISHED
-            self._store.add_event(row, call.event_name, call.body, now)
-            self._wake(address, now)
+            try:
+                self._store.add_event(row, call.event_name, call.body, now)
+            finally:  # Ctrl-C may follow the commit. A run with nothing due does nothing.
+                self._wake(address, now)
             return _RECORDED
         if call.operation == "cancel" and standing.state not in FINISHED:
             standing = cancelled(self._runs.configs[address.partition("/")[0]], now)
@@ -99,9 +101,11 @@ class Calls:
         return Answer(200, status_frame(standing, row.positions))
 
     def _start(self, address: str, input: bytes, now: int) -> Answer:
-        standing = self._store.create(address, new_run_id(), input, now).standing
+        try:
+            standing = self._store.create(address, new_run_id(), input, now).standing
+        finally:
+            self._wake(address, now)
         log_change(address, None, standing)
-        self._wake(address, now)
         return Answer(200, status_frame(standing, 0))
 
 

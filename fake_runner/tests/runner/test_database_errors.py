@@ -9,6 +9,7 @@ from fake_runner.tests.flows import Flaky, one_step, waits
 from wkflow import WorkflowError
 from wkflow_runner import DatabaseError
 from wkflow_runner._scheduling import real
+from wkflow_runner._store.database import _Commit
 
 
 def refuse_writes(runner, refuse=True):
@@ -106,6 +107,40 @@ def test_closing_writes_a_result_that_is_still_unwritten(serving, tmp_path):
     refuse_writes(runner, False)
     runner.close()
     assert (serving(workflow, db=tmp_path / "db")[1].result("a"), step.calls) == (b"ok", 1)
+
+
+def interrupt_next_sync(database):
+    """A signal that arrives during a sync is raised once the commit has been made."""
+    write = database._write
+
+    def interrupted(*arguments):
+        database._write = write
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    database._write = interrupted
+
+
+def test_ctrl_c_in_a_recorded_call_loses_no_wake_up(serving):
+    runner, client = serving(waits)
+    interrupt_next_sync(runner._database)
+    with pytest.raises(KeyboardInterrupt):
+        client.start("a")
+    assert client.status("a").state == "waiting"
+    interrupt_next_sync(runner._database)
+    with pytest.raises(KeyboardInterrupt):
+        client.send_event("a", "go", "kept")
+    assert client.status("a").output == b"kept"
+
+
+def test_ctrl_c_does_not_fail_the_commits_that_shared_its_sync(serving):
+    database = serving(waits)[0]._database
+    other = _Commit([("UPDATE clock SET now = 7", ())], sync=True)
+    database._waiting.append(other)
+    interrupt_next_sync(database)
+    with pytest.raises(KeyboardInterrupt):
+        database.commit([])
+    assert (other.error, database.read("SELECT now FROM clock")) == (None, [(7,)])
 
 
 def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(serving):

@@ -86,6 +86,7 @@ class Database:
         group: list[_Commit] = []
         writes: list[Write] = []
         sync = False
+        changes = None
         try:
             while self._waiting:
                 commit = self._waiting.popleft()
@@ -93,8 +94,14 @@ class Database:
                 commit.taken = True
                 writes += commit.writes
                 sync |= commit.sync
+            changes = self._writer.total_changes
             self._write(writes, sync)
         except BaseException as error:
+            # Ctrl-C during a sync is raised after it, when the whole group is recorded.
+            may_be_recorded = changes is not None and not isinstance(error, sqlite3.Error)
+            writer = self._writer
+            if may_be_recorded and not writer.in_transaction and writer.total_changes != changes:
+                raise
             for commit in group:
                 commit.error = error
             with suppress(sqlite3.Error):
