@@ -26,7 +26,8 @@ static void free_argument(char *ptr, size_t len) {
 
 __attribute__((export_name("place"))) const result *export_place(char *id, size_t id_len,
                                                                  char *input, size_t input_len) {
-    bool ok = checkout_place(wk_bytes_of(id, id_len), wk_bytes_of(input, input_len), &state, &error);
+    bool ok =
+        checkout_place(wk_bytes_of(id, id_len), wk_bytes_of(input, input_len), &state, &error);
     free_argument(id, id_len);
     free_argument(input, input_len);
     return result_of(ok);
