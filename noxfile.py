@@ -16,6 +16,9 @@ ROOT = Path(__file__).parent
 BIN = ROOT / ".venv/bin"
 PROJECT = load_toml(ROOT / "pyproject.toml")
 
+# Only the bench session installs what these import, so it checks their types.
+PEER_SYSTEMS = ("benchmarks/systems/dbos.py", "benchmarks/systems/temporal.py")
+
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "test", "wheel"]
 
@@ -24,6 +27,7 @@ def set_up(session: nox.Session, *tools: str) -> None:
     session.run("scripts/setup", *tools)
     session.env["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
     session.env["GOTOOLCHAIN"] = "local"
+    session.env["PYTHONDONTWRITEBYTECODE"] = None  # The tests start hundreds of Pythons.
 
 
 def tool(session: nox.Session, *command: str) -> None:
@@ -46,7 +50,8 @@ def lint(session: nox.Session) -> None:
     rooted = ("benchmarks", "conformance/drivers/wasm", "gateway", "soak")
     others = (f":!{path}" for path in (*rooted, "conftest.py", "*/tests/*", "*/testdata/*"))
     tool(session, "mypy", *sources(session, "*.py", *others))
-    tool(session, "mypy", "--exclude=/tests/", *(f"-p{path.replace('/', '.')}" for path in rooted))
+    excluded = (f"--exclude={path}" for path in ("/tests/", *PEER_SYSTEMS))
+    tool(session, "mypy", *excluded, *(f"-p{path.replace('/', '.')}" for path in rooted))
     tool(session, "zig", "fmt", "--check", *sources(session, "*.zig", "*.zon"))
     tool(session, "sh", "-c", '! gofmt -l "$@" | grep .', "gofmt", *sources(session, "*.go"))
     for module in sources(session, "*go.mod"):
@@ -98,3 +103,22 @@ def dist(session: nox.Session) -> None:
         # Their pytest files need the rest of the checkout.
         tool(session, "git", "archive", *archive, f"HEAD:{language}", ":!tests")
     tool(session, "pytest", "-q", "scripts/tests/check_packages.py")
+
+
+@nox.session
+def soak(session: nox.Session) -> None:
+    """All four clients drive orders while the runner is killed again and again."""
+    set_up(session, "dev", "native", "go")
+    tool(session, "python", "-m", "soak", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """The benchmarks, beside DBOS and Temporal, which get a venv of their own."""
+    set_up(session, "dev", "native", "go", "temporal")
+    peers = "build/bench/peers"
+    tool(session, "python", "-m", "venv", peers)
+    tool(session, f"{peers}/bin/pip", "install", "-q", "-r", "benchmarks/peers.txt")
+    typed_by_peers = (f"--python-executable={peers}/bin/python", "--cache-dir=build/bench/mypy")
+    tool(session, "mypy", *typed_by_peers, *PEER_SYSTEMS)
+    tool(session, "python", "-m", "benchmarks", *session.posargs)

@@ -67,7 +67,7 @@ def from_pypi(name: str, *requirements: str) -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     say(f"installing the Python packages for {name}")
-    if not run(BIN / "python", "-m", "pip", "install", "--no-compile", *requirements):
+    if not run(BIN / "python", "-m", "pip", "install", *requirements):
         raise Missing("mend what pip reports above")
     stamp.write_text(wanted)
 
