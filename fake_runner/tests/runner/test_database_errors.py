@@ -1,11 +1,13 @@
 """R17: an error of the runner's own database never fails a workflow, and loses nothing."""
 
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
 
 from fake_runner.tests.flows import Flaky, one_step, waits
+from fake_runner.tests.http.wire import eventually
 from wkflow import WorkflowError
 from wkflow_runner import DatabaseError
 from wkflow_runner._scheduling import real
@@ -141,6 +143,25 @@ def test_ctrl_c_does_not_fail_the_commits_that_shared_its_sync(serving):
     with pytest.raises(KeyboardInterrupt):
         database.commit([])
     assert (other.error, database.read("SELECT now FROM clock")) == (None, [(7,)])
+
+
+def test_a_commit_that_is_written_does_not_wait_for_the_next_sync(serving, tmp_path):
+    database = serving(waits, db=tmp_path / "db")[0]._database
+    follower = threading.Thread(target=database.commit, args=[[]])
+    write_waiting = database._write_waiting
+
+    def lead():
+        follower.start()
+        eventually(lambda: len(database._waiting) == 2)
+        write_waiting()
+        database._writing.acquire()  # As the next group does, perhaps on a locked database.
+
+    database._write_waiting = lead
+    database.commit([])
+    follower.join(60)
+    is_held_up = follower.is_alive()
+    database._writing.release()
+    assert not is_held_up
 
 
 def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(serving):

@@ -16,12 +16,13 @@ Write: TypeAlias = tuple[str, Sequence[object]]
 
 
 class _Commit:
-    __slots__ = ("error", "sync", "taken", "writes")
+    __slots__ = ("error", "group", "sync", "writes")
 
     def __init__(self, writes: Sequence[Write], sync: bool) -> None:
         self.writes = writes
         self.sync = sync
-        self.taken = False
+        self.group: _Commit | None = None
+        """The leader that took it."""
         self.error: BaseException | None = None
 
 
@@ -41,6 +42,8 @@ class Database:
         self._reading = threading.RLock()
         self._writing = threading.RLock() if self.is_durable else self._reading
         self._waiting: deque[_Commit] = deque()
+        self._leader: _Commit | None = None
+        self._leader_left = threading.Condition(threading.Lock())
         self._syncs = True
 
     def read(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
@@ -68,9 +71,11 @@ class Database:
         from the next synced commit on.
         """
         mine = _Commit(writes, sync)
-        self._waiting.append(mine)
-        with self._writing:
-            if not mine.taken:
+        if self.is_durable:
+            self._lead_or_follow(mine)
+        else:
+            with self._writing:
+                self._waiting.append(mine)
                 self._write_waiting()
         if mine.error is not None:
             raise DatabaseError(f"the database could not be written: {mine.error}") from mine.error
@@ -82,6 +87,24 @@ class Database:
             if self._lock is not None:
                 self._lock.close()
 
+    def _lead_or_follow(self, mine: _Commit) -> None:
+        """One caller writes for all who wait. They leave with it, not behind the next sync."""
+        try:
+            with self._leader_left:
+                self._waiting.append(mine)
+                while self._leader is not None and mine.group in (None, self._leader):
+                    self._leader_left.wait()
+                if mine.group is not None:
+                    return
+                self._leader = mine
+            with self._writing:
+                self._write_waiting()
+        finally:
+            if self._leader is mine:
+                with self._leader_left:
+                    self._leader = mine.group = None
+                    self._leader_left.notify_all()
+
     def _write_waiting(self) -> None:
         group: list[_Commit] = []
         writes: list[Write] = []
@@ -91,7 +114,7 @@ class Database:
             while self._waiting:
                 commit = self._waiting.popleft()
                 group.append(commit)
-                commit.taken = True
+                commit.group = self._leader
                 writes += commit.writes
                 sync |= commit.sync
             changes = self._writer.total_changes
