@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -88,7 +89,8 @@ def test_bodies_are_binary_safe(command, tmp_path, monkeypatch, start):
     (tmp_path / "body").write_bytes(BINARY)
     assert body() == b""
     assert body("--json", os.fsdecode(b"\xff\xc3\xa9")) == b"\xff\xc3\xa9"
-    assert body("--", "-x") == b"-x"
+    assert body("--", "-x") == body("--json", "--", "-x") == b"-x"
+    assert body("--", "--") == b"--"
     assert body("--file", str(tmp_path / "body")) == body("-") == body("-f", "-") == BINARY
 
 
@@ -99,6 +101,11 @@ def test_bodies_are_binary_safe(command, tmp_path, monkeypatch, start):
         ("wait orders a --event approved", WAITING, 0, ""),
         ("wait orders a", FAILED, 1, "the workflow failed: no\\nstock"),
         ("status orders", RUNNING, 2, "required: ID"),
+        ("status orders -x", RUNNING, 2, "put -- before"),
+        ("start orders -x input", RUNNING, 2, "unknown option -x (put -- before"),
+        ("start orders -- --", RUNNING, 0, ""),
+        ("status orders a b", RUNNING, 2, "too many arguments"),
+        ("--json status orders a", RUNNING, 2, "the command comes first"),
         ("frob orders a", RUNNING, 2, "invalid choice"),
         ("start orders a x --file y", RUNNING, 2, "not both"),
         ("start orders a --file missing", RUNNING, 2, "cannot read missing: No such file"),
@@ -144,3 +151,42 @@ def test_progress_is_shown_on_a_terminal_and_then_cleared(serve):
     assert (done.returncode, done.stdout) == (0, BINARY)
     assert b"orders/a is waiting for approved, \\x1b[2J" in shown
     assert shown.endswith(b"\r\x1b[K")
+
+
+@pytest.mark.parametrize("mistake", ["--tokn s3cret", "--tokn=s3cret"])
+def test_a_mistyped_option_does_not_show_its_token(command, mistake):
+    code, _, err, _ = command(f"status orders a {mistake}", RUNNING)
+    assert code == 2
+    assert "--tokn" in err and "s3cret" not in err
+
+
+def test_an_id_that_the_locale_cannot_read_is_taken_as_utf8(command):
+    server = command(["status", "orders", "\udcc3\udca9"], RUNNING)[3]
+    assert "/orders/%C3%A9/" in server.requests[0].target
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "complaint"),
+    [
+        ("start orders a - <&-", 2, "wkflow: cannot read standard input: it is closed\n"),
+        ("wait orders a >&- 2>&-", 0, ""),
+        ("status orders a >/dev/full", 2, "cannot write the output: No space left on device\n"),
+    ],
+)
+def test_closed_and_full_streams(serve, line, code, complaint):
+    environment = {**os.environ, "WKFLOW_URL": serve(DONE).url}
+    done = subprocess.run(
+        f"wkflow {line}", shell=True, env=environment, capture_output=True, text=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (code, complaint)
+
+
+def test_ctrl_c_during_a_send_says_that_the_event_may_be_recorded(serve):
+    server = serve(lambda *_: process.send_signal(signal.SIGINT))
+    process = subprocess.Popen(
+        ["wkflow", "send", "orders", "a", "n", "--url", server.url],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert process.communicate(timeout=120)[1].startswith(b"wkflow: the event may have been")
+    assert process.returncode == 130

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -11,9 +12,14 @@ from collections.abc import Callable
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
+_CANNOT_WRITE = 2
+
 
 def run_command(command: Callable[[], int]) -> int:
     """Give a command's exit code. No character, Ctrl-C or closed pipe ends it in a traceback."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the shell: what is written there is not wanted.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -21,8 +27,13 @@ def run_command(command: Callable[[], int]) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
         # Python flushes standard output again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
+        if error.errno == errno.EPIPE:
+            return BROKEN_PIPE
+        print(f"cannot write the output: {error.strerror}", file=sys.stderr)
+        return _CANNOT_WRITE
     return code

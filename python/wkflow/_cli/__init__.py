@@ -62,7 +62,12 @@ def _operate(args: argparse.Namespace) -> Status | None:
     if args.command == "start":
         return client.start(args.id, _body(args))
     if args.command == "send":
-        client.send_event(args.id, args.name, _body(args))
+        payload = _body(args)
+        try:
+            client.send_event(args.id, args.name, payload)
+        except KeyboardInterrupt:
+            output.complain(output.MAYBE_RECORDED)
+            raise
         return None
     return client.cancel(args.id) if args.command == "cancel" else client.status(args.id)
 
@@ -70,7 +75,7 @@ def _operate(args: argparse.Namespace) -> Status | None:
 def _body(args: argparse.Namespace) -> bytes:
     """The bytes as they were given. One byte past the limit is enough to have them refused."""
     if "-" in (args.body, args.file):
-        return sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
+        return _standard_input()
     if args.file is None:
         return os.fsencode(args.body or "")
     try:
@@ -78,3 +83,14 @@ def _body(args: argparse.Namespace) -> bytes:
             return file.read(MAX_BODY_BYTES + 1)
     except OSError as error:
         raise ValueError(f"cannot read {args.file}: {error.strerror}") from error
+
+
+def _standard_input() -> bytes:
+    if sys.stdin is None:
+        raise ValueError("cannot read standard input: it is closed")
+    if sys.stdin.isatty():
+        output.complain("reading the body from the terminal; end it with Ctrl-D")
+    try:
+        return sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read standard input: {error.strerror}") from error

@@ -31,6 +31,9 @@ _COMMANDS = {
 }
 
 
+_LITERAL = "\0"  # Marks what came after "--". No real argument can hold it.
+
+
 class Exit(enum.IntEnum):
     OK = 0
     NO_RESULT = 1
@@ -53,19 +56,43 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        if message.startswith("unknown option") or message.endswith(("ID", "NAME")):
+            message += " (put -- before an argument that begins with a dash)"
         super().error(printable(message))
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     argv = sys.argv[1:] if argv is None else list(argv)
     # argparse's subcommands cannot take an option between ID and an optional body.
-    command = _main_parser().parse_args(argv[:1]).command
-    parser = _command_parser(command)
-    rest = argv[1:]
-    args = parser.parse_args(rest) if "--" in rest else parser.parse_intermixed_args(rest)
+    main = _main_parser()
+    if argv[1:] and argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
+        main.error("the command comes first, and options after it")
+    parser = _command_parser(main.parse_args(argv[:1]).command)
+    # Nor can argparse take options among the operands together with "--".
+    end = argv.index("--") if "--" in argv else len(argv)
+    rest = argv[1:end] + [_LITERAL + operand for operand in argv[end + 1 :]]
+    args, unknown = parser.parse_known_intermixed_args(rest)
+    # Values are not repeated: a token may follow a mistyped option.
+    if options := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
+        parser.error(f"unknown option {options[0]}")
+    if unknown:
+        parser.error("too many arguments; quote one that has spaces")
     if args.body is not None and args.file is not None:
         parser.error("give the body as an argument or with --file, not both")
     return args
+
+
+def _operand(word: str) -> str:
+    return word.removeprefix(_LITERAL)
+
+
+def _name(word: str) -> str:
+    """Bytes that the locale cannot read are taken as UTF-8, where they are that."""
+    word = _operand(word)
+    try:
+        return word.encode("utf-8", "surrogateescape").decode("utf-8")
+    except UnicodeError:
+        return word
 
 
 def _main_parser() -> _Parser:
@@ -93,16 +120,17 @@ def _command_parser(command: str) -> _Parser:
     parser.set_defaults(command=command, body=None, file=None, raw=False)
     add = parser.add_argument
 
-    add("class_name", metavar="CLASS", help="the workflow class")
-    add("id", metavar="ID", help="the instance")
+    add("class_name", type=_name, metavar="CLASS", help="the workflow class")
+    add("id", type=_name, metavar="ID", help="the instance")
     if command == "send":
-        add("name", metavar="NAME", help="the event's name")
+        add("name", type=_name, metavar="NAME", help="the event's name")
     if command in ("start", "send"):
         body = "input" if command == "start" else "payload"
-        add("body", metavar=body.upper(), nargs="?", help=f"the {body}; - reads standard input")
+        summary = f"the {body}; - reads standard input"
+        add("body", type=_operand, metavar=body.upper(), nargs="?", help=summary)
         add("-f", "--file", help=f"read the {body} from a file, byte for byte")
     if command == "wait":
-        add("--event", metavar="NAME", help="stop as soon as the instance waits for this event")
+        add("--event", type=_name, metavar="NAME", help="stop once it waits for this event")
 
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object")

@@ -12,6 +12,8 @@ from wkflow._text import format_time, printable
 from wkflow._transport import CallError
 from wkflow._wire import Status
 
+MAYBE_RECORDED = "the event may have been recorded; sending it again could record a second one"
+
 
 def show_status(status: Status, args: argparse.Namespace) -> None:
     if args.raw:
@@ -53,7 +55,7 @@ def show_error(error: WorkflowError, args: argparse.Namespace) -> None:
     if isinstance(error.__cause__, CallError) and (advice := advice_for(error.__cause__)):
         complain(advice)
     if args.command == "send" and error.kind == "call" and not error.undelivered:
-        complain("the event may have been recorded; sending it again could record a second one")
+        complain(MAYBE_RECORDED)
 
 
 def advice_for(error: CallError) -> str | None:
