@@ -2,8 +2,11 @@ import subprocess
 import sys
 from importlib import resources
 
+import pytest
+
 import wasmkeep.workflow
 import wkflow
+from wkflow.http import AsyncHTTPTransport, HTTPTransport
 
 
 def test_both_names_offer_the_same_objects():
@@ -23,3 +26,15 @@ def test_importing_it_imports_nothing_slow():
         "print({'httpx', 'asyncio', 'ssl', 'attrs'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_pytest_does_not_warn_if_it_was_imported_first():
+    for package in (wkflow, wasmkeep.workflow):
+        assert "PYTEST_DONT_REWRITE" in package.__doc__
+
+
+def test_a_transport_of_the_wrong_style_is_refused_before_it_sends():
+    with pytest.raises(TypeError, match="needs a Client"):
+        wkflow.AsyncClient("orders", transport=HTTPTransport())
+    with pytest.raises(TypeError, match="needs an AsyncClient"):
+        wkflow.Client("orders", transport=AsyncHTTPTransport())

@@ -1,4 +1,7 @@
-"""The client for WasmKeep's durable workflows: start, query, signal and cancel instances."""
+"""The client for WasmKeep's durable workflows: start, query, signal and cancel instances.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn if this package was imported before it started.
+"""
 
 from wkflow._client import AsyncClient, Client
 from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed

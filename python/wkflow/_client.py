@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import time
 from collections.abc import Coroutine
@@ -51,6 +52,8 @@ class Client:
         transport: Transport | None = None,
     ) -> None:
         class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
+        if transport is not None and inspect.iscoroutinefunction(transport.call):
+            raise TypeError("transport.call is async, so it needs an AsyncClient")
         self._http: HTTPTransport | None = None
         if transport is None and IN_COMPONENT:
             transport = HostTransport()
@@ -138,6 +141,9 @@ class AsyncClient:
             # The host's call blocks, and a component's event loop has no timers.
             self._operations = _blocking_operations(class_name, timeout, transport)
             return
+        # Awaiting a blocking call would fail only after it had sent its event.
+        if transport is not None and not inspect.iscoroutinefunction(transport.call):
+            raise TypeError("transport.call must be an async def; a blocking one needs a Client")
 
         import asyncio  # Slow to import, and blocking programs do not need it.
 
