@@ -11,6 +11,7 @@ const c_sources = [_][]const u8{
     "clock.c",
     "errors.c",
     "http_attempts.c",
+    "http_ca_file.c",
     "http_connection.c",
     "http_endpoint.c",
     "http_response.c",

@@ -88,7 +88,9 @@ static bool configure(wk_connection *connection) {
 #endif
     if (endpoint->ca_file[0] != '\0') {
         (void)SET(CAPATH, (char *)NULL); /* Some TLS libraries have no such folder to forget. */
-        if (!SET(CAINFO, endpoint->ca_file))
+        struct curl_blob pem = {endpoint->ca_pem, wk_str(endpoint->ca_pem).len, CURL_BLOB_NOCOPY};
+        /* And some can only be given a path. */
+        if (!(pem.data && SET(CAINFO_BLOB, &pem)) && !SET(CAINFO, endpoint->ca_file))
             return false;
     }
     return SET(NOSIGNAL, 1L) && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&

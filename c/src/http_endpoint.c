@@ -3,7 +3,6 @@
 #ifdef WK_WITH_CURL
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -11,6 +10,7 @@
 #include "allocator.h"
 #include "ascii.h"
 #include "errors.h"
+#include "http_ca_file.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8080"
 #define MAX_LABEL_BYTES 63
@@ -87,6 +87,21 @@ static bool has_bad_escape(wk_bytes path) {
     return false;
 }
 
+/* HTTP libraries rewrite these, each in its own way. */
+static bool would_be_rewritten(wk_bytes path) {
+    for (size_t i = 0; i < path.len; i++) {
+        if (contains(wk_str("\"<>\\^`{|}"), path.ptr[i]))
+            return true;
+        if (path.ptr[i] != '/')
+            continue;
+        wk_bytes segment = wk_bytes_from(path, i + 1);
+        segment.len = wk_ascii_find(segment, '/');
+        if (wk_ascii_is(segment, ".") || wk_ascii_is(segment, ".."))
+            return true;
+    }
+    return false;
+}
+
 /* Returns what is wrong with the URL, or NULL. `parts` starts zeroed. */
 static const char *parse_url(wk_bytes url, url_parts *parts) {
     if (!is_visible_ascii(url))
@@ -124,6 +139,8 @@ static const char *parse_url(wk_bytes url, url_parts *parts) {
         parts->path.len--;
     if (has_bad_escape(parts->path))
         return "its path has a % that two hex digits do not follow";
+    if (would_be_rewritten(parts->path))
+        return "its path has a . or .. segment, or a character that needs a % escape";
     return NULL;
 }
 
@@ -145,20 +162,6 @@ static const char *find_proxy(const url_parts *url) {
         if (candidates[i] && candidates[i][0] != '\0')
             return candidates[i];
     return NULL;
-}
-
-/* Returns what is wrong with the file, or NULL. libcurl would only say so at the first call. */
-static const char *check_ca_file(const char *path) {
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return strerror(errno);
-    char line[256];
-    bool found = false;
-    while (!found && fgets(line, sizeof line, file))
-        found = strstr(line, "-----BEGIN ") && strstr(line, "CERTIFICATE-----");
-    const char *problem = ferror(file) ? strerror(errno) : found ? NULL : "it holds no certificate";
-    fclose(file);
-    return problem;
 }
 
 static bool refuse(wk_workflow_error *error, const char *what, const char *name,
@@ -198,7 +201,8 @@ bool wk_endpoint_find(wk_endpoint *endpoint, const wk_workflow_http_options *opt
         return refuse(error, "invalid", url.source, problem);
 
     const char *ca_file = options->ca_file;
-    if (ca_file && (problem = check_ca_file(ca_file)))
+    endpoint->ca_pem = NULL;
+    if (ca_file && (problem = wk_ca_file_read(ca_file, &endpoint->ca_pem)))
         return refuse(error, "cannot use the CA file", ca_file, problem);
     if (!ca_file)
         ca_file = getenv("SSL_CERT_FILE");
@@ -226,6 +230,7 @@ void wk_endpoint_free(wk_endpoint *endpoint) {
     wk_memory_free(endpoint->authorization);
     wk_memory_free(endpoint->proxy);
     wk_memory_free(endpoint->ca_file);
+    wk_memory_free(endpoint->ca_pem);
 }
 
 static bool is_unreserved(char c) {

@@ -13,6 +13,7 @@ typedef struct {
     char *authorization; /* The whole header line. */
     char *proxy;
     char *ca_file;
+    char *ca_pem; /* What a given CA file held when it was read; else NULL. */
 } wk_endpoint;
 
 /* Uses what is given, else the environment, else the default. On failure nothing is left to free,

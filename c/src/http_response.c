@@ -99,11 +99,16 @@ bool wk_response_add_line(wk_response *response, wk_bytes line) {
         response->status = is_interim ? 0 : response->status;
         return true;
     }
+    if (wk_ascii_is_space(line.ptr[0])) /* A folded line: it would change the value just read. */
+        return !response->last_line_counted || stop(response, WK_RESPONSE_MALFORMED);
     size_t colon = wk_ascii_find(line, ':');
     if (is_interim || colon == line.len)
         return true;
-    return add_header(response, wk_bytes_of(line.ptr, colon),
-                      wk_ascii_trim(wk_bytes_from(line, colon + 1)));
+    unsigned seen_before = response->headers_seen;
+    bool reading = add_header(response, wk_bytes_of(line.ptr, colon),
+                              wk_ascii_trim(wk_bytes_from(line, colon + 1)));
+    response->last_line_counted = response->headers_seen != seen_before;
+    return reading;
 }
 
 bool wk_response_add_body(wk_response *response, wk_bytes bytes) {

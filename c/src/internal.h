@@ -19,6 +19,7 @@
 #define wk_address_problem WK_WORKFLOW_SYMBOL(wk_address_problem)
 #define wk_attempts_again WK_WORKFLOW_SYMBOL(wk_attempts_again)
 #define wk_attempts_begin WK_WORKFLOW_SYMBOL(wk_attempts_begin)
+#define wk_ca_file_read WK_WORKFLOW_SYMBOL(wk_ca_file_read)
 #define wk_clock_now_us WK_WORKFLOW_SYMBOL(wk_clock_now_us)
 #define wk_clock_sleep_us WK_WORKFLOW_SYMBOL(wk_clock_sleep_us)
 #define wk_connection_free WK_WORKFLOW_SYMBOL(wk_connection_free)

@@ -10,6 +10,7 @@ import threading
 import pytest
 
 import wkflow
+from python.tests.ca_files import as_saved
 from python.tests.frames import frame
 from python.tests.scripted import RUNNING, Script, Server, close_after, relayed, reply
 
@@ -280,5 +281,10 @@ def test_a_ca_file_as_people_save_it(wkflow_c, serve, tls, tmp_path):
     saved.write_text("not a certificate\n")
     with pytest.raises(ValueError, match="it holds no certificate"):
         wkflow_c.Client("orders", url=url, ca_file=saved)
-    saved.write_bytes(b"\xef\xbb\xbf" + tls.ca_file.read_bytes().replace(b"\n", b"\r\n"))
-    assert wkflow_c.Client("orders", url=url, ca_file=saved).status("a").state == "running"
+    with pytest.raises(ValueError, match="larger than 16 MiB"):
+        wkflow_c.Client("orders", url=url, ca_file="/dev/zero")
+    for content in as_saved(tls.ca_file.read_bytes()):
+        saved.write_bytes(content)
+        orders = wkflow_c.Client("orders", url=url, ca_file=saved)
+        saved.unlink()  # It has been read.
+        assert orders.status("a").state == "running"

@@ -1,14 +1,10 @@
 package wasmkeep
 
 import (
-	"bytes"
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -67,16 +63,10 @@ func newConnections(s *settings) (*connections, error) {
 func newHTTPTransport(s *settings) (*http.Transport, error) {
 	// Resuming a session makes the new connection of each event cheap.
 	config := &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(1)}
-	if s.caFile != "" {
-		certificates, err := os.ReadFile(s.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the CA file: %w", err)
-		}
-		// A byte-order mark would hide the certificate after it.
-		certificates = bytes.ReplaceAll(certificates, []byte("\uFEFF"), nil)
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("the CA file %q holds no PEM certificate", s.caFile)
+	if s.caFile != nil {
+		var err error
+		if config.RootCAs, err = readCAFile(*s.caFile); err != nil {
+			return nil, err
 		}
 	}
 	return &http.Transport{

@@ -47,7 +47,7 @@ func WithRetries(retries int) Option {
 
 // WithCAFile trusts the certificates in a PEM file in place of the system's.
 func WithCAFile(path string) Option {
-	return func(s *settings) { s.caFile = path }
+	return func(s *settings) { s.caFile = &path }
 }
 
 // WithHTTPClient sends requests through a copy of client, with its transport,
@@ -64,7 +64,7 @@ type settings struct {
 	token, tokenSource string
 	timeout            time.Duration
 	retries            int
-	caFile             string
+	caFile             *string
 	client             *http.Client
 }
 
@@ -100,7 +100,7 @@ func resolve(options []Option) (*settings, error) {
 		return nil, fmt.Errorf("the timeout must be positive, not %v", s.timeout)
 	case s.retries < 0:
 		return nil, fmt.Errorf("retries must be 0 or more, not %d", s.retries)
-	case s.caFile != "" && s.client != nil:
+	case s.caFile != nil && s.client != nil:
 		return nil, errors.New("a CA file cannot be added to your own HTTP client: set RootCAs on its transport")
 	}
 	return s, nil

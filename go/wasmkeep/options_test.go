@@ -40,7 +40,7 @@ func TestBaseURLs(t *testing.T) {
 		"gateway.test:81\r\n":         "http://gateway.test:81",
 		"HTTPS://gateway.test/":       "https://gateway.test",
 		"[::1]:65535/a%2Fb/@v1//":     "http://[::1]:65535/a%2Fb/@v1",
-		"http://[::1]/{x}":            "http://[::1]/%7Bx%7D",
+		"http://[::1]/%7Bx%7D":        "http://[::1]/%7Bx%7D",
 		"gateway.test:81/to/http://x": "http://gateway.test:81/to/http://x",
 	} {
 		t.Setenv("WKFLOW_URL", given)
@@ -68,7 +68,7 @@ func TestBadOptionsNameTheCauseAndNoSecret(t *testing.T) {
 		"token must not contain":    {wasmkeep.WithToken("secret\r\nX: y"), wasmkeep.WithToken("a secret")},
 		"timeout must be positive":  {wasmkeep.WithTimeout(0)},
 		"retries must be 0 or more": {wasmkeep.WithRetries(-1)},
-		"cannot read the CA file":   {wasmkeep.WithCAFile(notPEM + ".missing")},
+		"cannot read the CA file":   {wasmkeep.WithCAFile(notPEM + ".missing"), wasmkeep.WithCAFile("")},
 		"holds no PEM certificate":  {wasmkeep.WithCAFile(notPEM)},
 	} {
 		for i, option := range alternatives {
@@ -109,7 +109,13 @@ func TestTLSIsVerified(t *testing.T) {
 	wantCallError(t, eventError(newOrders(t, g.URL, wasmkeep.WithRetries(0))), " failed: could not connect", true)
 
 	clean := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: g.Certificate().Raw}))
-	for _, saved := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "# ours\n\n" + strings.TrimSpace(clean)} {
+	for _, saved := range []string{
+		clean,
+		"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"# ours\n\n" + strings.TrimSpace(clean) + clean,
+		"  " + strings.ReplaceAll(clean, "\n", "\r  "),
+		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00", // UTF-16
+	} {
 		path := filepath.Join(t.TempDir(), "ca.pem")
 		succeed(t, os.WriteFile(path, []byte(saved), 0o600))
 		orders := newOrders(t, g.URL, wasmkeep.WithCAFile(path))

@@ -2,9 +2,20 @@ package wasmkeep
 
 import (
 	"errors"
+	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
+)
+
+const maxHostBytes = 254
+
+var (
+	hostName = regexp.MustCompile(`^[\w-]{1,63}(\.[\w-]{1,63})*\.?$`)
+
+	// rewritten matches what HTTP libraries change in a path, each in its own way.
+	rewritten = regexp.MustCompile("[\"<>\\\\^`{|}]|/\\.\\.?(/|$)")
 )
 
 // parseBase checks a gateway's URL and returns it with a scheme and without a
@@ -39,11 +50,13 @@ func parseBase(raw string) (string, error) {
 		return "", errors.New("must have a scheme or a port, as in http://host or host:8080")
 	case hasPort && !validPort(port):
 		return "", errors.New("must have a port from 1 to 65535")
-	case strings.Contains(host, ":") && !strings.HasPrefix(host, "["):
-		return "", errors.New("must have a valid host: an IPv6 address goes in brackets")
+	case !validHost(host):
+		return "", errors.New("must have a valid host: a name, or an IP address (IPv6 in brackets)")
+	case rewritten.MatchString(rest):
+		return "", errors.New("must not have a . or .. segment, or a character that needs a % escape")
 	}
 	parsed, err := url.Parse(scheme + "://" + rest)
-	if err != nil || parsed.Hostname() == "" {
+	if err != nil {
 		return "", errors.New("must have a valid host, and two hex digits after each %")
 	}
 	return strings.TrimRight(parsed.String(), "/"), nil
@@ -51,7 +64,20 @@ func parseBase(raw string) (string, error) {
 
 func validPort(digits string) bool {
 	port, err := strconv.ParseUint(digits, 10, 16)
-	return err == nil && port != 0
+	return err == nil && port != 0 && len(digits) <= len("65535")
+}
+
+func validHost(host string) bool {
+	if inside, ok := strings.CutPrefix(host, "["); ok {
+		inside, closed := strings.CutSuffix(inside, "]")
+		address, err := netip.ParseAddr(inside)
+		return closed && err == nil && address.Is6() && address.Zone() == ""
+	}
+	if strings.Trim(host, "0123456789.") == "" {
+		_, err := netip.ParseAddr(host)
+		return err == nil
+	}
+	return len(host) <= maxHostBytes && hostName.MatchString(host)
 }
 
 // callURL returns the URL at which a gateway takes a call (H1).

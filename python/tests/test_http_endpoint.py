@@ -8,7 +8,8 @@ import threading
 import pytest
 import trustme
 
-from python.tests.scripted import RUNNING, reply
+from python.tests.ca_files import as_saved
+from python.tests.scripted import RUNNING, relayed, reply
 from wkflow import Client, WorkflowError
 from wkflow.http import HTTPTransport
 
@@ -127,11 +128,33 @@ def secure(serve, tmp_path):
     return serve(RUNNING, tls=context), tmp_path / "ca.pem"
 
 
-@pytest.mark.parametrize(("start", "newline"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n")])
-def test_h9_trusts_a_ca_file(make_client, secure, start, newline):
+def test_h9_trusts_a_ca_file_however_it_was_saved(make_client, secure):
     server, ca_file = secure
-    ca_file.write_bytes(start + ca_file.read_bytes().replace(b"\n", newline))
-    assert make_client("orders", url=server.url, ca_file=ca_file).status("a").state == "running"
+    for saved in as_saved(ca_file.read_bytes()):
+        ca_file.write_bytes(saved)
+        assert make_client("orders", url=server.url, ca_file=ca_file).status("a").state == "running"
+
+
+def test_h9_a_ca_file_need_not_hold_a_root(make_client, serve, tmp_path):
+    issuer = trustme.CA().create_child_ca()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    issuer.issue_cert("127.0.0.1").configure_cert(context)
+    issuer.cert_pem.write_to_path(tmp_path / "ca.pem")
+    orders = make_client("orders", url=serve(RUNNING, tls=context).url, ca_file=tmp_path / "ca.pem")
+    assert orders.status("a").state == "running"
+
+
+def test_h5_a_stray_response_in_a_tls_record_of_its_own_is_dropped(make_client, secure):
+    def twice(server, connection):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        connection.sendall(RUNNING)
+        connection.sendall(relayed(404))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
+
+    server, ca_file = secure
+    server.entries.insert(0, twice)
+    orders = make_client("orders", url=server.url, ca_file=ca_file)
+    assert [orders.status("a").state for _ in range(2)] == ["running", "running"]
 
 
 def test_h9_verifies_the_chain_and_the_name(make_client, secure):
@@ -149,6 +172,8 @@ def test_h9_verifies_the_chain_and_the_name(make_client, secure):
 def test_h9_a_bad_ca_file_names_its_cause(tmp_path):
     with pytest.raises(ValueError, match="No such file"):
         Client("orders", ca_file=tmp_path / "ca.pem")
+    with pytest.raises(ValueError, match="larger than 16 MiB"):
+        Client("orders", ca_file="/dev/zero")
     (tmp_path / "ca.pem").write_text("hello")
     with pytest.raises(ValueError, match="holds no certificate"):
         Client("orders", ca_file=tmp_path / "ca.pem")

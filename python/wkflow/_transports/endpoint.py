@@ -12,6 +12,7 @@ from wkflow import _arguments
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
+_MAX_HOST_BYTES = 254
 _SPACE = " \t\n\v\f\r"
 _VISIBLE_ASCII = re.compile(r"[!-~]*")
 _URL = re.compile(
@@ -95,10 +96,15 @@ def _parse(url: str, token: str) -> Endpoint:
     path = (parts["path"] or "").rstrip("/")
     if re.search(r"%(?![0-9A-Fa-f]{2})", path):
         raise ValueError("its path has a % that two hex digits do not follow")
+    # HTTP libraries rewrite these, each in its own way.
+    if re.search(r'["<>\\^`{|}]|/\.\.?(/|$)', path):
+        raise ValueError("its path has a . or .. segment, or a character that needs a % escape")
     return Endpoint(scheme, host, None if port is None else int(port), path, token)
 
 
 def _is_host(host: str) -> bool:
+    if len(host) > _MAX_HOST_BYTES or "%" in host:
+        return False
     try:
         if host.startswith("[") and host.endswith("]"):
             ipaddress.IPv6Address(host[1:-1])

@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 
 from wkflow._transport import CallError, Request
+from wkflow._transports.ca_file import context_trusting
 from wkflow._transports.endpoint import Endpoint
 from wkflow._transports.http_rules import call_target
 from wkflow._transports.pool import IDLE_S
@@ -39,15 +40,7 @@ def connection_options(
 
 def _tls_context(endpoint: Endpoint, ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
     if ca_file is not None:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        try:
-            context.load_verify_locations(os.fspath(ca_file))
-        except OSError as error:
-            reason = (
-                "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
-            )
-            raise ValueError(f"cannot use the CA file {os.fspath(ca_file)!r}: {reason}") from error
-        return context
+        return context_trusting(ca_file)
     if endpoint.scheme == "https":
         return _default_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but httpx would load its own.
@@ -72,6 +65,21 @@ def http_request(endpoint: Endpoint, request: Request) -> httpx.Request:
     return httpx.Request(
         request.method, url, headers=headers, stream=httpx.ByteStream(request.body)
     )
+
+
+def has_read_too_much(connection: httpx.HTTPTransport | httpx.AsyncHTTPTransport) -> bool:
+    """Whether bytes came after the response, which httpx would take for the next one's (H5).
+
+    It looks for those on the socket, but not in its own buffers, and has no public way to ask.
+    """
+    layer: Any
+    for layer in connection._pool.connections:
+        while hasattr(layer, "_connection"):
+            layer = layer._connection
+        undecrypted = getattr(getattr(layer._network_stream, "_stream", None), "_read_bio", None)
+        if layer._h11_state.trailing_data[0] or (undecrypted is not None and undecrypted.pending):
+            return True
+    return False
 
 
 class Progress:

@@ -16,7 +16,13 @@ from wkflow import _arguments
 from wkflow._transport import Answer, CallError, Request
 from wkflow._transports.deadline import DeadlineConnection
 from wkflow._transports.endpoint import find_endpoint
-from wkflow._transports.exchange import FAILURES, Progress, connection_options, http_request
+from wkflow._transports.exchange import (
+    FAILURES,
+    Progress,
+    connection_options,
+    has_read_too_much,
+    http_request,
+)
 from wkflow._transports.http_rules import Attempts, Response
 from wkflow._transports.pool import Pool
 
@@ -82,7 +88,11 @@ class HTTPTransport(_Settings):
                     response.add(chunk)
         except FAILURES as cause:
             return progress.failed(cause)
-        self._pool.put(connection)  # httpx has closed any connection that did not get this far.
+        # httpx has closed any connection that did not get this far.
+        if has_read_too_much(connection):
+            connection.close()
+        else:
+            self._pool.put(connection)
         return response
 
 
@@ -126,7 +136,10 @@ class AsyncHTTPTransport(_Settings):
                     response = Response(incoming.status_code, incoming.headers.raw)
                     async for chunk in incoming.aiter_raw():
                         response.add(chunk)
-                pool.put(connection)
+                if has_read_too_much(connection):
+                    await connection.aclose()
+                else:
+                    pool.put(connection)
                 return response
         except FAILURES as cause:
             return progress.failed(cause)

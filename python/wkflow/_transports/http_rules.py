@@ -23,6 +23,7 @@ _SAFE_TO_REPEAT = frozenset({_wire.START, _wire.STATUS, _wire.CANCEL})
 _FIRST_BACKOFF_S = 0.05
 _LONGEST_BACKOFF_S = 2.0
 _LONGEST_RETRY_AFTER_S = 2**63 - 1
+_LONGEST_PAUSE_S = 2**31 - 1  # Any more may overflow time.sleep.
 
 # Not the global generator: a program may have seeded it, and forked children share its state.
 _jitter = random.SystemRandom()
@@ -116,7 +117,7 @@ class Attempts:
             if time.monotonic() + pause < self._deadline:
                 self._retries_left -= 1
                 self._backoff = min(self._backoff * 2, _LONGEST_BACKOFF_S)
-                return pause
+                return min(pause, _LONGEST_PAUSE_S)
 
         if isinstance(outcome, Answer):
             return outcome
