@@ -1,10 +1,10 @@
 /* The four operations (Q) and waiting (W). */
 #include "address.h"
 #include "allocator.h"
+#include "call.h"
 #include "clock.h"
 #include "errors.h"
 #include "text.h"
-#include "transport.h"
 #include "wire.h"
 
 #define DEFAULT_TIMEOUT_MS 30000

@@ -2,8 +2,8 @@
 
 #ifdef WK_WITH_CURL
 
+#include "call.h"
 #include "clock.h"
-#include "transport.h"
 
 #define FIRST_BACKOFF_US 50000
 #define LONGEST_BACKOFF_US 2000000

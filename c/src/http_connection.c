@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "allocator.h"
+#include "call.h"
 #include "clock.h"
 #include "http_response.h"
-#include "transport.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 80, 0)
 #error "wkflow needs libcurl 7.80 or later, or -DWK_WORKFLOW_NO_CURL"

@@ -5,8 +5,8 @@
 #include "address.h"
 #include "allocator.h"
 #include "ascii.h"
+#include "call.h"
 #include "text.h"
-#include "transport.h"
 
 #define MAX_HEAD_BYTES 102400
 #define MAX_STRANGER_TEXT_BYTES 200

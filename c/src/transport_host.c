@@ -2,7 +2,7 @@
  *
  * The binding follows the component model's canonical ABI for wit/actor.wit. The host puts each
  * string and list of its reply in a block from the component's cabi_realloc, and we free them. */
-#include "transport.h"
+#include "call.h"
 
 #ifdef __wasm32__
 

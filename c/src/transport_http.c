@@ -1,5 +1,5 @@
 /* The libcurl transport: a pool of connections (H10), and the loop over attempts. */
-#include "transport.h"
+#include "call.h"
 
 #ifdef WK_WITH_CURL
 

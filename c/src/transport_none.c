@@ -1,6 +1,6 @@
 /* What a build without libcurl has in place of HTTP: errors that say so. */
+#include "call.h"
 #include "errors.h"
-#include "transport.h"
 
 #ifndef WK_WITH_CURL
 

@@ -3,19 +3,11 @@ package wasmkeep
 import (
 	"bytes"
 	"context"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
 
 	"wkflow/call"
-	"wkflow/internal/interrupt"
-	"wkflow/internal/route"
-)
-
-const (
-	firstBackoff   = 50 * time.Millisecond
-	longestBackoff = 2 * time.Second
 )
 
 // A Transport is a [call.Transport] that goes through a gateway. It is safe for
@@ -72,37 +64,11 @@ func (t *Transport) Call(ctx context.Context, request call.Request) (call.Answer
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	deadline, _ := ctx.Deadline()
 
 	// After an early answer net/http can go on sending the body, by which time
 	// the caller may have reused it.
 	request.Body = bytes.Clone(request.Body)
-	repeatable := route.Route{Method: request.Method, Path: request.Path}.Repeatable()
-
-	undelivered := true // so far, of every attempt (E9)
-	backoff := firstBackoff
-	for retriesLeft := t.retries; ; retriesLeft-- {
-		if failure := interrupt.Check(ctx, request.Address); failure != nil {
-			failure.Undelivered = undelivered
-			return call.Answer{}, failure
-		}
-		result := t.attempt(ctx, request, repeatable)
-		undelivered = undelivered && result.failure != nil && result.failure.Undelivered
-
-		if retriesLeft > 0 && result.retry.allows(repeatable) {
-			pause := max(result.retryAfter, backoff/2+rand.N(backoff/2))
-			if pause < time.Until(deadline) {
-				interrupt.Sleep(ctx, pause)
-				backoff = min(2*backoff, longestBackoff)
-				continue
-			}
-		}
-		if result.failure != nil {
-			result.failure.Address, result.failure.Undelivered = request.Address, undelivered
-			return call.Answer{}, result.failure
-		}
-		return result.answer, nil
-	}
+	return t.attempts(ctx, request)
 }
 
 // misuse returns the error for a call that cannot be made as it was asked for.

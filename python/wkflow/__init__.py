@@ -3,9 +3,9 @@
 PYTEST_DONT_REWRITE: pytest would otherwise warn if this package was imported before it started.
 """
 
+from wkflow._call import Answer, AsyncTransport, CallError, Request, Transport
 from wkflow._client import AsyncClient, Client
 from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
-from wkflow._transport import Answer, AsyncTransport, CallError, Request, Transport
 from wkflow._transports.host import HostTransport
 from wkflow._wire import STATES, Status
 

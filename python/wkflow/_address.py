@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wkflow._transport import CallError
+from wkflow._call import CallError
 
 MAX_ID_BYTES = 256
 MAX_BODY_BYTES = 16_777_216

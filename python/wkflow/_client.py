@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from wkflow import _arguments
 from wkflow._arguments import Body
+from wkflow._call import Answer, AsyncTransport, Request, Transport
 from wkflow._operations import Operations, output_of
-from wkflow._transport import Answer, AsyncTransport, Request, Transport
 from wkflow._transports.host import IN_COMPONENT, HostTransport
 from wkflow._wire import Status
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from wkflow._transport import Answer, CallError
+from wkflow._call import Answer, CallError
 from wkflow._wire import Status
 
 ErrorKind = Literal["unknown", "finished", "call", "refused"]

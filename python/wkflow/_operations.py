@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from wkflow import _address, _arguments, _errors, _wire
 from wkflow._arguments import Body
+from wkflow._call import Answer, CallError, Request
 from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
-from wkflow._transport import Answer, CallError, Request
 from wkflow._wire import Status
 
 _FIRST_POLL_S = 0.001

@@ -2,10 +2,10 @@
 
 const c = @import("c.zig");
 const errors = @import("errors.zig");
-const adopt = @import("status.zig").adopt;
+const adopt = @import("wire.zig").adopt;
 const Error = errors.Error;
-const Status = @import("status.zig").Status;
-const Transport = @import("transport.zig").Transport;
+const Status = @import("wire.zig").Status;
+const Transport = @import("call.zig").Transport;
 
 /// A client for one workflow class: a plain value that owns nothing, and can be made at comptime.
 /// Any number of threads may use it at once, if its transport allows that. Ours do.

@@ -3,7 +3,7 @@
 const std = @import("std");
 const c = @import("c.zig");
 const errors = @import("errors.zig");
-const Transport = @import("transport.zig").Transport;
+const Transport = @import("call.zig").Transport;
 
 /// Speaks HTTP to a gateway or a fake runner, and keeps its connections alive. Any number of
 /// clients and threads may share one. It may be moved.

@@ -8,14 +8,14 @@
 pub const workflow = struct {
     pub const Client = @import("client.zig").Client;
 
-    pub const State = @import("status.zig").State;
-    pub const Status = @import("status.zig").Status;
+    pub const State = @import("wire.zig").State;
+    pub const Status = @import("wire.zig").Status;
 
     pub const Error = @import("errors.zig").Error;
     pub const lastError = @import("errors.zig").lastError;
     pub const lastStatus = @import("errors.zig").lastStatus;
     pub const lastUndelivered = @import("errors.zig").lastUndelivered;
 
-    pub const Transport = @import("transport.zig").Transport;
+    pub const Transport = @import("call.zig").Transport;
     pub const HttpTransport = @import("transport_http.zig").HttpTransport;
 };

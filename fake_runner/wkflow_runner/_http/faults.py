@@ -11,8 +11,8 @@ from typing import Any, cast, get_args
 
 import attrs
 
+from wkflow._call import CallError, CallErrorKind
 from wkflow._gateway import Reply, reply_for
-from wkflow._transport import CallError, CallErrorKind
 from wkflow_runner._http.fields import Fields
 from wkflow_runner._http.request_log import OPERATIONS, Seen
 

@@ -7,9 +7,9 @@ import shutil
 import sys
 import time
 
+from wkflow._call import Answer, CallError, Request, Transport
 from wkflow._cli.output import advice_for, complain
 from wkflow._text import printable
-from wkflow._transport import Answer, CallError, Request, Transport
 from wkflow._wire import MalformedFrame, decode_status
 
 _CLEAR_LINE = "\r\x1b[K"

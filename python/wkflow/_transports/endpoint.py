@@ -7,8 +7,10 @@ import os
 import re
 import urllib.request
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from wkflow import _arguments
+from wkflow._call import Request
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
@@ -53,6 +55,12 @@ class Endpoint:
         proxies = urllib.request.getproxies()
         proxy = proxies.get(self.scheme) or proxies.get("all")
         return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def call_target(request: Request) -> str:
+    """What follows the base URL (H1)."""
+    class_name, _, id = request.address.partition("/")
+    return f"/call/{quote(class_name, safe='')}/{quote(id, safe='')}{request.path}"
 
 
 def find_endpoint(url: str | None, token: str | None) -> Endpoint:

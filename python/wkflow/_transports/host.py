@@ -7,8 +7,8 @@ import importlib
 import sys
 from typing import Any
 
-from wkflow._transport import Answer, CallError, CallErrorKind, Request
-from wkflow._transports.http_rules import retry_after_seconds
+from wkflow._call import Answer, CallError, CallErrorKind, Request
+from wkflow._transports.response import retry_after_seconds
 
 IN_COMPONENT = sys.platform == "wasi"
 

@@ -1,4 +1,4 @@
-"""The HTTP transports. They move bytes and pause; `http_rules` makes their decisions."""
+"""The HTTP transports. They move bytes and pause; `Response` and `Attempts` decide."""
 
 from __future__ import annotations
 
@@ -13,18 +13,19 @@ import anyio
 import httpx
 
 from wkflow import _arguments
-from wkflow._transport import Answer, CallError, Request
-from wkflow._transports.deadline import DeadlineConnection
-from wkflow._transports.endpoint import find_endpoint
-from wkflow._transports.exchange import (
+from wkflow._call import Answer, CallError, Request
+from wkflow._transports.attempts import Attempts
+from wkflow._transports.connection import (
     FAILURES,
     Progress,
     connection_options,
     has_read_too_much,
     http_request,
 )
-from wkflow._transports.http_rules import Attempts, Response
+from wkflow._transports.deadline import DeadlineConnection
+from wkflow._transports.endpoint import find_endpoint
 from wkflow._transports.pool import Pool
+from wkflow._transports.response import Response
 
 
 class _Settings:

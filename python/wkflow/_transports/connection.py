@@ -1,4 +1,4 @@
-"""One HTTP request in httpx's terms: its settings, its message, and what its exceptions mean."""
+"""One connection in httpx's terms: its settings, its request, and what its exceptions mean."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ from typing import Any
 
 import httpx
 
-from wkflow._transport import CallError, Request
+from wkflow._call import CallError, Request
 from wkflow._transports.ca_file import context_trusting
-from wkflow._transports.endpoint import Endpoint
-from wkflow._transports.http_rules import call_target
+from wkflow._transports.endpoint import Endpoint, call_target
 from wkflow._transports.pool import IDLE_S
 
 FAILURES = (httpx.TransportError, OSError)

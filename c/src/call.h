@@ -1,6 +1,6 @@
-/* What the client and the transports have in common. */
-#ifndef WKFLOW_TRANSPORT_H
-#define WKFLOW_TRANSPORT_H
+/* The call: the one seam between a client and the world. */
+#ifndef WKFLOW_CALL_H
+#define WKFLOW_CALL_H
 
 #include "internal.h"
 
