@@ -22,7 +22,11 @@ _ADD_INSTANCE = """INSERT INTO instances
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'running')"""
 _ADD_INPUT = "INSERT INTO inputs VALUES (?, ?)"
 _ADD_EVENT = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)"
-_PUT_POSITION = "INSERT OR REPLACE INTO positions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# Unlike a REPLACE, this leaves the index alone, so a step's ending writes one page and not two.
+_PUT_POSITION = """INSERT INTO positions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (instance, position) DO UPDATE SET state = excluded.state,
+    ended_at = excluded.ended_at, wake_at = excluded.wake_at, attempts = excluded.attempts,
+    attempted_at = excluded.attempted_at, result = excluded.result, error = excluded.error"""
 _ADD_FAILURE = "INSERT OR REPLACE INTO failures VALUES (?, ?, ?, ?, ?, ?)"
 _SET_DUE_AT = "UPDATE instances SET due_at = ? WHERE key = ?"
 _SET_STANDING = """UPDATE instances SET state = ?, due_at = ?, wake_at = ?, waiting_for = ?,
