@@ -73,7 +73,7 @@ func newHTTPTransport(s *settings) (*http.Transport, error) {
 		Proxy:           proxyFor,
 		TLSClientConfig: config,
 		// net/http goes on connecting after the request has given up.
-		DialContext:         (&net.Dialer{Timeout: s.timeout}).DialContext,
+		DialContext:         dialWatched(&net.Dialer{Timeout: s.timeout}),
 		TLSHandshakeTimeout: s.timeout,
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: maxIdleConns,

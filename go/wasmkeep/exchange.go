@@ -25,9 +25,14 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 	// a refused dial or a stray 404 may follow a request that arrived (E9).
 	var sought atomic.Bool
 	var connections atomic.Int32
+	var stray strayWatch
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { sought.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { connections.Add(1) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			connections.Add(1)
+			stray.gotConn(info.Conn)
+		},
+		GotFirstResponseByte: stray.gotFirstByte,
 	})
 	httpRequest, err := t.newRequest(traced, request, repeatable)
 	if err != nil {
@@ -39,6 +44,9 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 		send = t.connections.pooled
 	}
 	response, body, err := exchange(send, httpRequest)
+	if stray.found.Load() {
+		err = errStray
+	}
 	switch err {
 	case nil:
 		result := interpret(response, body)
