@@ -174,6 +174,9 @@ def test_h9_a_bad_ca_file_names_its_cause(tmp_path):
         Client("orders", ca_file=tmp_path / "ca.pem")
     with pytest.raises(ValueError, match="larger than 16 MiB"):
         Client("orders", ca_file="/dev/zero")
+    (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\nAAA\n-----END CERTIFICATE-----")
+    with pytest.raises(ValueError, match="a damaged certificate"):
+        Client("orders", ca_file=tmp_path / "ca.pem")
     (tmp_path / "ca.pem").write_text("hello")
     with pytest.raises(ValueError, match="holds no certificate"):
         Client("orders", ca_file=tmp_path / "ca.pem")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import binascii
 import os
 import re
 import ssl
@@ -19,7 +20,7 @@ def context_trusting(ca_file: str | os.PathLike[str]) -> ssl.SSLContext:
     try:
         context.load_verify_locations(cadata=_certificates(Path(ca_file)))
     except (OSError, ValueError) as error:
-        if isinstance(error, ssl.SSLError):
+        if isinstance(error, ssl.SSLError | binascii.Error):
             reason = "it holds a damaged certificate"
         else:
             reason = getattr(error, "strerror", None) or str(error)
