@@ -166,7 +166,16 @@ def test_a_known_failure_must_still_fail(command, encoding):
     assert ran.status == 1
     assert verdicts(report, "unruly") == {"is-wrong": "known to fail", "mended": "failed"}
     assert "it passed, so take it off the list of known failures (old)" in ran.out
-    assert command("run", *arguments, "-k", "is-wrong").status == 0
+
+
+def test_known_failures_pass_only_beside_a_case_that_passed(command):
+    Path("known.toml").write_text('is-wrong = "a bug"')
+    arguments = [*unruly(), *cases_for_ids("is-wrong", "fine"), "--known-failing=unruly=known.toml"]
+
+    both, alone = command("run", *arguments), command("run", *arguments, "-k", "is-wrong")
+    assert (both.status, alone.status) == (0, 1)
+    assert both.out.endswith("PASSED: 2 cases, 1 client (1 known to fail)\n")
+    assert alone.out.endswith("FAILED: unruly: nothing passed\n")
 
 
 def test_a_known_failure_must_name_a_case(command):
@@ -182,6 +191,13 @@ def test_a_run_of_no_case_fails(command):
 
     assert (ran.status, report["cases"], report["ok"]) == (1, 0, False)
     assert "FAILED: nothing ran" in ran.out
+
+
+def test_a_case_for_servers_is_not_dropped_in_silence(command):
+    ran = command("run", *unruly(), "--case", "id-dot", "--case", "server-starts-nothing-on-a-get")
+
+    assert ran.status == 2
+    assert "is not one that run can run" in ran.err
 
 
 def test_a_column_that_is_all_unsupported_fails(command):
@@ -214,6 +230,10 @@ def test_the_users_own_settings_do_not_reach_a_driver(command, monkeypatch):
         (["--client", "python", "--driver", "python=true"], "two clients are named python"),
         (["--known-failing", "nobody=file"], "--known-failing takes NAME=FILE"),
         (["--case", "b"], "case 'b' does not exist"),
+        (["-k", "a", "-k", "zz"], "-k 'zz' matches no case"),
+        (["--json", "r", "--junit", "./r"], "--junit would overwrite r"),
+        (["--html", "cases.toml"], "--html would overwrite cases.toml"),
+        (["--json", "k", "--known-failing", "python=k"], "--json would overwrite k"),
         (["--cases", "missing.toml"], "cannot read missing.toml: No such file"),
         (["--html", "conformance"], "cannot write conformance: Is a directory"),
     ],

@@ -63,6 +63,29 @@ def test_junit(ran):
     assert "<script>" in suite.find("testcase/error").text
 
 
+@pytest.mark.parametrize("text", ["no-such-case", "token-given"])
+def test_junit_fails_when_nothing_ran(command, text):
+    command("run", *unruly(), "-k", text, "--junit", "junit.xml")
+    suites = ElementTree.parse("junit.xml").getroot()
+
+    assert suites.get("errors") == "1"
+    assert suites.find("*/testcase/error").get("message") == "nothing ran"
+
+
+def test_a_wrong_argument_leaves_no_earlier_pass_standing(command):
+    assert command.report("run", *unruly(), *cases_for_ids("fine"))[1]["ok"]
+    assert command("run", "--client", "misspelt", "--json", "report.json").status == 2
+    assert Path("report.json").read_text() == ""
+
+
+def test_a_full_disk_costs_only_the_report_that_is_on_it(command):
+    ran, report = command.report("run", *unruly(), *cases_for_ids("fine"), "--html", "/dev/full")
+
+    assert (ran.status, report["cases"]) == (2, 1)
+    assert "cannot write /dev/full: No space left" in ran.err
+    assert "✓1" in ran.out
+
+
 def test_markdown(ran):
     text = Path("out/markdown").read_text()
 

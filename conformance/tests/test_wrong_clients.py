@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import wkflow
+from conformance.tests.command import unruly
 from wkflow_conformance._cases.loading import load_cases
 
 MANIFEST = """
@@ -88,6 +89,20 @@ def test_no_mutant_is_no_pass(mutants):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (["--client", "python,copy"], "copy has no mutants"),
+        (["-k", "bare-strip", "-k", "misspelt"], "-k 'misspelt' matches no mutant"),
+    ],
+)
+def test_mutants_that_are_asked_for_must_exist(command, copy, arguments, problem):
+    ran = command("mutants", *arguments)
+
+    assert ran.status == 2
+    assert problem in ran.err
+
+
+@pytest.mark.parametrize(
     ("kind", "change", "smallest"),
     [
         ("frames", ("_wire.py", "has_output == 1", "has_output != 0"), "has_output = 2"),
@@ -117,3 +132,19 @@ def test_the_fuzzer_needs_two_clients_that_start(command):
 
     assert ran.status == 1
     assert "x: cannot run no-such-program" in ran.err
+
+
+def test_the_fuzzer_fails_if_a_client_took_no_part(command):
+    clients = ["--client", "python,python-async", *unruly()]
+    ran = command("fuzz", *clients, "--kind", "retries", "--seed", 1, "--examples", 1)
+
+    assert ran.status == 1
+    assert ran.out.endswith("# FAILED: nothing was compared for unruly\n")
+
+
+def test_the_fuzzer_fails_if_a_kind_that_was_asked_for_could_not_run(command):
+    kinds = ["--kind", "sequences", "--kind", "retries"]
+    ran = command("fuzz", *unruly(), *unruly(name="twin"), *kinds, "--seed", 1, "--examples", 2)
+
+    assert ran.status == 1
+    assert ran.out.endswith("# FAILED: nothing was compared for retries\n")

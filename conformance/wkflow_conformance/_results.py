@@ -65,8 +65,8 @@ class Column:
         bad = [Verdict.CRASHED, Verdict.FAILED, Verdict.NOT_RUN]
         if any(counts[verdict] for verdict in bad):
             return ", ".join(f"{counts[v]} {v.value}" for v in bad if counts[v])
-        if not counts[Verdict.PASSED] + counts[Verdict.KNOWN_TO_FAIL]:
-            return "nothing ran"
+        if not counts[Verdict.PASSED]:
+            return "nothing passed" if counts[Verdict.KNOWN_TO_FAIL] else "nothing ran"
         return None
 
 

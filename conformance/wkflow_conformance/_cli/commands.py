@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Console
@@ -18,40 +18,37 @@ from wkflow._text import printable
 from wkflow_conformance._cases.loading import load_cases
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._cli.progress import progress
+from wkflow_conformance._cli.report_files import ReportFiles
 from wkflow_conformance._cli.selection import (
     require_known_cases,
     select_cases,
     select_clients,
+    select_mutants,
     with_known_failures,
 )
 from wkflow_conformance._clients import Client
 from wkflow_conformance._driver import Crash
-from wkflow_conformance._mutants import Fate, Laboratory, read_mutants
-from wkflow_conformance._reports import files, layout, page, terminal
+from wkflow_conformance._mutants import Fate, Laboratory
+from wkflow_conformance._reports import layout, terminal
 from wkflow_conformance._results import Matrix
 from wkflow_conformance._rules import RULES, WITHOUT_CASES
 from wkflow_conformance._running import Options, empty_column, fill_column
 from wkflow_conformance._stage import Remote
 from wkflow_conformance._tables import InputError
 
-_WRITERS: dict[str, Callable[[Matrix], str]] = {
-    "json": files.to_json,
-    "junit": files.to_junit,
-    "markdown": files.to_markdown,
-    "html": page.to_html,
-}
-
 
 def run(arguments: Namespace) -> int:
+    reports = ReportFiles(arguments)
     cases = load_cases(arguments.cases)
     clients = with_known_failures(select_clients(arguments), arguments.known_failing)
     if not arguments.cases:
         require_known_cases(clients, cases)
-    cases = [case for case in select_cases(cases, arguments) if case.judges_a_client]
-    return _matrix(arguments, "wkflow conformance", ["run"], clients, cases, None)
+    cases = select_cases(cases, arguments, lambda case: case.judges_a_client)
+    return _matrix(arguments, reports, "wkflow conformance", ["run"], clients, cases, None)
 
 
 def server(arguments: Namespace) -> int:
+    reports = ReportFiles(arguments)
     token = os.environ.get("WKFLOW_TOKEN") if arguments.token is None else arguments.token
     ca_file = arguments.ca_file and str(Path(arguments.ca_file).absolute())
     remote = Remote(arguments.url, token, ca_file)
@@ -59,11 +56,12 @@ def server(arguments: Namespace) -> int:
         wkflow.Client("orders", url=remote.url, token=token, ca_file=ca_file).close()
     except ValueError as error:
         raise InputError(str(error)) from error
-    cases = select_cases([case for case in load_cases(arguments.cases) if case.portable], arguments)
+    cases = select_cases(load_cases(arguments.cases), arguments, lambda case: case.portable)
     # The token stays out of the command, which goes into reports.
     command = ["server", remote.url, *(["--ca-file", ca_file] if ca_file else [])]
     title = f"wkflow conformance of {printable(remote.url.strip())}"
-    return _matrix(arguments, title, command, select_clients(arguments, "python"), cases, remote)
+    clients = select_clients(arguments, "python")
+    return _matrix(arguments, reports, title, command, clients, cases, remote)
 
 
 def list_cases(arguments: Namespace) -> int:
@@ -85,9 +83,10 @@ def mutants(arguments: Namespace) -> int:
     cases = [case for case in load_cases() if case.judges_a_client]
     options = Options(arguments.jobs, arguments.timeout)
     fates: list[Fate] = []
-    for client in select_clients(arguments):
-        own = read_mutants(client)
-        own = [m for m in own if not arguments.k or any(text in m.name for text in arguments.k)]
+    clients = select_clients(arguments)
+    chosen = select_mutants(clients, arguments)
+    for client in clients:
+        own = [mutant for mutant in chosen if mutant.driver == client.name]
         if not own:
             continue
         with (
@@ -123,45 +122,39 @@ def fuzz(arguments: Namespace) -> int:
         details = layout.labelled({"problem": str(crash), "output": crash.stderr})
         print(layout.as_text(details), file=sys.stderr)
         return 1
-    is_agreed = any(report.compared for report in reports) and not any(r.split for r in reports)
-    return 0 if is_agreed else 1
+    # A client or a kind that was asked for, and took no part, has not agreed with anything.
+    compared = {name for report in reports for name in report.compared}
+    idle = [client.name for client in clients if client.name not in compared]
+    if arguments.kind:
+        idle += [kind for kind, r in zip(arguments.kind, reports, strict=True) if not r.compared]
+    if idle:
+        print(f"# FAILED: nothing was compared for {', '.join(idle)}")
+    return 1 if idle or any(report.split for report in reports) else 0
 
 
 def _matrix(
     arguments: Namespace,
+    reports: ReportFiles,
     title: str,
     command: list[str],
     clients: list[Client],
     cases: list[Case],
     remote: Remote | None,
 ) -> int:
-    reports = {path: write for name, write in _WRITERS.items() if (path := vars(arguments)[name])}
-    for path in reports:
-        _write(path, "")  # A wrong path shows now, and no earlier run's report outlives a kill.
     options = Options(arguments.jobs, arguments.timeout, arguments.fail_fast, remote)
     command = ["wkflow-conformance", *command]
     command += [word for path in arguments.cases for word in ("--cases", str(path))]
     columns = [empty_column(c, cases, shlex.join([*command, *c.arguments])) for c in clients]
     matrix = Matrix(title, cases, columns)
-    try:
+    with contextlib.ExitStack() as whatever_happens:
+        whatever_happens.callback(terminal.print_matrix, _console(), matrix)
+        whatever_happens.callback(reports.write, matrix)
         for client, column in zip(clients, columns, strict=True) if cases else []:
             with progress(client.name, len(cases)) as advance:
                 fill_column(column, client, cases, options, advance)
             if options.fail_fast and column.problem:
                 break
-    finally:
-        for path, write in reports.items():
-            _write(path, write(matrix))
-        terminal.print_matrix(_console(), matrix)
     return 1 if matrix.problems else 0
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _listed(case: Case) -> Text:

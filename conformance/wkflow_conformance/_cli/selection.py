@@ -1,30 +1,52 @@
-"""The cases and clients that the arguments ask for."""
+"""The cases, clients and mutants that the arguments ask for."""
 
 from __future__ import annotations
 
 import difflib
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TypeVar
 
 import attrs
 
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._clients import Client, find_checkout, find_clients, strangers_client
+from wkflow_conformance._mutants import Mutant, read_mutants
 from wkflow_conformance._rules import GROUPS, RULES
 from wkflow_conformance._tables import InputError, read_toml
 
+T = TypeVar("T")
 
-def select_cases(cases: list[Case], arguments: Namespace) -> list[Case]:
+
+def select_cases(
+    cases: list[Case], arguments: Namespace, suits: Callable[[Case], bool] = lambda _: True
+) -> list[Case]:
+    """Those that are asked for, of the ones that suit the command."""
+    suitable = {case.name: case for case in cases if suits(case)}
     for name in arguments.case:
         _require(name, [case.name for case in cases], "case")
+        if name not in suitable:
+            raise InputError(f"case {name!r} is not one that {arguments.command} can run")
     if not arguments.k and not arguments.case:
-        return cases
-    return [
+        return list(suitable.values())
+    chosen = [
         case
-        for case in cases
+        for case in suitable.values()
         if case.name in arguments.case or any(_matches(case, text) for text in arguments.k)
     ]
+    _require_matches(arguments.k, chosen, _matches, "case")
+    return chosen
+
+
+def select_mutants(clients: list[Client], arguments: Namespace) -> list[Mutant]:
+    mutants = [mutant for client in clients for mutant in read_mutants(client)]
+    for client in clients if arguments.client and mutants else []:
+        if all(mutant.driver != client.name for mutant in mutants):
+            raise InputError(f"{client.name} has no mutants")
+    chosen = [m for m in mutants if not arguments.k or any(text in m.name for text in arguments.k)]
+    _require_matches(arguments.k, chosen, lambda mutant, text: text in mutant.name, "mutant")
+    return chosen
 
 
 def select_clients(arguments: Namespace, default: str | None = None) -> list[Client]:
@@ -73,6 +95,15 @@ def _matches(case: Case, text: str) -> bool:
     if text.upper() in RULES:
         return text.upper() in case.rules
     return text.lower() in case.name
+
+
+def _require_matches(
+    texts: list[str], chosen: list[T], matches: Callable[[T, str], bool], what: str
+) -> None:
+    """A misspelt filter must not pass on what the others chose. An empty run fails by itself."""
+    for text in texts if chosen else []:
+        if not any(matches(one, text) for one in chosen):
+            raise InputError(f"-k {text!r} matches no {what}")
 
 
 def _require(name: str, names: Collection[str], what: str) -> None:

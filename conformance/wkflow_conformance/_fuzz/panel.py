@@ -51,7 +51,8 @@ class Testimony:
 class Report:
     text: str
     """TOML: comments, and a case if the clients disagreed."""
-    compared: bool = True
+    compared: frozenset[str]
+    """The clients that ran some example beside another client."""
     split: bool = False
 
 
@@ -106,11 +107,12 @@ class Panel(contextlib.ExitStack):
         with contextlib.suppress(NoSuchExample, Flaky):
             hypothesis.find(KINDS[kind], splits_them, settings=settings, random=random.Random(seed))
         if splits:
-            return Report("\n".join(_write_up(f"fuzzed-{kind}-{seed}", *splits[-1])), split=True)
+            finding = "\n".join(_write_up(f"fuzzed-{kind}-{seed}", *splits[-1]))
+            return Report(finding, frozenset(compared), split=True)
         if not compared:
-            return Report(f"# {kind}: no two of these clients can run them", compared=False)
+            return Report(f"# {kind}: no two of these clients can run them", frozenset())
         counts = ", ".join(f"{name} {compared[name]}" for name in self._drivers)
-        return Report(f"# {kind}: no disagreement ({counts})")
+        return Report(f"# {kind}: no disagreement ({counts})", frozenset(compared))
 
     def _hear(self, draft: Draft) -> list[Testimony]:
         expecting = _with_each_operation(draft, lambda: {"expect": "ok"})

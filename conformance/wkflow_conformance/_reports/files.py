@@ -56,6 +56,10 @@ def to_junit(matrix: Matrix) -> str:
                 note = ElementTree.SubElement(test, _JUNIT_TAGS.get(result.verdict, "skipped"))
                 note.set("message", message)
                 note.text = layout.as_text(layout.details(column, case, result))
+        # Skipped tests, or none at all, would read as a pass.
+        if column.problem and not any(r.verdict.is_failure for r in column.results.values()):
+            test = ElementTree.SubElement(suite, "testcase", name="run", classname=column.name)
+            ElementTree.SubElement(test, "error", message=printable(column.problem))
         suite.set("time", f"{column.seconds:.3f}")
     totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in [suites, *suites]:

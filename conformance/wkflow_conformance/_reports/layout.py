@@ -19,6 +19,7 @@ MARKS = {
     Verdict.UNSUPPORTED: "○",
     Verdict.NOT_RUN: "?",
 }
+_EXCUSED = (Verdict.KNOWN_TO_FAIL, Verdict.UNSUPPORTED)
 
 
 def rows(matrix: Matrix) -> Iterator[tuple[str, list[Case]]]:
@@ -38,7 +39,10 @@ def conclusion(matrix: Matrix) -> str:
     if problems := matrix.problems:
         return printable(f"FAILED: {'; '.join(problems)}")
     cases, clients = len(matrix.cases), len(matrix.columns)
-    return f"PASSED: {cases} case{'s' * (cases != 1)}, {clients} client{'s' * (clients != 1)}"
+    passed = f"PASSED: {cases} case{'s' * (cases != 1)}, {clients} client{'s' * (clients != 1)}"
+    counts = sum((column.count(matrix.cases) for column in matrix.columns), Counter[Verdict]())
+    excused = ", ".join(f"{counts[v]} {v.value}" for v in _EXCUSED if counts[v])
+    return f"{passed} ({excused})" if excused else passed
 
 
 def failures(matrix: Matrix) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -85,7 +89,7 @@ def excuses(matrix: Matrix) -> Iterator[tuple[Verdict, str]]:
     for column in matrix.columns:
         reasons = Counter((result.verdict, result.summary) for result in column.results.values())
         for (verdict, reason), count in reasons.items():
-            if verdict in (Verdict.UNSUPPORTED, Verdict.KNOWN_TO_FAIL):
+            if verdict in _EXCUSED:
                 clients.setdefault((verdict, reason), []).append(f"{column.name} {count}")
     for (verdict, reason), counts in clients.items():
         yield verdict, printable(f"{verdict.value} ({', '.join(counts)}): {reason}")
