@@ -31,6 +31,8 @@ class _Refusal(Exception):
 
 def open_memory() -> Database:
     connection = _connect(":memory:")
+    # A commit copies each page that it changes, and with no disk nothing favours large ones.
+    connection.execute("PRAGMA page_size = 1024")
     connection.executescript(SCHEMA)
     return Database(connection, connection)
 
