@@ -57,11 +57,14 @@ def test_the_notation():
     assert to_bytes("é<ff><e2 82><3*ab><2*<00>><b>") == b"\xc3\xa9\xff\xe2\x82ababab\0\0<b>"
 
 
-@given(
-    st.lists(
-        st.binary(max_size=3) | st.sampled_from([b"<ff>", b"<...>", b"<2*", b">" * 20, b"a" * 20])
-    )
-)
+def test_a_proxys_page_is_shown_as_it_is():
+    assert show(b"<html><body>502</body><ff>") == '"<html><body>502</body><3c>ff>"'
+
+
+NEAR_MARKUP = [b"<ff>", b"<...>", b"<2*", b"<", b"<" * 20, b">" * 20, b"a" * 20, b"2*", b"ff>"]
+
+
+@given(st.lists(st.binary(max_size=3) | st.sampled_from(NEAR_MARKUP)))
 def test_bytes_as_shown_read_back_as_the_same_bytes(parts):
     data = b"".join(parts)
     written = parse_toml(f"it = {show(data)}", "here").take("it", str)
@@ -97,6 +100,9 @@ def test_list_shows_cases_by_rule(command):
         ('do = "jump"', "do must be one of"),
         ('steps = [{ do = "advance", ms = 1 }]', "it has no operation"),
         ('steps = [{ expect = "ok" }, { do = "advance" }]', "step 2: ms is missing"),
+        ('portable = true\nrequests = 2\nexpect = "ok"', "a portable case may use nothing"),
+        ('portable = true\ndo = "http"\nexpect = "ok"', "line is missing"),
+        ('do = "http"\nline = "GET /"\nexpect = "ok"', "an http step must be portable"),
         ('portable = true\nreply = "stall"\nexpect = "ok"', "a portable case may use nothing"),
     ],
 )

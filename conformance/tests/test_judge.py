@@ -63,6 +63,18 @@ def test_a_failure_shows_expected_actual_the_wire_and_how_to_rerun_it(command):
     assert "--client python --case waiting-for\n" in ran.out
 
 
+def test_a_failure_shows_the_settings_of_its_case(command):
+    settings = 'client = { url = "127.1:{port}" }\nenv = { A = "b" }\nrunner = { token = "t" }'
+    Path("cases.toml").write_text(f'[mine]\nrules = ["H1"]\nexpect = "ok"\n{settings}')
+    _, report = command.report("run", *unruly(), "--cases", "cases.toml")
+
+    assert report["clients"]["unruly"]["results"]["mine"]["trace"].splitlines()[:3] == [
+        'with client { url = "127.1:{port}" }',
+        'with env { A = "b" }',
+        'with runner { token = "t" }',
+    ]
+
+
 def test_a_driver_that_makes_its_answers_up_does_not_pass(command):
     ran, report = command.report("run", *unruly(), "-k", "E1", "-j", 1)
 

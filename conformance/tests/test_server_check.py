@@ -1,5 +1,6 @@
 """``wkflow-conformance server``, on fakes that tell the truth and on fakes broken on purpose."""
 
+import re
 import ssl
 
 import pytest
@@ -114,6 +115,17 @@ def test_a_broken_server_fails(command, workflow, fault, case, seen):
     assert list(verdicts(report, "python").values()) == ["failed"]
     assert seen in ran.out
     assert f"rerun: wkflow-conformance server {server.url} --client python --case" in ran.out
+
+
+def test_a_failure_shows_the_real_id_and_the_frame_that_the_server_sends(command):
+    with Runner({"orders": Orders()}) as runner:
+        server = runner.serve()
+        server.add_faults([{**canned("status", 200), "body": b"\0\0\0\x06paused", "times": None}])
+        ran = command("server", server.url, "-k", "no-such-instance")
+
+    (id,) = re.findall(r'trace: status { id = "(conformance-[0-9a-f]+)" }', ran.out)
+    assert f'afterwards {{ line = "GET /call/orders/{id}/wasmkeep-workflow/v1/status" }}' in ran.out
+    assert '= { http = 200, relayed = true, body = "<00000006>paused" }' in ran.out
 
 
 def test_a_wrong_url_is_refused_without_its_password(command):

@@ -6,6 +6,7 @@ import itertools
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from wkflow_conformance._cases import outcomes
 from wkflow_conformance._cases.model import Action, Case, Operation
@@ -40,7 +41,7 @@ class Judge:
         self._stage = stage
         self._session = Session(driver, stage, case.client)
         self._has_short_messages = "short-messages" in driver.features
-        self._trace = Trace()
+        self._trace = Trace(case, stage)
         self._began = time.monotonic()
         self.hung = False
 
@@ -60,6 +61,7 @@ class Judge:
                 return Result(Verdict.CRASHED, f"{where}: {crash}", "", "", trace, crash.stderr)
             if mismatch:
                 problem, expected, actual = mismatch
+                self._look_at_the_server(step)
                 trace = self._trace.lines()
                 return Result(Verdict.FAILED, f"{where}: {problem}", expected, actual, trace)
         return Result(Verdict.PASSED)
@@ -116,6 +118,18 @@ class Judge:
         if self._has_short_messages:
             return [outcomes.with_short_message(expected) for expected in allowed]
         return allowed
+
+    def _look_at_the_server(self, step: Operation) -> None:
+        """Another's server shows the suite no requests, so its trace ends with a raw status."""
+        if isinstance(self._stage, FakeStage) or step.do == "http":
+            return
+        class_name, id = (
+            quote(to_bytes(self._stage.fill(text)), safe="")
+            for text in (self._case.client["class"], step.arguments["id"])
+        )
+        line = f"GET /call/{class_name}/{id}/wasmkeep-workflow/v1/status"
+        self._trace.step(Action("afterwards", {"line": line}))
+        self._trace.results([self._session.request(line)])
 
     def _new_requests(self) -> list[Seen]:
         seen = self._stage.new_requests() if isinstance(self._stage, FakeStage) else []

@@ -29,7 +29,7 @@ class Session:
 
     def perform(self, step: Operation) -> list[Outcome]:
         if step.do == "http":
-            return [self._request(step.arguments["line"])]
+            return [self.request(step.arguments["line"])]
         if step.do == "open" or self._opened is None:
             (self._opened,) = self._driver.ask(self._open(step.arguments.get("client", {})))
         # A client that was refused its settings stands for every operation that it never made.
@@ -56,8 +56,8 @@ class Session:
                 request[key] = ",".join(to_bytes(self._stage.fill(text)).hex() for text in texts)
         return request
 
-    def _request(self, line: str) -> Outcome:
-        """A request that no client would make, sent by the suite itself."""
+    def request(self, line: str) -> Outcome:
+        """A request that the suite sends itself, with no client in between."""
         method, _, target = to_bytes(self._stage.fill(line)).decode().partition(" ")
         given = self._stage.client_settings
         endpoint = find_endpoint(given["url"], given.get("token", ""))
@@ -70,7 +70,7 @@ class Session:
                 trust_env=not endpoint.is_loopback,
                 timeout=_HTTP_TIMEOUT_S,
             )
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             return {"result": "no answer", "reason": str(error)}
         return {
             "result": "http",

@@ -6,13 +6,15 @@ import time
 from collections.abc import Iterator
 
 from wkflow._text import printable
-from wkflow_conformance._cases.model import Action, Operation
+from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operation
 from wkflow_conformance._cases.notation import show
 from wkflow_conformance._cases.outcomes import Outcome, describe
+from wkflow_conformance._stage import Stage
 from wkflow_runner._http.request_log import Seen
 
 _MOST_REQUESTS = 12
 _LONGEST_LINE = 400
+_WITHOUT_ID = ("open", "statuses", "http")
 _TELLING_HEADERS = ("wkflow-", "retry-after", "location", "content-encoding")
 _UNANSWERED = {
     "drop": "dropped before the call",
@@ -22,7 +24,9 @@ _UNANSWERED = {
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, case: Case, stage: Stage) -> None:
+        self._case = case
+        self._stage = stage
         self._began = time.monotonic()
         self._steps: list[tuple[Action | Operation, list[Seen], list[Outcome]]] = []
 
@@ -42,9 +46,12 @@ class Trace:
         )
 
     def _tell(self) -> Iterator[str]:
+        yield from self._settings()
         for step, seen, results in self._steps:
             arguments = {
-                key: value for key, value in step.arguments.items() if value not in ("", {})
+                key: self._stage.fill(value) if key in ("id", "line") else value
+                for key, value in step.arguments.items()
+                if value not in ("", {}) and not (key == "id" and step.do in _WITHOUT_ID)
             }
             yield f"{step.do} {show(arguments)}" if arguments else step.do
             faults = step.faults if isinstance(step, Operation) else ()
@@ -55,6 +62,15 @@ class Trace:
                 yield f"  and {len(seen) - _MOST_REQUESTS} more requests"
             for result in results:
                 yield f"  = {describe(result)}"
+
+    def _settings(self) -> Iterator[str]:
+        """What the case sets up, as it is written, since the fault may lie in reading that."""
+        case = self._case
+        client = {k: v for k, v in case.client.items() if DEFAULT_CLIENT.get(k) != v}
+        given = {"client": client, "env": case.env, "runner": case.runner}
+        for key, value in {**given, "workflow": case.workflow}.items():
+            if value:
+                yield f"with {key} {show(value)}"
 
     def _exchange(self, request: Seen, raw: str) -> Iterator[str]:
         when = f"at {(request.at - self._began) * 1000:.0f} ms on connection {request.connection}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from wkflow_conformance._cases.model import Action, Case, Operation
+from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operation
 from wkflow_conformance._cases.notation import Between, to_bytes
 from wkflow_conformance._cases.outcomes import expected_outcomes, take_number
 from wkflow_conformance._cases.replies import to_fault
@@ -66,7 +66,7 @@ _OPERATIONS: Mapping[str, Mapping[str, Any]] = {
     "cancel": {},
     "wait": {"timeout_ms": _WAIT_MS, "event": None},
     "statuses": {},
-    "http": {"line": None},
+    "http": {},
 }
 
 
@@ -101,7 +101,7 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
     portable = table.take("portable", bool, False)
     id = table.take("id", str, "{run}" if portable else "o-1")
     workflow = _workflow(table.take("workflow", list, []), table.where)
-    client = {"class": "script" if workflow else "orders", "url": "{url}"}
+    client = {**DEFAULT_CLIENT, **({"class": "script"} if workflow else {})}
     for source in (defaults, table):
         client |= _only(source.take_table("client"), _CLIENT)
     if b"\0" in to_bytes(client["class"]):
@@ -119,6 +119,8 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
         raise table.error("it has no operation, so it would check nothing")
     if portable and (env or runner or workflow or not all(map(_suits_any_server, steps))):
         raise table.error("a portable case may use nothing that only the fake runner has")
+    if not portable and any(step.do == "http" for step in steps):
+        raise table.error("a case with an http step must be portable, or nothing would run it")
 
     return Case(
         name=name,
@@ -156,6 +158,8 @@ def _operation(do: str, table: Table, id: str) -> Operation:
             value := table.take(key, (str, int) if key == "timeout_ms" else str, default)
         ) is not None:
             arguments[key] = value
+    if do == "http":
+        arguments["line"] = table.take("line", str)
     if do == "open":
         arguments["client"] = _only(table.take_table("client"), _CLIENT)
     if do == "statuses":
@@ -180,7 +184,7 @@ def _operation(do: str, table: Table, id: str) -> Operation:
         expect=tuple(expect),
         repeat_while=repeat_while,
         never_shows=tuple(table.take_list("never_shows", str, [])),
-        requests=take_number(table, "requests") or Between(*[0 if do == "open" else 1] * 2),
+        requests=take_number(table, "requests") or _usual_requests(do),
         request=_only(table.take_table("request"), {"line": str, "body": str, "headers": dict}),
         pauses_ms=tuple(table.take_list("pauses_ms", int, [])),
         connections=take_number(table, "connections"),
@@ -204,7 +208,12 @@ def _suits_any_server(step: Action | Operation) -> bool:
     if isinstance(step, Action):
         return step.do == "pause"
     watched = step.request or step.pauses_ms or step.connections or step.stored
-    return not (step.faults or step.down_ms or watched)
+    is_counted = step.requests != _usual_requests(step.do)
+    return not (step.faults or step.down_ms or watched or is_counted)
+
+
+def _usual_requests(do: str) -> Between:
+    return Between(0, 0) if do == "open" else Between(1, 1)
 
 
 def _features_used(class_name: str, operations: list[Operation]) -> set[str]:

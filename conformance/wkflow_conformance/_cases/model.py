@@ -10,6 +10,8 @@ import attrs
 from wkflow_conformance._cases.notation import Between
 from wkflow_conformance._cases.replies import Fault
 
+DEFAULT_CLIENT: Mapping[str, Any] = {"class": "orders", "url": "{url}"}
+
 
 @attrs.frozen
 class Action:

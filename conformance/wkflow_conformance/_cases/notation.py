@@ -14,8 +14,11 @@ import attrs
 _HEX = r"<([0-9a-f]{2}(?: ?[0-9a-f]{2})*)>"
 _MARKUP = re.compile(rf"{_HEX}|<(\d{{1,8}})\*((?:<[^<>]*>|[^<>])+)>")
 _ANYTHING = "<...>"
-_BINARY = r"<\x00-\x08\x0b\x0c\x0e-\x1f\udc80-\udcff"  # Surrogates stand for stray bytes.
-_SPECIAL = re.compile(rf"([^>{_BINARY}])\1{{15,}}|[{_BINARY}][\t\n\r{_BINARY}]*")
+_BINARY = r"\x00-\x08\x0b\x0c\x0e-\x1f\udc80-\udcff"  # Surrogates stand for stray bytes.
+_WOULD_OPEN_MARKUP = r"<(?=[0-9a-f]{2}|[\d.])"
+_SPECIAL = re.compile(
+    rf"([^<>{_BINARY}])\1{{15,}}|[{_BINARY}][\t\n\r{_BINARY}]*|{_WOULD_OPEN_MARKUP}"
+)
 _LONGEST_SHOWN_BYTES = 2000
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
