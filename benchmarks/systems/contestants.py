@@ -35,12 +35,12 @@ IN_MEMORY = Contestant("wkflow, in process, in memory", "wkflow", "memory")
 OVER_HTTP = Contestant("wkflow, over HTTP, WAL, full sync", "wkflow", "http")
 
 DURABLE_DBOS = (
-    Contestant("DBOS, as it comes (rollback journal, full sync)", "dbos", "delete,full"),
+    Contestant("DBOS, rollback journal, full sync (its default)", "dbos", "delete,full"),
     Contestant("DBOS, WAL, full sync", "dbos", "wal,full"),
 )
 DURABLE_PEERS = (
     *DURABLE_DBOS,
-    Contestant("Temporal, as it comes (rollback journal, full sync)", "temporal", "delete,full"),
+    Contestant("Temporal, rollback journal, full sync", "temporal", "delete,full"),
     Contestant("Temporal, WAL, full sync", "temporal", "wal,full"),
 )
 TEMPORAL_IN_MEMORY = Contestant("Temporal, in memory", "temporal", "memory")

@@ -107,7 +107,9 @@ async def _connect(address: str) -> tuple[Client, Worker]:
 
 
 async def _order(client: Client, id: str, item: str, approver: str) -> str:
-    handle = await client.start_workflow(Order.run, item, id=id, task_queue=_QUEUE)
+    handle = await client.start_workflow(
+        Order.run, item, id=id, task_queue=_QUEUE, request_eager_start=True
+    )
     await handle.signal(Order.approved, approver)
     return await handle.result()
 
