@@ -115,14 +115,15 @@ def test_r7_names_are_quoted_as_rust_does(serving):
 
 class Unprintable(Exception):
     def __str__(self):
-        raise ValueError
+        raise self.args[0]
 
 
 @pytest.mark.parametrize(
     ("error", "text"),
     [
         (KeyError(), "KeyError"),
-        (Unprintable(), "Unprintable"),
+        (Unprintable(ValueError), "Unprintable"),
+        (Unprintable(SystemExit), "Unprintable"),
         (OSError("bad \udcff"), r"bad \udcff"),
         (SystemExit(3), "3"),
     ],

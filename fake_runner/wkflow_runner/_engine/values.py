@@ -73,7 +73,7 @@ def checked_name(name: str) -> str:
 def error_text(error: BaseException) -> str:
     try:
         text = str(error)
-    except Exception:
+    except (Exception, SystemExit):
         text = ""
     return fitted(text or type(error).__name__)
 
