@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import errno
 import io
 import os
@@ -37,3 +38,15 @@ def run_command(command: Callable[[], int]) -> int:
         print(f"cannot write the output: {error.strerror}", file=sys.stderr)
         return _CANNOT_WRITE
     return code
+
+
+def add_version(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Slow to import.
+
+        print(parser.prog, version("wkflow"))
+        parser.exit()

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
@@ -54,6 +55,7 @@ def test_nothing_is_overwritten_or_removed(tmp_path):
     assert run(programs / "python", "-c", WHOSE) == "<class 'wkflow._client.Client'>\n"
     for command in ("wkflow", "wkflow-runner", "wkflow-conformance"):
         assert command in run(programs / command, "--help", OUTSIDE="1")
+        assert run(programs / command, "--version") == f"{command} {version('wkflow')}\n"
 
     pip("uninstall", "-y", "wkflow")
     assert sdk_files() == SDK

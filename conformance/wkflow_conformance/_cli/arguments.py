@@ -6,6 +6,7 @@ import argparse
 import math
 from pathlib import Path
 
+from wkflow._command import add_version
 from wkflow_conformance._running import Options
 
 _EXIT_STATUS = """\
@@ -26,6 +27,7 @@ def parser() -> argparse.ArgumentParser:
         description="Judge workflow clients, in any language, by the same cases.",
         epilog=_EXIT_STATUS,
     )
+    add_version(top)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, function: str, text: str) -> argparse.ArgumentParser:

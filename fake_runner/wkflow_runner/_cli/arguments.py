@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from wkflow import STATES
+from wkflow._command import add_version
 
 SETTINGS = {
     "max_attempts": "attempts at a step",
@@ -30,6 +31,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         epilog=_EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    add_version(parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary, add_arguments in (
         ("serve", "serve workflows over HTTP", _serve),

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from wkflow._command import add_version
 from wkflow._text import printable
 
 _EXIT_CODES = """\
@@ -102,17 +103,9 @@ def _main_parser() -> _Parser:
         "Start, query, signal and cancel durable workflows.",
         f"commands (each takes CLASS ID, and has its own --help):\n{commands}\n{_EXIT_CODES}",
     )
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    add_version(parser)
     parser.add_argument("command", choices=_COMMANDS, help="one of the commands below")
     return parser
-
-
-class _ShowVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version  # Slow to import.
-
-        print("wkflow", version("wkflow"))
-        parser.exit()
 
 
 def _command_parser(command: str) -> _Parser:
