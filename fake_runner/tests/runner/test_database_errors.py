@@ -145,6 +145,27 @@ def test_ctrl_c_does_not_fail_the_commits_that_shared_its_sync(serving):
     assert (other.error, database.read("SELECT now FROM clock")) == (None, [(7,)])
 
 
+def test_ctrl_c_behind_another_sync_leaves_no_commit_for_later(serving, tmp_path):
+    """Written later, the event would find no run posted for it, and the instance would stall."""
+    runner, client = serving(waits, db=tmp_path / "db")
+    client.start("a")
+    client.status("a")
+    database = runner._database
+
+    def interrupted():
+        database._leader = None
+        raise KeyboardInterrupt
+
+    database._leader = _Commit([], sync=True)
+    database._leader_left.wait = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        client.send_event("a", "go", "withdrawn")
+    client.start("b")
+    assert runner.history("w", "a").events == ()
+    client.send_event("a", "go", "kept")
+    assert client.result("a") == b"kept"
+
+
 def test_a_commit_that_is_written_does_not_wait_for_the_next_sync(serving, tmp_path):
     database = serving(waits, db=tmp_path / "db")[0]._database
     follower = threading.Thread(target=database.commit, args=[[]])

@@ -102,6 +102,11 @@ class Database:
                 self._leader = mine
             with self._writing:
                 self._write_waiting()
+        except BaseException:
+            # After Ctrl-C the caller gives up its turn, so its commit is made by now or never.
+            with self._writing, suppress(ValueError):
+                self._waiting.remove(mine)
+            raise
         finally:
             if self._leader is mine:
                 with self._leader_left:
