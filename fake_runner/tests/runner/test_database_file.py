@@ -68,6 +68,15 @@ def test_a_refused_file_is_left_untouched(db, open_it, is_ours, spoil, reason):
     assert contents(db.parent) == before
 
 
+def test_a_refused_copy_gets_no_lock_file(db):
+    fill(db)
+    db.with_name(f"{db.name}-lock").unlink()
+    execute(db, "PRAGMA user_version = 2")
+    with pytest.raises(DatabaseError, match="format 2"):
+        Runner({}, db=db)
+    assert list(db.parent.iterdir()) == [db]
+
+
 def test_a_file_too_large_to_check_whole_is_still_refused_when_cut_short(db, monkeypatch):
     monkeypatch.setattr(opening, "_FULLY_CHECKED_BYTES", 0)
     fill(db)

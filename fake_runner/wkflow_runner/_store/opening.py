@@ -42,7 +42,8 @@ def open_file(name: str | os.PathLike[str]) -> Database:
     with _refusing(name) as path, ExitStack() as opened:
         if not path.parent.is_dir():
             raise _Refusal("its folder does not exist")
-        _is_ours(path)
+        if _is_ours(path) and not Path(f"{path}-lock").exists():
+            _check(path)  # So that a refusal leaves no lock file behind.
         lock = opened.enter_context(closing(_lock(path)))
         is_new = not (_is_ours(path) and _check(path))
         writer = opened.enter_context(closing(_connect(path.as_uri())))
