@@ -103,7 +103,8 @@ class Server(Script):
     def close_connections(self):
         for connection in self.connections:
             with contextlib.suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+                # A TLS socket's own shutdown would leave its thread reading encrypted bytes.
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def stop(self):
         self.stopped.set()
