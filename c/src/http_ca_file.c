@@ -10,9 +10,11 @@
 #define MAX_FILE_BYTES 16777216
 #define BEGIN "-----BEGIN CERTIFICATE-----"
 #define END "-----END CERTIFICATE-----"
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+#define DER_LONG_SEQUENCE 0x3080
 #define LINE_BYTES 64
 #define NO_MEMORY "out of memory"
+
+static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
 
 /* Reads the file as a string. Without its NULs, UTF-16 is ASCII. The caller frees `*text`. */
 static const char *read_text(FILE *file, char **text) {
@@ -36,17 +38,45 @@ static const char *read_text(FILE *file, char **text) {
     return "it is larger than 16 MiB";
 }
 
-/* Writes each certificate with the line breaks that TLS libraries insist on. */
-static void tidy(const char *text, char *out) {
-    *out = '\0';
+/* Whether the base64 up to `end` is as long as its DER header says. libcurl would only find a lost
+ * or doubled line when it connects, and that would pass for an outage. */
+static bool is_whole(const char *text, const char *end) {
+    uint64_t header = 0; /* The first 6 bytes: a tag, the size of the length, and the length. */
+    size_t digits = 0;
+    size_t padding = 0;
+    for (; text < end; text++) {
+        const char *digit = strchr(base64, *text);
+        if (*text == '=')
+            padding++;
+        else if (digit && padding > 0)
+            return false;
+        else if (digit && digits++ < 8)
+            header = header << 6 | (uint64_t)(digit - base64);
+    }
+    if (digits < 8 || padding > 2 || (digits + padding) % 4 != 0)
+        return false;
+    uint64_t length_bytes = (header >> 32) - DER_LONG_SEQUENCE;
+    if (length_bytes < 1 || length_bytes > 4)
+        return false;
+    uint64_t length = (header & UINT32_MAX) >> 8 * (4 - length_bytes);
+    return digits * 3 / 4 == 2 + length_bytes + length;
+}
+
+/* Writes each certificate with the line breaks that TLS libraries insist on. Returns what is wrong
+ * with them, or NULL. */
+static const char *tidy(const char *text, char *out) {
+    const char *problem = "it holds no certificate in PEM form";
     while ((text = strstr(text, BEGIN))) {
         text += strlen(BEGIN);
         const char *end = text + strcspn(text, "-");
-        if (strncmp(end, END, strlen(END)) != 0)
+        if (strncmp(end, END, strlen(END)) != 0 || strpbrk(text, base64) > end)
             continue;
+        if (!is_whole(text, end))
+            return "it holds a damaged certificate";
+        problem = NULL;
         out = stpcpy(out, BEGIN);
         for (size_t written = 0; text < end; text++) {
-            if (!strchr(BASE64, *text))
+            if (!strchr(base64, *text))
                 continue;
             if (written++ % LINE_BYTES == 0)
                 *out++ = '\n';
@@ -54,6 +84,7 @@ static void tidy(const char *text, char *out) {
         }
         out = stpcpy(out, "\n" END "\n");
     }
+    return problem;
 }
 
 const char *wk_ca_file_read(const char *path, char **pem) {
@@ -66,13 +97,13 @@ const char *wk_ca_file_read(const char *path, char **pem) {
 
     char *tidied = problem ? NULL : wk_memory_new(2 * strlen(text) + 1);
     if (tidied)
-        tidy(text, tidied);
+        problem = tidy(text, tidied);
     wk_memory_free(text);
     if (!tidied)
         return problem ? problem : NO_MEMORY;
-    if (tidied[0] == '\0') {
+    if (problem) {
         wk_memory_free(tidied);
-        return "it holds no certificate in PEM form";
+        return problem;
     }
     *pem = tidied;
     return NULL;

@@ -3,6 +3,7 @@ package wasmkeep
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -12,7 +13,10 @@ import (
 
 const maxCAFileBytes = 16 << 20
 
-var pemCertificate = regexp.MustCompile(`-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----`)
+var (
+	pemCertificate = regexp.MustCompile(`-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----`)
+	notBase64      = regexp.MustCompile(`[^A-Za-z0-9+/=]+`)
+)
 
 // readCAFile returns the certificates of a PEM file, however it was saved (H9).
 // encoding/pem would miss one that is indented, or follows a byte-order mark.
@@ -33,7 +37,10 @@ func readCAFile(path string) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	// Without its NULs, UTF-16 is ASCII.
 	for _, block := range pemCertificate.FindAllSubmatch(bytes.ReplaceAll(saved, []byte{0}, nil), -1) {
-		der, _ := base64.StdEncoding.AppendDecode(nil, bytes.Join(bytes.Fields(block[1]), nil))
+		der, err := base64.StdEncoding.AppendDecode(nil, notBase64.ReplaceAll(block[1], nil))
+		if err != nil || len(der) > 0 && !isWhole(der) {
+			return nil, fmt.Errorf("the CA file %q holds a damaged certificate", path)
+		}
 		// Common bundles hold old certificates that Go refuses, so those are skipped.
 		if certificate, err := x509.ParseCertificate(der); err == nil {
 			pool.AddCert(certificate)
@@ -43,4 +50,10 @@ func readCAFile(path string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("the CA file %q holds no PEM certificate", path)
 	}
 	return pool, nil
+}
+
+// isWhole reports whether der is one sequence, as long as its header says.
+func isWhole(der []byte) bool {
+	rest, err := asn1.Unmarshal(der, &struct{}{})
+	return err == nil && len(rest) == 0
 }

@@ -2,6 +2,7 @@ package wasmkeep_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net/http"
@@ -115,12 +116,38 @@ func TestTLSIsVerified(t *testing.T) {
 		"# ours\n\n" + strings.TrimSpace(clean) + clean,
 		"  " + strings.ReplaceAll(clean, "\n", "\r  "),
 		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00", // UTF-16
+		"> " + strings.ReplaceAll(clean, "\n", "\n> "),
+		certificateBlock("...") + clean,
+		certificateBlock("MAMCAf8=") + clean, // whole, but nothing that Go can use
 	} {
 		path := filepath.Join(t.TempDir(), "ca.pem")
 		succeed(t, os.WriteFile(path, []byte(saved), 0o600))
 		orders := newOrders(t, g.URL, wasmkeep.WithCAFile(path))
 		succeed(t, statusError(orders))
 		succeed(t, eventError(orders))
+	}
+}
+
+func certificateBlock(text string) string {
+	return "-----BEGIN CERTIFICATE-----\n" + text + "\n-----END CERTIFICATE-----\n"
+}
+
+func TestADamagedCertificateBesideAGoodOneIsRefused(t *testing.T) {
+	g := newGateway(t, running)
+	g.StartTLS()
+	whole := base64.StdEncoding.EncodeToString(g.Certificate().Raw)
+	for _, damaged := range []string{
+		whole[:64] + whole[128:],
+		whole[:128] + whole[64:],
+		whole[:64] + whole[65:],
+		"paste it here",
+	} {
+		path := filepath.Join(t.TempDir(), "ca.pem")
+		succeed(t, os.WriteFile(path, []byte(certificateBlock(whole)+certificateBlock(damaged)), 0o600))
+		_, err := wasmkeep.NewTransport(wasmkeep.WithCAFile(path))
+		if err == nil || !strings.Contains(err.Error(), "holds a damaged certificate") {
+			t.Errorf("%d characters: got %v", len(damaged), err)
+		}
 	}
 }
 
