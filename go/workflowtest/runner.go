@@ -40,23 +40,37 @@ type Runner struct {
 //
 // The args go to "wkflow-runner serve": classes such as "refunds=shop:refund",
 // and flags such as "--clock=real". With no class it serves the orders example.
-// If WKFLOW_TOKEN is set, the runner demands it and its clients send it.
+// Given --token, or else WKFLOW_TOKEN, the runner demands that token and its
+// clients send it.
 func Start(t testing.TB, args ...string) *Runner {
 	t.Helper()
 	r := &Runner{
 		URL:   serve(t, append([]string{"--port=0", "--clock=manual"}, args...)),
 		t:     t,
-		token: strings.TrimSpace(os.Getenv("WKFLOW_TOKEN")),
+		token: tokenFor(args),
 		// Moving the clock is not safe to repeat, so it risks no stale connection.
 		control: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience},
 	}
 	var err error
-	if r.transport, err = wasmkeep.NewTransport(wasmkeep.WithURL(r.URL)); err != nil {
+	if r.transport, err = wasmkeep.NewTransport(wasmkeep.WithURL(r.URL), wasmkeep.WithToken(r.token)); err != nil {
 		t.Fatalf("workflowtest: %v", err)
 	}
 	t.Cleanup(r.transport.CloseIdleConnections)
 	t.Cleanup(r.reportUnmatchedMocks)
 	return r
+}
+
+// tokenFor returns the token that a runner with these arguments demands.
+func tokenFor(args []string) string {
+	token := os.Getenv("WKFLOW_TOKEN")
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, "--token="); ok {
+			token = value
+		} else if i > 0 && args[i-1] == "--token" {
+			token = arg
+		}
+	}
+	return strings.TrimSpace(token)
 }
 
 // Client returns a client for one of the runner's classes.

@@ -54,6 +54,15 @@ func TestTheClockAndFailingSteps(t *testing.T) {
 	}
 }
 
+func TestATokenFlagReachesTheClients(t *testing.T) {
+	t.Setenv("WKFLOW_TOKEN", "another")
+	for _, args := range [][]string{{"--token=given"}, {"--token", "given"}} {
+		runner := workflowtest.Start(t, args...)
+		after(t, runner.Client("orders"), "o-1", "")
+		runner.Advance(time.Second)
+	}
+}
+
 func TestMockedResultsKeepTheirType(t *testing.T) {
 	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
 	runner := workflowtest.Start(t, "echo=testdata.echo:echo")
