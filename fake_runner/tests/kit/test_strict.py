@@ -1,7 +1,9 @@
 import copy
+import dataclasses
 import gc
 import itertools
 import logging
+import os
 import random
 import secrets
 import sys
@@ -15,6 +17,11 @@ from fake_runner.tests.flows import Flaky, script
 from wkflow_runner.orders import Orders
 
 
+@dataclasses.dataclass
+class Stamped:
+    at: float = dataclasses.field(default_factory=time.time)
+
+
 @pytest.mark.parametrize(
     ("read", "what"),
     [
@@ -26,12 +33,19 @@ from wkflow_runner.orders import Orders
         (lambda: time.localtime(), "the time"),
         (lambda: time.process_time(), "the time"),
         (lambda: uuid.uuid1(), "the time"),
+        (lambda: os.times(), "the time"),
+        (lambda: Stamped(), "the time"),
         (lambda: random.Random().random(), "a random number"),
         (lambda: random.random(), "a random number"),
         (lambda: random.choice("ab"), "a random number"),
         (lambda: random.gauss(0, 1), "a random number"),
         (lambda: uuid.uuid4(), "a random number"),
         (lambda: secrets.token_hex(), "a random number"),
+        pytest.param(
+            lambda: os.getrandom(4),
+            "a random number",
+            marks=pytest.mark.skipif(not hasattr(os, "getrandom"), reason="only Linux has it"),
+        ),
     ],
 )
 def test_time_and_chance_are_fine_inside_a_step_and_fail_outside(serving, read, what):

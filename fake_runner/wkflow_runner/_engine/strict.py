@@ -23,7 +23,9 @@ _TIME, _CHANCE = "the time", "a random number"
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 _READS: dict[object, str] = {
     **{clock: _TIME for name, clock in vars(time).items() if name.removesuffix("_ns") in _CLOCKS},
+    os.times: _TIME,
     **dict.fromkeys((os.urandom, random.random, random.getrandbits), _CHANCE),
+    getattr(os, "getrandom", os.urandom): _CHANCE,  # Only Linux has it.
 }
 # These read the clock when they are given no time, which leaves them this many arguments.
 _NOW_BY_DEFAULT: dict[object, int] = {
@@ -114,4 +116,5 @@ def _site(frame: FrameType | None, top: FrameType) -> str | None:
         if package not in sys.stdlib_module_names:
             lines.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
         frame = frame.f_back
-    return lines[0] if lines else None
+    # Generated code, such as a dataclass's `__init__`, is in no file that the user could open.
+    return min(lines, key=lambda line: line.startswith("<"), default=None)
