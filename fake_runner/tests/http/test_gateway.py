@@ -144,3 +144,16 @@ def test_calls_that_wait_behind_a_slow_step_hold_up_no_other_instance():
         assert not any(call.done() for call in behind)
         release.set()
         assert {call.result().state for call in behind} == {"completed"}
+
+
+@pytest.mark.parametrize("path", ["/call", "/call/orders", "/call/orders/a"])
+def test_a_base_url_that_reaches_into_the_gateway_never_reads_as_unknown(server, orders, path):
+    orders.start("a")
+    with Client("orders", url=server.url + path) as astray, pytest.raises(WorkflowError) as caught:
+        astray.status("a")
+    assert (caught.value.kind, caught.value.undelivered) == ("call", True)
+    assert "the base URL must end before /call" in str(caught.value)
+
+
+def test_call_is_an_id_like_any_other(orders):
+    assert orders.start("call").state == "running"

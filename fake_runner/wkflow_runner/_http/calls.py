@@ -23,6 +23,7 @@ CALL_TIMEOUT_S = 30.0
 """As long as a real host gives an event (K4). It ends a call stuck behind its own run (R18)."""
 
 _FROM_OUTSIDE = re.compile(r"/actor/[^/?]+/[^/?]+([/?].*)?")
+_CALL_IN_A_CALL = re.compile(r"/call/([^?]*/)?call/[^/?]+/[^/?]+/wasmkeep-workflow/v1/.*")
 
 
 @attrs.define
@@ -62,6 +63,9 @@ class Exchange:
     def _route(self, target: str) -> Request | Reply:
         if _FROM_OUTSIDE.fullmatch(target):
             return refusal(403, "only other actors may use this workflow")  # R4
+        # Relayed, this would get R2's 404 for another route, which clients read as "unknown".
+        if _CALL_IN_A_CALL.fullmatch(target):
+            return refusal(404, "not a call: the base URL must end before /call")
         return parse_call(self.scope["method"], target, b"", 0.0)
 
     async def _make(self, call: Request | Reply, body: bytes) -> Reply:
