@@ -153,6 +153,13 @@ def test_progress_is_shown_on_a_terminal_and_then_cleared(serve):
     assert shown.endswith(b"\r\x1b[K")
 
 
+def test_a_progress_line_of_wide_characters_does_not_wrap(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    err = command(["wait", "orders", "注" * 30], DONE)[2]
+    assert max(len(line) + line.count("注") for line in err.split("\r\x1b[K")) in (38, 39)
+
+
 @pytest.mark.parametrize("mistake", ["--tokn s3cret", "--tokn=s3cret"])
 def test_a_mistyped_option_does_not_show_its_token(command, mistake):
     code, _, err, _ = command(f"status orders a {mistake}", RUNNING)

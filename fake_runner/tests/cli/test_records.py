@@ -68,6 +68,26 @@ def source(request, runner):
     return "--db", "runner.db"
 
 
+def test_list_aligns_wide_and_combining_characters(run, runner):
+    for id in ("e\u0301", "注文一", "😀"):
+        runner.client("other").start(id)
+    runner.advance(0)
+    lines = run("list", "--class", "other", "--db", "runner.db").out.splitlines()
+    assert [line.partition("waiting")[0] for line in lines[1:]] == [
+        "other  c       ",
+        "other  e\u0301       ",
+        "other  注文一  ",
+        "other  😀      ",
+    ]
+
+
+@pytest.mark.parametrize("command", ["list", "history refunds a", "replay refunds=flows:same"])
+def test_a_url_with_too_long_a_path_is_an_error_and_not_a_no(run, runner, command):
+    done = run(*command.split(), "--url", f"{runner.serve().url}/control/v1")
+    assert done.code == 2
+    assert "the URL that the runner printed" in done.err
+
+
 def test_list(run, source):
     assert run("list", "--class", "refunds", *source).out.splitlines() == [
         "CLASS    ID             STATE      POSITIONS  UPDATED                      WAITS FOR",

@@ -7,6 +7,7 @@ import json
 import shlex
 import sys
 
+from wkflow._cli.width import width
 from wkflow._text import format_time, printable
 from wkflow_runner import ForkRefused
 from wkflow_runner._cli.exits import Exit
@@ -91,6 +92,7 @@ def _row(instance: Json) -> tuple[str, ...]:
 
 def _print_table(rows: list[tuple[str, ...]]) -> None:
     rows = [tuple(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        cells = (cell + " " * (full - width(cell)) for cell, full in zip(row, widths, strict=True))
+        print("  ".join(cells).rstrip())

@@ -151,6 +151,10 @@ class _Server:
         if "steps" in answer:
             steps = tuple((step["position"], step["name"]) for step in answer["steps"])
             raise ForkRefused(answer["error"], steps)
+        if answer["error"].startswith("no such route"):
+            raise CommandError(
+                f"{self._url} has too long a path: give the URL that the runner printed"
+            )
         raise (UnknownInstance if status == 404 else CommandError)(answer["error"])
 
 

@@ -9,6 +9,7 @@ import time
 
 from wkflow._call import Answer, CallError, Request, Transport
 from wkflow._cli.output import advice_for, complain
+from wkflow._cli.width import cut
 from wkflow._text import printable
 from wkflow._wire import MalformedFrame, decode_status
 
@@ -55,4 +56,4 @@ class Progress:
     def _draw(self, line: str) -> None:
         if self._on_terminal:
             width = shutil.get_terminal_size().columns - 1
-            print(_CLEAR_LINE + line[:width], end="", file=sys.stderr, flush=True)
+            print(_CLEAR_LINE + cut(line, width), end="", file=sys.stderr, flush=True)
