@@ -2,11 +2,13 @@
 
 import re
 import ssl
+from pathlib import Path
 
 import pytest
 import trustme
 
 from conformance.tests.command import verdicts
+from wkflow_conformance._cases.notation import show
 from wkflow_runner import Runner, Workflow
 from wkflow_runner.orders import Orders
 
@@ -126,6 +128,40 @@ def test_a_failure_shows_the_real_id_and_the_frame_that_the_server_sends(command
     (id,) = re.findall(r'trace: status { id = "(conformance-[0-9a-f]+)" }', ran.out)
     assert f'afterwards {{ line = "GET /call/orders/{id}/wasmkeep-workflow/v1/status" }}' in ran.out
     assert '= { http = 200, relayed = true, body = "<00000006>paused" }' in ran.out
+
+
+@pytest.mark.parametrize("client", ["python", "python-async"])
+def test_a_failure_shows_what_the_client_sent_and_got(command, client):
+    Path("cases.toml").write_text(
+        """
+        [polls]
+        rules = ["R1"]
+        portable = true
+        steps = [
+          { do = "start", input = "item=<ff>", expect = { state = "running" } },
+          { do = "wait", expect = { state = "completed", reached = true } },
+        ]
+        """
+    )
+    running = b"\0\0\0\x07running" + bytes(36)
+    with Runner({"orders": Orders()}) as runner:
+        server = runner.serve()
+        # Each is used up by the time that the suite takes its own look.
+        server.add_faults([{**canned("status", 200), "body": running, "times": 20}])
+        server.add_faults([{**canned("status", 418, ()), "body": "a teapot"}])
+        ran = command("server", server.url, "--client", client, "--cases", "cases.toml")
+
+    (id,) = set(re.findall(r"conformance-[0-9a-f]+", ran.out))
+    target = f"/call/orders/{id}/wasmkeep-workflow/v1"
+    wire = [line.strip() for line in ran.out.splitlines() if line.strip().startswith(("<", ">"))]
+    assert wire == [
+        f'> POST {target}/start "item=<ff>"',
+        f"< 200 {show(running)}",
+        f"> GET {target}/status (20 times)",
+        f"< 200 {show(running)}",
+        f"> GET {target}/status",
+        "< call error failed: HTTP 418: a teapot",
+    ]
 
 
 def test_a_wrong_url_is_refused_without_its_password(command):

@@ -23,6 +23,8 @@ from wkflow_conformance._tables import InputError, read_toml
 DRIVERS_FOLDER = Path("conformance", "drivers")
 
 _PYTHON_MODES = {"python": "blocking", "python-async": "async"}
+_PYTHON_DRIVER = "wkflow_conformance._python.driver"
+_RECORDING_DRIVER = "wkflow_conformance._python.recording"
 _NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 _NOT_SOURCES = frozenset({"__pycache__", ".zig-cache", "zig-out", "zig-pkg", "mutants.toml"})
 _BUILD_TIMEOUT_S = 1200
@@ -49,6 +51,7 @@ class Client:
     """The drivers that share its file of mutants, itself among them."""
     arguments: tuple[str, ...] = ()
     """What picks it on the command line."""
+    records_calls: bool = False
 
     def source_files(self) -> Iterator[Path]:
         """Every file that its build may read, from the root."""
@@ -78,7 +81,8 @@ class Client:
     def start(self, env: Mapping[str, str], timeout_s: float) -> Driver:
         """Start a driver in the environment ``env``, to which the manifest's is added."""
         command = [self._fill(word) for word in self.run]
-        return Driver(command, self.root / self.folder, self._environment(env), timeout_s)
+        folder, env = self.root / self.folder, self._environment(env)
+        return Driver(command, folder, env, timeout_s, records_calls=self.records_calls)
 
     def _run_build(self, command: list[str]) -> None:
         try:
@@ -152,11 +156,19 @@ def strangers_client(argument: str) -> Client:
     return Client(name, tuple(words), Path.cwd(), arguments=("--driver", argument))
 
 
+def recording(client: Client) -> Client:
+    """The client with a driver that tells what it sent and got, where it has such a driver."""
+    if client.run[:3] != ("{python}", "-m", _PYTHON_DRIVER):
+        return client
+    run = tuple(_RECORDING_DRIVER if word == _PYTHON_DRIVER else word for word in client.run)
+    return attrs.evolve(client, run=run, records_calls=True)
+
+
 def _python(name: str) -> Client:
     return Client(
         name=name,
         # With -m the working folder is first on the path, so a mutant's copy is what is imported.
-        run=("{python}", "-m", "wkflow_conformance._python.driver", _PYTHON_MODES[name]),
+        run=("{python}", "-m", _PYTHON_DRIVER, _PYTHON_MODES[name]),
         root=Path(wkflow.__file__).parent.parent,
         sources=("wkflow",),
         mutants_file=Path(__file__).parent / "_python" / "mutants.toml",

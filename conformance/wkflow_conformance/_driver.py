@@ -38,8 +38,16 @@ class Driver:
     """One running driver, for one thread at a time."""
 
     def __init__(
-        self, command: Sequence[str], folder: Path, env: Mapping[str, str], timeout_s: float
+        self,
+        command: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        timeout_s: float,
+        *,
+        records_calls: bool = False,
     ) -> None:
+        self._records_calls = records_calls
+        self._calls: list[tuple[str, str]] = []
         self._timeout_s = timeout_s
         self._unread = bytearray()
         with contextlib.ExitStack() as resources:
@@ -85,7 +93,14 @@ class Driver:
         for line in self._exchange(f"{{{pairs}}}\n".encode(), replies):
             with self._reading(line) as reply:
                 outcomes.append(_outcome(reply))
+                if self._records_calls:
+                    self._calls += [(c["sent"], c["got"]) for c in reply.take("calls", list, [])]
         return outcomes
+
+    def take_calls(self) -> list[tuple[str, str]]:
+        """What the client sent and got since this was last asked, if its driver records that."""
+        calls, self._calls = self._calls, []
+        return calls
 
     def close(self) -> None:
         if self.is_open:

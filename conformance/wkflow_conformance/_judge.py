@@ -38,6 +38,7 @@ def unsupported(case: Case, driver: Driver) -> str | None:
 class Judge:
     def __init__(self, case: Case, driver: Driver, stage: Stage) -> None:
         self._case = case
+        self._driver = driver
         self._stage = stage
         self._session = Session(driver, stage, case.client)
         self._has_short_messages = "short-messages" in driver.features
@@ -120,7 +121,7 @@ class Judge:
         return allowed
 
     def _look_at_the_server(self, step: Operation) -> None:
-        """Another's server shows the suite no requests, so its trace ends with a raw status."""
+        """Not every driver records its calls, so a trace of another's server ends with a status."""
         if isinstance(self._stage, FakeStage) or step.do == "http":
             return
         class_name, id = (
@@ -134,6 +135,7 @@ class Judge:
     def _new_requests(self) -> list[Seen]:
         seen = self._stage.new_requests() if isinstance(self._stage, FakeStage) else []
         self._trace.requests(seen)
+        self._trace.calls(self._driver.take_calls())
         return seen
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Iterator
 
@@ -28,13 +29,23 @@ class Trace:
         self._case = case
         self._stage = stage
         self._began = time.monotonic()
-        self._steps: list[tuple[Action | Operation, list[Seen], list[Outcome]]] = []
+        self._steps: list[tuple[Action | Operation, list[Seen], list[Outcome], list[str]]] = []
 
     def step(self, step: Action | Operation) -> None:
-        self._steps.append((step, [], []))
+        self._steps.append((step, [], [], []))
 
     def requests(self, seen: list[Seen]) -> None:
         self._steps[-1][1].extend(seen)
+
+    def calls(self, calls: list[tuple[str, str]]) -> None:
+        """What the client says that it sent and got. The last of them decided its result."""
+        runs = [(call, len(list(same))) for call, same in itertools.groupby(calls)]
+        lines = self._steps[-1][3]
+        if earlier := sum(times for _, times in runs[:-_MOST_REQUESTS]):
+            lines.append(f"  after {earlier} earlier calls")
+        for (sent, got), times in runs[-_MOST_REQUESTS:]:
+            lines.append(f"  > {sent}" + (f" ({times} times)" if times > 1 else ""))
+            lines.append(f"  < {printable(got)}")
 
     def results(self, results: list[Outcome]) -> None:
         self._steps[-1][2].extend(results)
@@ -47,7 +58,7 @@ class Trace:
 
     def _tell(self) -> Iterator[str]:
         yield from self._settings()
-        for step, seen, results in self._steps:
+        for step, seen, results, calls in self._steps:
             arguments = {
                 key: self._stage.fill(value) if key in ("id", "line") else value
                 for key, value in step.arguments.items()
@@ -60,6 +71,7 @@ class Trace:
                 yield from self._exchange(request, raw)
             if len(seen) > _MOST_REQUESTS:
                 yield f"  and {len(seen) - _MOST_REQUESTS} more requests"
+            yield from calls
             for result in results:
                 yield f"  = {describe(result)}"
 

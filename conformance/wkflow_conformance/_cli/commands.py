@@ -26,7 +26,7 @@ from wkflow_conformance._cli.selection import (
     select_mutants,
     with_known_failures,
 )
-from wkflow_conformance._clients import Client
+from wkflow_conformance._clients import Client, recording
 from wkflow_conformance._driver import Crash
 from wkflow_conformance._mutants import Fate, Laboratory
 from wkflow_conformance._reports import layout, terminal
@@ -60,7 +60,7 @@ def server(arguments: Namespace) -> int:
     # The token stays out of the command, which goes into reports.
     command = ["server", remote.url, *(["--ca-file", ca_file] if ca_file else [])]
     title = f"wkflow conformance of {printable(remote.url.strip())}"
-    clients = select_clients(arguments, "python")
+    clients = [recording(client) for client in select_clients(arguments, "python")]
     return _matrix(arguments, reports, title, command, clients, cases, remote)
 
 

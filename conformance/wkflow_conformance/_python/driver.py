@@ -30,8 +30,15 @@ class Blocking:
         """A class, an id or an event name, as the client takes it."""
         return _text(hex)
 
+    def open(self, class_name: str | bytes, settings: dict[str, Any]) -> Any:
+        return self.client_type(class_name, **settings)
+
     def close(self, client: Any) -> None:
         client.close()
+
+    def notes(self) -> Reply:
+        """Further keys for the reply to an operation."""
+        return {}
 
     def perform(self, client: Any, calls: list[Call]) -> list[object]:
         def attempt(call: Call) -> object:
@@ -73,12 +80,12 @@ def serve(style: Blocking) -> None:
         request = json.loads(line)
         if request["op"] != "open":
             for result in style.perform(client, _calls(request, style)):
-                _write(_reply(result, waited=request["op"] == "wait"))
+                _write(_reply(result, waited=request["op"] == "wait") | style.notes())
             continue
         if client is not None:
             style.close(client)
         try:
-            client = style.client_type(style.name(request["class"]), **_settings(request))
+            client = style.open(style.name(request["class"]), _settings(request))
             _write({"result": "ok"})
         except ValueError as error:
             client = None
