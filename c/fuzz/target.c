@@ -93,7 +93,7 @@ static void fuzz_response(wk_bytes input) {
                                          : wk_response_add_line(&response, part);
         input = wk_bytes_from(input, part.len);
     }
-    wk_workflow_answer answer = wk_response_meaning(&response);
+    wk_workflow_answer answer = wk_response_meaning(&response, wk_str("ab"));
     assert(answer.outcome != WK_WORKFLOW_ANSWERED || (reading && response.is_relayed));
     ask(wk_str("a"), answer);
 }

@@ -201,7 +201,7 @@ wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workfl
     }
     if (code == CURLE_OK && response->head_is_whole)
         *retry_after_s = response->retry_after_s;
-    return wk_response_meaning(response);
+    return wk_response_meaning(response, connection->endpoint->token);
 }
 
 #endif

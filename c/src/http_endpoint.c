@@ -218,8 +218,11 @@ bool wk_endpoint_find(wk_endpoint *endpoint, const wk_workflow_http_options *opt
     endpoint->authorization = join(token.value.len ? "Authorization: Bearer " : "", token.value);
     endpoint->proxy = join("", wk_str(find_proxy(&parts)));
     endpoint->ca_file = join("", wk_str(ca_file));
-    if (endpoint->base && endpoint->authorization && endpoint->proxy && endpoint->ca_file)
+    if (endpoint->base && endpoint->authorization && endpoint->proxy && endpoint->ca_file) {
+        wk_bytes line = wk_str(endpoint->authorization);
+        endpoint->token = wk_bytes_from(line, line.len - token.value.len);
         return true;
+    }
     wk_endpoint_free(endpoint);
     wk_error_of_setting(error, "out of memory");
     return false;

@@ -11,6 +11,7 @@ typedef struct {
     char authority[WK_MAX_HOST_BYTES + sizeof ":65535"];
     char *base;          /* Without a trailing slash. */
     char *authorization; /* The whole header line. */
+    wk_bytes token;      /* The end of that line. */
     char *proxy;
     char *ca_file;
     char *ca_pem; /* What a given CA file held when it was read; else NULL. */

@@ -141,21 +141,37 @@ wk_workflow_answer wk_response_failure(wk_bytes detail, bool undelivered) {
                                 .owner = copy};
 }
 
+/* An error page may quote the request (H1). Only a token that begins before the cut can show. */
+static void mask(char *text, size_t len, wk_bytes token) {
+    for (size_t at = 0; at < MAX_STRANGER_TEXT_BYTES && at + token.len <= len;) {
+        if (token.len > 0 && memcmp(text + at, token.ptr, token.len) == 0) {
+            memset(text + at, '*', token.len);
+            at += token.len;
+        } else {
+            at++;
+        }
+    }
+}
+
 /* H4 */
-static wk_workflow_answer stranger_failure(uint16_t status, wk_bytes body) {
+static wk_workflow_answer stranger_failure(uint16_t status, char *body, size_t len,
+                                           wk_bytes token) {
+    wk_bytes text = wk_text_trim(wk_bytes_of(body, len));
+    if (text.len > 0)
+        mask(body + (text.ptr - body), text.len, token);
     char buffer[sizeof "HTTP 000: " + MAX_STRANGER_TEXT_BYTES];
     wk_text detail = wk_text_in(buffer, sizeof buffer);
     wk_text_add(&detail, "HTTP ");
     wk_text_add_number(&detail, status);
     wk_text_add(&detail, ": ");
-    wk_text_add_replacing(&detail, wk_text_trim(body), WK_REPLACE_INVALID);
+    wk_text_add_replacing(&detail, text, WK_REPLACE_INVALID);
     wk_workflow_answer answer = wk_response_failure(wk_bytes_of(buffer, detail.len),
                                                     is_among(status, stranger_turned_it_away));
     answer.permanent |= !is_among(status, stranger_may_recover);
     return answer;
 }
 
-wk_workflow_answer wk_response_meaning(wk_response *response) {
+wk_workflow_answer wk_response_meaning(wk_response *response, wk_bytes token) {
     wk_workflow_answer answer = {.body = wk_bytes_of(response->body, response->body_len),
                                  .release = wk_memory_free,
                                  .owner = response->body};
@@ -180,7 +196,7 @@ wk_workflow_answer wk_response_meaning(wk_response *response) {
         answer.has_retry_after = response->has_retry_after;
         return answer;
     } else {
-        failure = stranger_failure(response->status, answer.body);
+        failure = stranger_failure(response->status, answer.owner, answer.body.len, token);
     }
     wk_answer_release(&answer);
     return failure;

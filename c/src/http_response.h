@@ -34,8 +34,9 @@ typedef struct {
 bool wk_response_add_line(wk_response *response, wk_bytes line);
 bool wk_response_add_body(wk_response *response, wk_bytes bytes);
 
-/* What a response that has ended, or has a fault, means. The caller releases the answer. */
-wk_workflow_answer wk_response_meaning(wk_response *response);
+/* What a response that has ended, or has a fault, means. The caller releases the answer. A
+ * stranger's text does not show `token`. */
+wk_workflow_answer wk_response_meaning(wk_response *response, wk_bytes token);
 
 /* The call error `failed` with a copy of this detail, for an attempt with no answer of the
  * instance's. The caller releases it. */

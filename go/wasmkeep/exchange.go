@@ -49,7 +49,7 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 	}
 	switch err {
 	case nil:
-		result := interpret(response, body)
+		result := interpret(response, body, t.token())
 		if result.failure != nil && connections.Load() > 1 {
 			result.failure.Undelivered = false
 		}

@@ -1,6 +1,7 @@
 package wasmkeep
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -57,7 +58,7 @@ var strayStatuses = map[int]struct {
 }
 
 // interpret reads a complete response (H2 to H4).
-func interpret(response *http.Response, body []byte) outcome {
+func interpret(response *http.Response, body []byte, token string) outcome {
 	var result outcome
 	var hasRetryAfter bool
 	result.retryAfter, hasRetryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
@@ -80,6 +81,8 @@ func interpret(response *http.Response, body []byte) outcome {
 	default:
 		stray := strayStatuses[status]
 		result.retry = stray.retry
+		// An error page may quote the request.
+		body = bytes.ReplaceAll(body, []byte(token), bytes.Repeat([]byte("*"), len(token)))
 		result.failure = &call.Error{
 			Kind:        call.Failed,
 			Detail:      "HTTP " + strconv.Itoa(status) + ": " + text.Cut(text.OfBody(body), maxStrayTextBytes),

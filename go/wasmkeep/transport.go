@@ -18,6 +18,7 @@ import (
 type Transport struct {
 	base        string
 	header      func() http.Header // read-only; behind a function so that printing shows no token
+	token       func() string      // likewise
 	timeout     time.Duration
 	retries     int
 	connections *connections
@@ -41,6 +42,7 @@ func NewTransport(options ...Option) (*Transport, error) {
 		header.Set("Authorization", "Bearer "+s.token)
 	}
 	t.header = func() http.Header { return header }
+	t.token = func() string { return s.token }
 	return t, nil
 }
 

@@ -48,6 +48,9 @@ class _Settings:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self.url}>"
 
+    def _begin_response(self, incoming: httpx.Response) -> Response:
+        return Response(incoming.status_code, incoming.headers.raw, self._endpoint.token)
+
 
 class HTTPTransport(_Settings):
     """What a `Client` uses by default, with its arguments. Several clients can share one."""
@@ -84,7 +87,7 @@ class HTTPTransport(_Settings):
         message.extensions = {"trace": progress.trace}
         try:
             with contextlib.closing(connection.send(message, deadline)) as incoming:
-                response = Response(incoming.status_code, incoming.headers.raw)
+                response = self._begin_response(incoming)
                 for chunk in incoming.iter_raw():
                     response.add(chunk)
         except FAILURES as cause:
@@ -134,7 +137,7 @@ class AsyncHTTPTransport(_Settings):
             with anyio.move_on_after(deadline - time.monotonic()):
                 incoming = await connection.handle_async_request(message)
                 async with contextlib.aclosing(incoming):
-                    response = Response(incoming.status_code, incoming.headers.raw)
+                    response = self._begin_response(incoming)
                     async for chunk in incoming.aiter_raw():
                         response.add(chunk)
                 if has_read_too_much(connection):

@@ -29,8 +29,9 @@ def retry_after_seconds(value: str | None) -> int | None:
 class Response:
     """An HTTP response as it arrives. It raises ``too-large`` as soon as it breaks A5 (H5)."""
 
-    def __init__(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
+    def __init__(self, status: int, headers: Iterable[tuple[bytes, bytes]], token: str) -> None:
         self._status = status
+        self._token = token.encode()
         self._headers: dict[bytes, str] = {}
         for name, value in headers:
             self._headers.setdefault(name.lower(), value.decode("latin-1"))
@@ -53,7 +54,8 @@ class Response:
             return CallError(_CALL_ERROR_KINDS.get(kind, "failed"), _errors.lossy(body))
         if self._headers.get(b"wkflow-relayed") == "1":  # H2
             return Answer(self._status, body, self.retry_after)
-        text = _errors.cut(_errors.answer_text(body), _MAX_STRANGER_TEXT_BYTES)
+        masked = body.replace(self._token, b"*" * len(self._token))  # It may quote the request.
+        text = _errors.cut(_errors.answer_text(masked), _MAX_STRANGER_TEXT_BYTES)
         return CallError(  # H4
             "failed",
             f"HTTP {self._status}: {text}",
