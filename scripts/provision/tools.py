@@ -169,8 +169,10 @@ def temporal() -> None:
 
 def _python(version: str) -> str:
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    # In a container or under sudo, PYENV_ROOT may be another user's.
+    built = pyenv.glob(f"versions/{version}.*/bin/python") if os.access(pyenv, os.R_OK) else ()
     # A pyenv shim is on PATH even for a version that it will not run, so each one is tried.
-    for candidate in (Path(f"python{version}"), *pyenv.glob(f"versions/{version}.*/bin/python")):
+    for candidate in (Path(f"python{version}"), *built):
         if path := ask(candidate, "-c", "import os, sys; print(os.path.realpath(sys.executable))"):
             return path
     if folder := from_conda_forge(f"python{version}", f"python={version}"):
