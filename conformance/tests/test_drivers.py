@@ -101,7 +101,7 @@ def test_an_interrupted_run_still_reports_and_leaves_no_driver(command, interrup
 @pytest.mark.parametrize(
     ("driver", "problem"),
     [
-        ("x=no-such-program", "cannot run no-such-program: No such file or directory"),
+        ("x=./no-such-program", "cannot run ./no-such-program: No such file or directory"),
         ("x=true", "the driver exited with status 0"),
         (unruly("hello", name="x")[1], "printed junk"),
         (unruly('{"protocol":2,"features":[]}', name="x")[1], "protocol must be 1"),
