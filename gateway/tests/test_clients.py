@@ -81,7 +81,7 @@ def test_callers_at_the_same_time_each_reach_their_own_instance(url):
 @pytest.mark.parametrize(
     ("class_name", "token", "path", "message"),
     [
-        ("orders", "wrong", "", "call to orders/a failed: HTTP 401: wrong token"),
+        ("orders", "mistyped", "", "call to orders/a failed: HTTP 401: wrong token"),
         ("orders", TOKEN, "/base", "call to orders/a failed: HTTP 404: not a call: expected"),
         ("ledger", TOKEN, "", "invalid address ledger/a: no such actor class"),
     ],
