@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 
 from soak.records import Call, Records
 from wkflow_runner import History, Position
-
-_FINISHED = ("completed", "failed", "cancelled")
+from wkflow_runner._engine.records import FINISHED
 
 
 def _nothing_lost(records: Records) -> Iterator[str]:
@@ -33,7 +32,7 @@ def _nothing_lost(records: Records) -> Iterator[str]:
 def _bears_out(history: History, call: Call) -> bool:
     """An instance only moves on from a status, and not at all from a finished one."""
     said, end = (call.outcome["state"], call.outcome["positions"]), history.instance
-    if said[0] in _FINISHED:
+    if said[0] in FINISHED:
         return said == (end.state, end.positions)
     return call.action != "cancel" and said[1] <= end.positions
 

@@ -16,6 +16,7 @@ from soak.records import PATIENCE_S, Records
 from soak.traffic import Lane, Traffic
 from wkflow_runner import Archive, History, UnknownInstance
 from wkflow_runner._clock import real_now
+from wkflow_runner._engine.records import FINISHED
 from wkflow_runner.orders import Ledger
 
 _LONGEST_DELAY_S = 0.008
@@ -56,7 +57,7 @@ class Trial:
                 with suppress(UnknownInstance):
                     history = remains.history("orders", id)
                     self.left_by_kills.append(history)
-                    if history.instance.state not in ("running", "waiting"):
+                    if history.instance.state in FINISHED:
                         self._ended.add(id)
 
 

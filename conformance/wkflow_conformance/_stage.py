@@ -17,6 +17,7 @@ from wkflow_conformance import _network
 from wkflow_conformance._cases.model import Action, Case, Operation
 from wkflow_conformance._script import Script
 from wkflow_runner import Config, Runner, UnknownInstance
+from wkflow_runner._clock import real_now
 from wkflow_runner._http import serve
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner.orders import Orders
@@ -59,7 +60,7 @@ class Stage(contextlib.ExitStack):
         return _PLACEHOLDER.sub(value, text)
 
     def now(self) -> int:
-        return time.time_ns() // 1_000_000
+        return real_now()
 
     def act(self, action: Action) -> None:
         time.sleep(action.arguments["ms"] / 1000)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from wkflow._text import printable
 from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operation
-from wkflow_conformance._cases.notation import show
+from wkflow_conformance._cases.notation import show, show_body
 from wkflow_conformance._cases.outcomes import Outcome, describe
 from wkflow_conformance._stage import Stage
 from wkflow_runner._http.request_log import Seen
@@ -86,7 +86,7 @@ class Trace:
 
     def _exchange(self, request: Seen, raw: str) -> Iterator[str]:
         when = f"at {(request.at - self._began) * 1000:.0f} ms on connection {request.connection}"
-        yield f"  > {request.method} {printable(request.target)}{_body(request.body)} ({when})"
+        yield f"  > {request.method} {printable(request.target)}{show_body(request.body)} ({when})"
         if request.reply is None:
             stories = {**_UNANSWERED, "raw": f"raw {raw}"}
             yield f"  < {stories.get(request.fault or '', 'no answer yet')}"
@@ -96,8 +96,4 @@ class Trace:
             for name, value in request.reply.headers
             if name.lower().startswith(_TELLING_HEADERS)
         ]
-        yield f"  < {request.reply.status}{''.join(headers)}{_body(request.reply.body)}"
-
-
-def _body(body: bytes) -> str:
-    return f" {show(body)}" if body else ""
+        yield f"  < {request.reply.status}{''.join(headers)}{show_body(request.reply.body)}"

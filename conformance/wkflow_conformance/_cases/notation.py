@@ -99,6 +99,11 @@ def show(value: object) -> str:
     return f'"{"".join(_escape(character) for character in str(value))}"'
 
 
+def show_body(body: bytes) -> str:
+    """A body as the end of a line of a trace. An empty one adds nothing."""
+    return f" {show(body)}" if body else ""
+
+
 def _escape(character: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]

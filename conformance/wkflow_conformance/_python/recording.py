@@ -13,7 +13,7 @@ from typing import Any
 import wkflow
 from wkflow._transports.endpoint import call_target
 from wkflow.http import AsyncHTTPTransport, HTTPTransport
-from wkflow_conformance._cases.notation import show
+from wkflow_conformance._cases.notation import show_body
 from wkflow_conformance._python.driver import Asynchronous, Blocking, Reply, serve
 
 
@@ -44,12 +44,12 @@ class Recording(Blocking):
 
     @contextlib.contextmanager
     def _noting(self, request: wkflow.Request) -> Iterator[Callable[[wkflow.Answer], Any]]:
-        call = {"sent": f"{request.method} {call_target(request)}{_body(request.body)}"}
+        call = {"sent": f"{request.method} {call_target(request)}{show_body(request.body)}"}
         self._calls.append(call)
 
         def note(answer: wkflow.Answer) -> wkflow.Answer:
             header = "" if answer.retry_after is None else f" [retry-after: {answer.retry_after}]"
-            call["got"] = f"{answer.status}{header}{_body(answer.body)}"
+            call["got"] = f"{answer.status}{header}{show_body(answer.body)}"
             return answer
 
         try:
@@ -65,10 +65,6 @@ class AsyncRecording(Recording, Asynchronous):
     async def call(self, request: wkflow.Request) -> Any:
         with self._noting(request) as note:
             return note(await self._http.call(request))
-
-
-def _body(body: bytes) -> str:
-    return f" {show(body)}" if body else ""
 
 
 if __name__ == "__main__":
