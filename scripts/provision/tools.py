@@ -75,10 +75,11 @@ def staticcheck() -> None:
     """A Go that can run the tests, and its linter."""
     go(OLDEST_GO_FOR_TESTS)
     # It must be as new as the Go whose code it reads. conda-forge's saves a minute of building.
-    release, module = STATICCHECK if _go_minor() <= 26 else STATICCHECK_FOR_NEWER_GO
+    is_go_old_enough = _go_minor() <= 26
+    release, module = STATICCHECK if is_go_old_enough else STATICCHECK_FOR_NEWER_GO
     if release in ask(BIN / "staticcheck", "-version"):
         return
-    if _go_minor() <= 26 and (folder := from_conda_forge("staticcheck", f"staticcheck={release}")):
+    if is_go_old_enough and (folder := from_conda_forge("staticcheck", f"staticcheck={release}")):
         shim("staticcheck", folder / "staticcheck")
     else:
         _go_install(f"honnef.co/go/tools/cmd/staticcheck@{module}")

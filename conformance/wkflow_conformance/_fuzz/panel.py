@@ -92,7 +92,10 @@ class Panel(contextlib.ExitStack):
                 advance()
             if len(heard) > 1:
                 compared.update(testimony.client for testimony in heard)
-            if is_split := not all(one.agrees_with(_majority(heard)) for one in heard):
+            if not heard:
+                return False
+            majority = _majority(heard)
+            if is_split := not all(one.agrees_with(majority) for one in heard):
                 splits.append((draft, heard))
             return is_split
 

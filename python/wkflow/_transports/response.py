@@ -31,7 +31,7 @@ class Response:
 
     def __init__(self, status: int, headers: Iterable[tuple[bytes, bytes]], token: str) -> None:
         self._status = status
-        self._token = token.encode()
+        self._token = token
         self._headers: dict[bytes, str] = {}
         for name, value in headers:
             self._headers.setdefault(name.lower(), value.decode("latin-1"))
@@ -54,7 +54,8 @@ class Response:
             return CallError(_CALL_ERROR_KINDS.get(kind, "failed"), _errors.lossy(body))
         if self._headers.get(b"wkflow-relayed") == "1":  # H2
             return Answer(self._status, body, self.retry_after)
-        masked = body.replace(self._token, b"*" * len(self._token))  # It may quote the request.
+        # An error page may quote the request (H1).
+        masked = body.replace(self._token.encode(), b"*" * len(self._token))
         text = _errors.cut(_errors.answer_text(masked), _MAX_STRANGER_TEXT_BYTES)
         return CallError(  # H4
             "failed",
