@@ -96,17 +96,14 @@ const char *wk_ca_file_read(const char *path, char **pem) {
     fclose(file);
 
     char *tidied = problem ? NULL : wk_memory_new(2 * strlen(text) + 1);
-    if (tidied)
-        problem = tidy(text, tidied);
+    if (!problem)
+        problem = tidied ? tidy(text, tidied) : NO_MEMORY;
     wk_memory_free(text);
-    if (!tidied)
-        return problem ? problem : NO_MEMORY;
-    if (problem) {
+    if (problem)
         wk_memory_free(tidied);
-        return problem;
-    }
-    *pem = tidied;
-    return NULL;
+    else
+        *pem = tidied;
+    return problem;
 }
 
 #endif
