@@ -16,7 +16,7 @@ from soak import evidence, faults, trial
 from soak.invariants import INVARIANTS
 from soak.records import Records, Stopped
 from soak.traffic import CLIENTS, open_lanes
-from wkflow._command import run_command
+from wkflow._core.command import run_command
 from wkflow_conformance._driver import Crash
 from wkflow_runner import DatabaseError
 

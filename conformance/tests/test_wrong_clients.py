@@ -14,7 +14,9 @@ from wkflow_conformance._cases.loading import load_cases
 MANIFEST = """
 [drivers.copy]
 sources = ["wkflow"]
-build = [["{python}", "-S", "-c", "compile(open('{root}/wkflow/_wire.py').read(), 'wire', 'exec')"]]
+build = [[
+    "{python}", "-S", "-c", "compile(open('{root}/wkflow/_core/wire.py').read(), 'wire', 'exec')"
+]]
 run = ["{python}", "-B", "-m", "wkflow_conformance._python.driver"]
 env = { PYTHONPATH = "{root}" }
 """
@@ -55,15 +57,15 @@ def mutants(command, copy, monkeypatch):
 
 
 def test_only_a_failing_case_is_a_kill(mutants):
-    before = Path("wkflow/_wire.py").read_text()
+    before = Path("wkflow/_core/wire.py").read_text()
     ran = mutants(
-        wrong=("_wire.py", "has_output == 1", "has_output != 0"),
-        harmless=("_wire.py", "has_output == 1", "1 == has_output"),
-        absent=("_wire.py", "no such text", ""),
-        ambiguous=("_wire.py", "reader.u64()", "0"),
+        wrong=("_core/wire.py", "has_output == 1", "has_output != 0"),
+        harmless=("_core/wire.py", "has_output == 1", "1 == has_output"),
+        absent=("_core/wire.py", "no such text", ""),
+        ambiguous=("_core/wire.py", "reader.u64()", "0"),
         elsewhere=("../report.json", "a", "b"),
-        unbuildable=("_wire.py", "has_output == 1", "has_output =="),
-        stillborn=("_wire.py", "import dataclass, field", "import nothing"),
+        unbuildable=("_core/wire.py", "has_output == 1", "has_output =="),
+        stillborn=("_core/wire.py", "import dataclass, field", "import nothing"),
     )
 
     assert ran.status == 1
@@ -72,13 +74,16 @@ def test_only_a_failing_case_is_a_kill(mutants):
     for problem in ["occurs 0 times", "occurs 3 times", "not among", "SyntaxError", "ImportError"]:
         assert problem in ran.out
     assert "FAILED: 1 killed, 1 survived, 5 in error" in ran.out
-    assert Path("wkflow/_wire.py").read_text() == before
+    assert Path("wkflow/_core/wire.py").read_text() == before
 
 
 def test_a_case_that_the_real_client_fails_kills_nothing(mutants, copy):
-    copy("_wire.py", "has_output == 1", "has_output != 0")
+    copy("_core/wire.py", "has_output == 1", "has_output != 0")
 
-    assert "SURVIVED" in mutants(harmless=("_wire.py", "wake_at or None", "(wake_at or None)")).out
+    assert (
+        "SURVIVED"
+        in mutants(harmless=("_core/wire.py", "wake_at or None", "(wake_at or None)")).out
+    )
 
 
 def test_no_mutant_is_no_pass(mutants):
@@ -105,9 +110,9 @@ def test_mutants_that_are_asked_for_must_exist(command, copy, arguments, problem
 @pytest.mark.parametrize(
     ("kind", "change", "smallest"),
     [
-        ("frames", ("_wire.py", "has_output == 1", "has_output != 0"), "has_output = 2"),
-        ("addresses", ("_wire.py", "name.hex()", "name.hex().upper()"), "event?name=2f"),
-        ("sequences", ("_wire.py", '/start"', '/begin"'), 'do = "start", id = "o-1"'),
+        ("frames", ("_core/wire.py", "has_output == 1", "has_output != 0"), "has_output = 2"),
+        ("addresses", ("_core/wire.py", "name.hex()", "name.hex().upper()"), "event?name=2f"),
+        ("sequences", ("_core/wire.py", '/start"', '/begin"'), 'do = "start", id = "o-1"'),
     ],
 )
 def test_a_disagreement_is_shrunk_to_a_case_ready_to_commit(command, copy, kind, change, smallest):

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import FEATURES
 from wkflow_conformance._cases.outcomes import Outcome
 from wkflow_conformance._tables import InputError, Table

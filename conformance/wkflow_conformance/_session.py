@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from wkflow._transports.endpoint import find_endpoint
+from wkflow._core.endpoint import find_endpoint
 from wkflow_conformance._cases.model import Operation
 from wkflow_conformance._cases.notation import to_bytes
 from wkflow_conformance._cases.outcomes import Outcome

@@ -6,7 +6,7 @@ import itertools
 import time
 from collections.abc import Iterator
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operation
 from wkflow_conformance._cases.notation import show, show_body
 from wkflow_conformance._cases.outcomes import Outcome, describe

@@ -8,8 +8,9 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from wkflow import Answer, CallError, Request, _wire
-from wkflow._address import check_address, check_sizes
+from wkflow import Answer, CallError, Request
+from wkflow._core import wire
+from wkflow._core.address import check_address, check_sizes
 from wkflow_runner._engine.conclusion import cancelled
 from wkflow_runner._engine.records import FINISHED, Standing
 from wkflow_runner._errors import DatabaseError
@@ -19,10 +20,10 @@ from wkflow_runner._runs import Runs, log_change
 from wkflow_runner._store.store import Store
 
 _ROUTES: dict[tuple[str, str], Operation] = {
-    _wire.START: "start",
-    _wire.STATUS: "status",
-    _wire.EVENT: "event",
-    _wire.CANCEL: "cancel",
+    wire.START: "start",
+    wire.STATUS: "status",
+    wire.EVENT: "event",
+    wire.CANCEL: "cancel",
 }
 _NAME_PARAMETER = re.compile(r"(?:^|&)name=([^&]*)")
 _HEX = re.compile(r"[0-9a-fA-F]*")

@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from wkflow import (
-    Answer,
-    AsyncClient,
-    Client,
-    Request,
-    Status,
-    WaitTimeout,
-    WorkflowError,
-    _arguments,
-)
+from wkflow import Answer, AsyncClient, Client, Request, Status, WaitTimeout, WorkflowError
+from wkflow._core import arguments
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.text import describe_state
 from wkflow_runner._log import shown
@@ -81,7 +73,7 @@ class ManualAsyncClient(AsyncClient):
 
 class _Patience:
     def __init__(self, timeout: float | None) -> None:
-        seconds = float("inf") if timeout is None else _arguments.seconds("timeout", timeout)
+        seconds = float("inf") if timeout is None else arguments.seconds("timeout", timeout)
         self._deadline = time.monotonic() + seconds
         self._lost_polls = 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import traceback
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 
 log = logging.getLogger("wkflow_runner")
 

@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 
 import attrs
 
-from wkflow import CallError, _arguments
-from wkflow._text import format_time
+from wkflow import CallError
+from wkflow._core import arguments
+from wkflow._core.text import format_time
 from wkflow_runner._clock import Duration, duration_ms, later
 from wkflow_runner._engine.seams import Cut
 from wkflow_runner._engine.values import checked_name, decode_result, encode_result, quoted
@@ -101,7 +102,7 @@ class Mocks:
         if isinstance(error, type) and issubclass(error, Exception):
             error = error()
         if not isinstance(error, Exception):
-            error = RuntimeError(_arguments.text("error", error))
+            error = RuntimeError(arguments.text("error", error))
         return self._add("failure", class_name, name, id, times, error)
 
     def cut_step(
@@ -131,7 +132,7 @@ class Mocks:
         """For ``duration`` on the runner's clock, fail an instance's calls and hold its runs."""
         self._settle()
         back_at = later(self._now(), duration_ms("duration", duration))
-        return self._add("away", class_name, "", _arguments.text("id", id), None, back_at)
+        return self._add("away", class_name, "", arguments.text("id", id), None, back_at)
 
     def all(self) -> list[Mock]:
         return list(self._all)
@@ -156,7 +157,7 @@ class Mocks:
     ) -> Mock:
         check_served(self._classes, class_name, id)
         name = checked_name(name)
-        if times is not None and _arguments.count("times", times) == 0:
+        if times is not None and arguments.count("times", times) == 0:
             raise ValueError("times must be 1 or more, or None for every time")
         target = class_name if id is None else f"{class_name}/{id}"
         description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from wkflow import CallError, _arguments
-from wkflow._address import check_address
+from wkflow import CallError
+from wkflow._core import arguments
+from wkflow._core.address import check_address
 from wkflow_runner._log import shown
 
 
 def check_served(classes: Collection[str], class_name: str, id: str | None) -> None:
     """Raise `ValueError` unless the class is served, and the id, if any, is valid."""
-    if _arguments.text("class_name", class_name) not in classes:
+    if arguments.text("class_name", class_name) not in classes:
         served = ", ".join(classes) or "none"
         raise ValueError(f"class {class_name!r} is not served; the classes are: {served}")
     if id is not None:
@@ -21,7 +22,7 @@ def check_served(classes: Collection[str], class_name: str, id: str | None) -> N
 def check_class(class_name: str) -> None:
     """Raise `ValueError` if A1 is broken."""
     try:
-        check_address(_arguments.text("class_name", class_name), "any")
+        check_address(arguments.text("class_name", class_name), "any")
     except CallError as error:
         raise ValueError(f"{shown(class_name)}: {error.detail}") from None
 
@@ -29,6 +30,6 @@ def check_class(class_name: str) -> None:
 def check_names(class_name: str, id: str) -> None:
     """Raise `ValueError` for the first of A1 to A4 that is broken."""
     try:
-        check_address(_arguments.text("class_name", class_name), _arguments.text("id", id))
+        check_address(arguments.text("class_name", class_name), arguments.text("id", id))
     except CallError as error:
         raise ValueError(f"{shown(f'{class_name}/{id}')}: {error.detail}") from None

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from wkflow import Answer, AsyncClient, Client, Request, Status, _arguments
-from wkflow._wire import decode_status
+from wkflow import Answer, AsyncClient, Client, Request, Status
+from wkflow._core import arguments
+from wkflow._core.wire import decode_status
 from wkflow_runner._calls import Calls, database_failure, new_run_id, status_frame
 from wkflow_runner._changes import check_fork, forked
 from wkflow_runner._clients import AsyncCalls, ManualAsyncClient, ManualClient
@@ -215,7 +216,7 @@ class Runner:
         does a second fork. Raises `UnknownInstance` or `ForkRefused`.
         """
         check_names(class_name, new_id)
-        _arguments.count("at", at)
+        arguments.count("at", at)
         if not isinstance(rerun, bool):
             raise TypeError(f"rerun must be bool, not {type(rerun).__name__}")
         original, address = self.history(class_name, id), f"{class_name}/{new_id}"

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 import attrs
 
-from wkflow._text import format_time
+from wkflow._core.text import format_time
 from wkflow_runner._config import Config, Workflow
 from wkflow_runner._engine import strict
 from wkflow_runner._engine.conclusion import conclude

@@ -16,7 +16,7 @@ from typing import Any
 
 import attrs
 
-from wkflow._errors import _WHITE_SPACE, lossy
+from wkflow._core.errors import WHITE_SPACE, lossy
 from wkflow_runner._config import Config, Workflow
 from wkflow_runner._engine.recorder import Fail
 from wkflow_runner._engine.run import Run
@@ -113,7 +113,7 @@ class Orders(Workflow):
 def _fields(input: bytes) -> dict[str, str]:
     fields: dict[str, str] = {}
     for pair in lossy(input).split(";"):
-        key, equals, value = pair.strip(_WHITE_SPACE).partition("=")
+        key, equals, value = pair.strip(WHITE_SPACE).partition("=")
         if equals:
             fields.setdefault(key, value)
     return fields

@@ -13,7 +13,7 @@ from wit_world.imports import actors, env, streams, types
 
 from gateway.component.policy import BodyCutShort, Incoming, answer
 from wkflow import HostTransport
-from wkflow._gateway import Reply
+from wkflow._core.gateway import Reply
 
 _READ_BYTES = 1 << 20
 _METHODS = {types.Method_Get: "GET", types.Method_Post: "POST"}

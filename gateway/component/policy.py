@@ -1,6 +1,6 @@
 """What the gateway lets through. It does no I/O: the component supplies the request and the host.
 
-H1 to H3 are `wkflow._gateway`, which the fake runner serves too. A real host has other actors and
+H1 to H3 are `wkflow._core.gateway`, which the fake runner serves too. A real host has other actors and
 other routes, so this adds the settings and the lists of what may be reached.
 """
 
@@ -12,12 +12,13 @@ import re
 from collections.abc import Callable, Iterable
 
 from gateway.component.settings import BadSetting, read_settings
-from wkflow import CallError, Request, Transport, _wire
-from wkflow._address import MAX_BODY_BYTES
-from wkflow._gateway import Reply, check_token, parse_call, refusal, relay, reply_for
+from wkflow import CallError, Request, Transport
+from wkflow._core import wire
+from wkflow._core.address import MAX_BODY_BYTES
+from wkflow._core.gateway import Reply, check_token, parse_call, refusal, relay, reply_for
 
 # Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
-_EVENT_PATH = re.compile(rf"{_wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")
+_EVENT_PATH = re.compile(rf"{wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")
 
 
 class BodyCutShort(Exception):
@@ -65,9 +66,9 @@ def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: T
 
 
 def _is_workflow_route(request: Request) -> bool:
-    if request.method == _wire.EVENT[0] and _EVENT_PATH.fullmatch(request.path):
+    if request.method == wire.EVENT[0] and _EVENT_PATH.fullmatch(request.path):
         return True
-    return (request.method, request.path) in (_wire.START, _wire.STATUS, _wire.CANCEL)
+    return (request.method, request.path) in (wire.START, wire.STATUS, wire.CANCEL)
 
 
 def _read_body(incoming: Incoming) -> bytes:

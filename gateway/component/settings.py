@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from wkflow import CallError
-from wkflow._address import check_address
+from wkflow._core.address import check_address
 
 TOKEN = "WKFLOW_TOKEN"
 CLASSES = "WKFLOW_CLASSES"

@@ -3,11 +3,11 @@
 PYTEST_DONT_REWRITE: pytest would otherwise warn if this package was imported before it started.
 """
 
-from wkflow._call import Answer, AsyncTransport, CallError, Request, Transport
 from wkflow._client import AsyncClient, Client
-from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._core.call import Answer, AsyncTransport, CallError, Request, Transport
+from wkflow._core.errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._core.wire import STATES, Status
 from wkflow._transports.host import HostTransport
-from wkflow._wire import STATES, Status
 
 __all__ = [
     "STATES",

@@ -8,12 +8,12 @@ import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from wkflow import _arguments
-from wkflow._arguments import Body
-from wkflow._call import Answer, AsyncTransport, Request, Transport
+from wkflow._core import arguments
+from wkflow._core.arguments import Body
+from wkflow._core.call import Answer, AsyncTransport, Request, Transport
+from wkflow._core.wire import Status
 from wkflow._operations import Operations, output_of
 from wkflow._transports.host import IN_COMPONENT, HostTransport
-from wkflow._wire import Status
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -201,7 +201,7 @@ class AsyncClient:
 def _checked(
     class_name: str, timeout: float, transport: object, *http_options: object
 ) -> tuple[str, float]:
-    if _arguments.seconds("timeout", timeout) == 0:
+    if arguments.seconds("timeout", timeout) == 0:
         raise ValueError("timeout must be more than 0 seconds")
     if transport is not None and not callable(getattr(transport, "call", None)):
         raise TypeError("transport must have a call(request) method")
@@ -213,7 +213,7 @@ def _checked(
                 "a component has no HTTP transport: leave out url, token and ca_file to use the "
                 "host's call"
             )
-    return _arguments.text("class_name", class_name), timeout
+    return arguments.text("class_name", class_name), timeout
 
 
 def _repr(client: Client | AsyncClient, http: HTTPTransport | AsyncHTTPTransport | None) -> str:

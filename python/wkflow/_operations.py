@@ -11,11 +11,12 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from wkflow import _address, _arguments, _errors, _wire
-from wkflow._arguments import Body
-from wkflow._call import Answer, CallError, Request
-from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
-from wkflow._wire import Status
+from wkflow._core import arguments, errors, wire
+from wkflow._core.address import MAX_BODY_BYTES, check_address, check_sizes
+from wkflow._core.arguments import Body
+from wkflow._core.call import Answer, CallError, Request
+from wkflow._core.errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._core.wire import Status
 
 _FIRST_POLL_S = 0.001
 _LONGEST_POLL_S = 1.0
@@ -31,23 +32,23 @@ class Operations:
     sleep: Callable[[float], Awaitable[None]]
 
     async def start(self, id: str, input: Body) -> Status:
-        return _status_of(await self._send(id, _wire.START, _arguments.body("input", input)))
+        return _status_of(await self._send(id, wire.START, arguments.body("input", input)))
 
     async def status(self, id: str) -> Status:
-        return _status_of(await self._send(id, _wire.STATUS))
+        return _status_of(await self._send(id, wire.STATUS))
 
     async def send_event(self, id: str, name: str, payload: Body) -> None:
-        event_name = _arguments.utf8("name", name)
-        body = _arguments.body("payload", payload)
-        _body_of(await self._send(id, _wire.event_route(event_name), body, event_name))
+        event_name = arguments.utf8("name", name)
+        body = arguments.body("payload", payload)
+        _body_of(await self._send(id, wire.event_route(event_name), body, event_name))
 
     async def cancel(self, id: str) -> Status:
-        return _status_of(await self._send(id, _wire.CANCEL))
+        return _status_of(await self._send(id, wire.CANCEL))
 
     async def wait(self, id: str, timeout: float | None, event: str | None) -> Status:
-        timeout = math.inf if timeout is None else _arguments.seconds("timeout", timeout)
+        timeout = math.inf if timeout is None else arguments.seconds("timeout", timeout)
         if event is not None:
-            _arguments.utf8("event", event)
+            arguments.utf8("event", event)
         deadline = time.monotonic() + timeout
         poll_deadline = deadline if timeout > 0 else math.inf
         interval = _FIRST_POLL_S
@@ -72,12 +73,12 @@ class Operations:
     async def _poll(self, id: str, deadline: float) -> Status | WorkflowError:
         """A status, or a failure that may pass (W3). Any other failure is raised."""
         try:
-            answer = await self._send(id, _wire.STATUS, deadline=deadline)
+            answer = await self._send(id, wire.STATUS, deadline=deadline)
         except WorkflowError as error:
             if isinstance(error.__cause__, CallError) and error.__cause__.transient:
                 return error
             raise
-        return _errors.answer_error(answer) if answer.nothing_ran else _status_of(answer)
+        return errors.answer_error(answer) if answer.nothing_ran else _status_of(answer)
 
     def _gave_up(
         self, id: str, timeout: float, event: str | None, seen: Status | WorkflowError
@@ -97,17 +98,17 @@ class Operations:
         event_name: bytes = b"",
         deadline: float = math.inf,
     ) -> Answer:
-        id = _arguments.text("id", id)
+        id = arguments.text("id", id)
         address = f"{self.class_name}/{id}"
         deadline = min(deadline, time.monotonic() + self.timeout)
         try:
-            _address.check_address(self.class_name, id)
-            _address.check_sizes(body, event_name)
+            check_address(self.class_name, id)
+            check_sizes(body, event_name)
             answer = await self.call(Request(address, *route, body, deadline))
-            if len(answer.body) > _address.MAX_BODY_BYTES:
+            if len(answer.body) > MAX_BODY_BYTES:
                 raise CallError("too-large")
         except CallError as cause:
-            raise _errors.call_error(address, cause) from cause
+            raise errors.call_error(address, cause) from cause
         return answer
 
 
@@ -123,12 +124,12 @@ def _reached(status: Status, event: str | None) -> bool:
 
 def _body_of(answer: Answer) -> bytes:
     if answer.status != 200:
-        raise _errors.answer_error(answer)
+        raise errors.answer_error(answer)
     return answer.body
 
 
 def _status_of(answer: Answer) -> Status:
     try:
-        return _wire.decode_status(_body_of(answer))
-    except _wire.MalformedFrame as cause:
-        raise _errors.malformed_error() from cause
+        return wire.decode_status(_body_of(answer))
+    except wire.MalformedFrame as cause:
+        raise errors.malformed_error() from cause

@@ -40,7 +40,7 @@ def runner() -> None:
 
 def dev() -> None:
     """The whole project, and the development tools that are Python packages."""
-    from_pypi("dev", "-e", ".[conformance]", "--group", "dev")
+    from_pypi("dev", "-e", ".[conformance,build,otel]", "--group", "dev")
 
 
 def native() -> None:

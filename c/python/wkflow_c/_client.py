@@ -8,9 +8,10 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from _wkflow_c import ffi, lib
-from wkflow import Status, Transport, WaitTimeout, _arguments
-from wkflow._arguments import Body
+from wkflow import Status, Transport, WaitTimeout
 from wkflow._client import _checked
+from wkflow._core import arguments
+from wkflow._core.arguments import Body
 from wkflow._operations import output_of
 from wkflow_c._transports import Callback, call_transport, open_http
 from wkflow_c._values import c_bytes, c_milliseconds, c_string, exception_of, take_status
@@ -48,7 +49,7 @@ class Client:
             None if url is None else _raw("url", url),
             None if token is None else _raw("token", token),
             None if ca_file is None else os.fsencode(ca_file),
-            _arguments.count("retries", retries),
+            arguments.count("retries", retries),
         )
         self._http = self._open_http() if transport is None else None
 
@@ -58,7 +59,7 @@ class Client:
 
     def start(self, id: str | bytes, input: Body = b"") -> Status:
         """Start an instance. If one with this id is kept, change nothing and return its status."""
-        return self._status(lib.wk_workflow_start, id, c_bytes(_arguments.body("input", input)))
+        return self._status(lib.wk_workflow_start, id, c_bytes(arguments.body("input", input)))
 
     def status(self, id: str | bytes) -> Status:
         """Return where the instance stands."""
@@ -66,7 +67,7 @@ class Client:
 
     def send_event(self, id: str | bytes, name: str | bytes, payload: Body = b"") -> None:
         """Record an event for the instance, at most once."""
-        body = c_bytes(_arguments.body("payload", payload))
+        body = c_bytes(arguments.body("payload", payload))
         self._perform(lib.wk_workflow_send_event, id, _event_name("name", name), body)
 
     def cancel(self, id: str | bytes) -> Status:
@@ -77,7 +78,7 @@ class Client:
         self, id: str | bytes, timeout: float | None = 60, event: str | bytes | None = None
     ) -> Status:
         """Poll until the instance has finished, or waits for ``event``, and return that status."""
-        timeout = math.inf if timeout is None else _arguments.seconds("timeout", timeout)
+        timeout = math.inf if timeout is None else arguments.seconds("timeout", timeout)
         goal = _event_name("event", b"" if event is None else event)
         status, reached = _new_status(), ffi.new("bool *")
         self._perform(lib.wk_workflow_wait, id, goal, c_milliseconds(timeout), status, reached)
@@ -139,11 +140,11 @@ def _raw(name: str, value: str | bytes) -> bytes:
     """Keeps a lone surrogate, for C to refuse."""
     if isinstance(value, bytes):
         return value
-    return _arguments.text(name, value).encode("utf-8", "surrogatepass")
+    return arguments.text(name, value).encode("utf-8", "surrogatepass")
 
 
 def _event_name(name: str, value: str | bytes) -> tuple[Any, int]:
-    return c_bytes(value if isinstance(value, bytes) else _arguments.utf8(name, value))
+    return c_bytes(value if isinstance(value, bytes) else arguments.utf8(name, value))
 
 
 def _shown(value: str | bytes) -> str:

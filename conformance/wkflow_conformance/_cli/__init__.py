@@ -6,8 +6,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from wkflow._command import run_command
-from wkflow._text import printable
+from wkflow._core.command import run_command
+from wkflow._core.text import printable
 
 _USAGE_ERROR = 2
 _EXTRA = frozenset(

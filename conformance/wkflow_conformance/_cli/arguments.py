@@ -6,7 +6,7 @@ import argparse
 import math
 from pathlib import Path
 
-from wkflow._command import add_version
+from wkflow._core.command import add_version
 from wkflow_conformance._running import Options
 
 _EXIT_STATUS = """\

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 import wkflow
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import load_cases
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._cli.progress import progress

@@ -14,7 +14,7 @@ import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky, NoSuchExample
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import read_cases
 from wkflow_conformance._cases.model import Action, Case
 from wkflow_conformance._cases.notation import show

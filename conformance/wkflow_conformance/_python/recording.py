@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import wkflow
-from wkflow._transports.endpoint import call_target
+from wkflow._core.endpoint import call_target
 from wkflow.http import AsyncHTTPTransport, HTTPTransport
 from wkflow_conformance._cases.notation import show_body
 from wkflow_conformance._python.driver import Asynchronous, Blocking, Reply, serve

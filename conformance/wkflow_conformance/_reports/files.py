@@ -8,7 +8,7 @@ import json
 import re
 from xml.etree import ElementTree
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Column, Matrix, Verdict
 

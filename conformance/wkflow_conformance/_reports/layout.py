@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._results import Column, Matrix, Result, Verdict
 from wkflow_conformance._rules import GROUPS

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Column, Matrix, Verdict

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._mutants import Fate
 from wkflow_conformance._reports import layout

@@ -10,7 +10,7 @@ import pytest
 from fake_runner.tests.http import gateway_cases as cases
 from fake_runner.tests.http.wire import V1
 from wkflow import CallError, Client, Request, WorkflowError
-from wkflow._gateway import check_token, parse_call, relay
+from wkflow._core.gateway import check_token, parse_call, relay
 from wkflow_runner import Runner
 from wkflow_runner._http import calls
 
@@ -42,7 +42,9 @@ def test_only_the_token_passes(header):
 
 
 def test_the_shared_logic_needs_nothing_that_a_component_lacks():
-    check = "import sys, wkflow._gateway; assert not {'attrs', 'httpx', 'ssl'} & set(sys.modules)"
+    check = (
+        "import sys, wkflow._core.gateway; assert not {'attrs', 'httpx', 'ssl'} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

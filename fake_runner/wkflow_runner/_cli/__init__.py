@@ -6,8 +6,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from wkflow._command import run_command
-from wkflow._text import printable
+from wkflow._core.command import run_command
+from wkflow._core.text import printable
 from wkflow_runner import DatabaseError, ForkRefused, HistoryError, UnknownInstance
 from wkflow_runner._cli import records, replay, serve
 from wkflow_runner._cli.arguments import parse

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from wkflow import STATES
-from wkflow._command import add_version
+from wkflow._core.command import add_version
 
 SETTINGS = {
     "max_attempts": "attempts at a step",

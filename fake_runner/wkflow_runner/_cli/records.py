@@ -7,8 +7,8 @@ import json
 import shlex
 import sys
 
-from wkflow._cli.width import width
-from wkflow._text import format_time, printable
+from wkflow._core.text import format_time, printable
+from wkflow._core.width import width
 from wkflow_runner import ForkRefused
 from wkflow_runner._cli.exits import Exit
 from wkflow_runner._cli.sources import Json, open_source

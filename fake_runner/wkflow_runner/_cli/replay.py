@@ -12,7 +12,7 @@ from pathlib import Path
 
 import attrs
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_runner import History, check_replay, read_histories
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows

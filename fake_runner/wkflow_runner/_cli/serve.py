@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_runner import Config, Runner, Workflow
 from wkflow_runner._cli.arguments import SETTINGS
 from wkflow_runner._cli.exits import CommandError, Exit

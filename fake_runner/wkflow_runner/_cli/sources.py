@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
-from wkflow._transports.endpoint import find_endpoint
+from wkflow._core.endpoint import find_endpoint
 from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._cli.exits import CommandError
 from wkflow_runner._names import check_class, check_names

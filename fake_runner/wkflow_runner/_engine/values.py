@@ -6,9 +6,9 @@ import inspect
 import json
 from typing import Any, TypeAlias
 
-from wkflow import _arguments
-from wkflow._address import MAX_BODY_BYTES, MAX_EVENT_NAME_BYTES
-from wkflow._errors import cut
+from wkflow._core import arguments
+from wkflow._core.address import MAX_BODY_BYTES, MAX_EVENT_NAME_BYTES
+from wkflow._core.errors import cut
 
 Result: TypeAlias = bytes | str
 """A step's result as it is recorded: its own bytes, or JSON text."""
@@ -56,7 +56,7 @@ def decode_result(result: Result) -> Any:
 
 def encode_output(value: Any) -> bytes:
     """Raise `TypeError` or `ValueError`, with the whole message, if no status can carry it."""
-    output = b"" if value is None else _arguments.body("the workflow's output", value)
+    output = b"" if value is None else arguments.body("the workflow's output", value)
     if len(output) > MAX_OUTPUT_BYTES:
         raise ValueError(
             f"the workflow's output takes {len(output)} bytes, and the limit is {MAX_OUTPUT_BYTES}"
@@ -65,9 +65,9 @@ def encode_output(value: Any) -> bytes:
 
 
 def checked_name(name: str) -> str:
-    if len(_arguments.utf8("name", name)) > MAX_EVENT_NAME_BYTES:
+    if len(arguments.utf8("name", name)) > MAX_EVENT_NAME_BYTES:
         raise ValueError(f"name must be at most {MAX_EVENT_NAME_BYTES} bytes")
-    return _arguments.text("name", name)
+    return arguments.text("name", name)
 
 
 def error_text(error: BaseException) -> str:

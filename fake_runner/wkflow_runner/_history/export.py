@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import attrs
 
 from wkflow import STATES, CallError
-from wkflow._address import check_address
+from wkflow._core.address import check_address
 from wkflow_runner._clock import END_OF_TIME
 from wkflow_runner._engine.records import Failure, Kind, Position, PositionState
 from wkflow_runner._engine.values import Result, encode_result

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_runner._errors import HistoryError
 from wkflow_runner._history.export import from_json
 from wkflow_runner._history.records import History

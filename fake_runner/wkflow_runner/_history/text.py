@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from wkflow._text import format_time
+from wkflow._core.text import format_time
 from wkflow_runner._clock import END_OF_TIME
 from wkflow_runner._engine.records import Position, Standing
 from wkflow_runner._engine.values import quoted

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from starlette.types import Receive, Send
 
-from wkflow._gateway import Reply
+from wkflow._core.gateway import Reply
 
 
 class ClientLeft(Exception):

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 import attrs
 from starlette.types import Receive, Scope, Send
 
-from wkflow._address import MAX_BODY_BYTES
-from wkflow._call import CallError, Request
-from wkflow._gateway import Reply, check_token, parse_call, refusal, reply_for
+from wkflow._core.address import MAX_BODY_BYTES
+from wkflow._core.call import CallError, Request
+from wkflow._core.gateway import Reply, check_token, parse_call, refusal, reply_for
 from wkflow_runner._http.asgi import read_body, send_reply
 from wkflow_runner._http.connection import Line
 from wkflow_runner._http.delivery import deliver

@@ -16,11 +16,11 @@ from starlette.datastructures import QueryParams
 from starlette.routing import compile_path
 from starlette.types import Receive, Scope
 
-from wkflow._gateway import Reply
+from wkflow._core.fields import Fields
+from wkflow._core.gateway import Reply
 from wkflow_runner import DatabaseError, ForkRefused, UnknownInstance
 from wkflow_runner._http.asgi import read_body
 from wkflow_runner._http.connection import Line
-from wkflow_runner._http.fields import Fields
 from wkflow_runner._http.routes import ROUTES, NotFound
 from wkflow_runner._http.site import Site
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from http.client import responses
 
-from wkflow._gateway import Reply
+from wkflow._core.gateway import Reply
 from wkflow_runner._http.connection import Line
 from wkflow_runner._http.faults import Delivery
 

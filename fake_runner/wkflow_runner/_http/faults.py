@@ -11,9 +11,9 @@ from typing import Any, cast, get_args
 
 import attrs
 
-from wkflow._call import CallError, CallErrorKind
-from wkflow._gateway import Reply, reply_for
-from wkflow_runner._http.fields import Fields
+from wkflow._core.call import CallError, CallErrorKind
+from wkflow._core.fields import Fields
+from wkflow._core.gateway import Reply, reply_for
 from wkflow_runner._http.request_log import OPERATIONS, Seen
 
 MAX_FAULTS = 10_000

@@ -7,7 +7,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 
-from wkflow._gateway import Reply, check_token, refusal
+from wkflow._core.gateway import Reply, check_token, refusal
 
 _HOST = re.compile(rb"(?:\[(?P<ipv6>[^\]]*)\]|(?P<name>[^:]*))(?::\d*)?")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from importlib import resources
 
-from wkflow._gateway import Reply
+from wkflow._core.gateway import Reply
 
 _SCRIPT = "text/javascript; charset=utf-8"
 PATHS = {

@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
-from wkflow import _wire
-from wkflow._gateway import Reply
+from wkflow._core import wire
+from wkflow._core.gateway import Reply
 from wkflow_runner._history.export import bytes_json
 
 MAX_REQUESTS = 1000
@@ -18,10 +18,10 @@ MAX_BYTES = 64 * 2**20
 """Room for one call of the largest size, both ways, among others."""
 
 OPERATIONS = {
-    _wire.START: "start",
-    _wire.STATUS: "status",
-    _wire.EVENT: "event",
-    _wire.CANCEL: "cancel",
+    wire.START: "start",
+    wire.STATUS: "status",
+    wire.EVENT: "event",
+    wire.CANCEL: "cancel",
 }
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import attrs
 
 from wkflow import STATES
+from wkflow._core.fields import Fields, decode_bytes
 from wkflow_runner import History, Mock, Runner, check_replay
-from wkflow_runner._http.fields import Fields, decode_bytes
 from wkflow_runner._http.site import Site
 from wkflow_runner.orders import Ledger, Orders
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from wkflow import STATES, _arguments
+from wkflow import STATES
+from wkflow._core import arguments
 from wkflow_runner._engine.records import Failure, Position
 from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.records import Event, History, Instance, Page
@@ -47,9 +48,9 @@ class Catalog:
         """List instances by class and id. Pass a page's ``next`` as ``after`` to go on."""
         if state is not None and state not in STATES:
             raise ValueError(f"state must be one of {', '.join(STATES)}, not {state!r}")
-        if not 1 <= _arguments.count("limit", limit) <= _MAX_PAGE:
+        if not 1 <= arguments.count("limit", limit) <= _MAX_PAGE:
             raise ValueError(f"limit must be 1 to {_MAX_PAGE}, not {limit}")
-        after_class, slash, after_id = _arguments.utf8("after", after or "").decode().partition("/")
+        after_class, slash, after_id = arguments.utf8("after", after or "").decode().partition("/")
         if after and not (slash and class_name in (None, after_class)):
             raise ValueError(
                 f'after must be {shown(class_name or "CLASS")}/ID, not "{shown(after)}"'
@@ -78,8 +79,8 @@ class Catalog:
 
     def history(self, class_name: str, id: str) -> History:
         """All that is recorded about an instance. Raises `UnknownInstance`."""
-        _arguments.utf8("class_name", class_name)
-        _arguments.utf8("id", id)
+        arguments.utf8("class_name", class_name)
+        arguments.utf8("id", id)
         with self._database.snapshot():
             rows = self._database.read(
                 f"SELECT key, output, error, {_INSTANCE} FROM instances WHERE class = ? AND id = ?",

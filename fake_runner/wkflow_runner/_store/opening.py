@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._store.database import Database
 from wkflow_runner._store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA, TABLES

@@ -8,14 +8,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from wkflow._address import MAX_BODY_BYTES
 from wkflow._cli import output
 from wkflow._cli.arguments import Exit, parse
 from wkflow._cli.progress import Progress
 from wkflow._client import Client
-from wkflow._command import run_command
-from wkflow._errors import WaitTimeout, WorkflowError, WorkflowFailed
-from wkflow._wire import Status
+from wkflow._core.address import MAX_BODY_BYTES
+from wkflow._core.command import run_command
+from wkflow._core.errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._core.wire import Status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

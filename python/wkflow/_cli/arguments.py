@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from wkflow._command import add_version
-from wkflow._text import printable
+from wkflow._core.command import add_version
+from wkflow._core.text import printable
 
 _EXIT_CODES = """\
 exit codes:

@@ -7,10 +7,10 @@ import base64
 import json
 import sys
 
-from wkflow._call import CallError
-from wkflow._errors import WorkflowError
-from wkflow._text import format_time, printable
-from wkflow._wire import Status
+from wkflow._core.call import CallError
+from wkflow._core.errors import WorkflowError
+from wkflow._core.text import format_time, printable
+from wkflow._core.wire import Status
 
 MAYBE_RECORDED = "the event may have been recorded; sending it again could record a second one"
 

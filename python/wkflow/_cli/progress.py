@@ -7,11 +7,11 @@ import shutil
 import sys
 import time
 
-from wkflow._call import Answer, CallError, Request, Transport
 from wkflow._cli.output import advice_for, complain
-from wkflow._cli.width import cut
-from wkflow._text import printable
-from wkflow._wire import MalformedFrame, decode_status
+from wkflow._core.call import Answer, CallError, Request, Transport
+from wkflow._core.text import printable
+from wkflow._core.width import cut
+from wkflow._core.wire import MalformedFrame, decode_status
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import random
 import time
 
-from wkflow import _wire
-from wkflow._call import Answer, CallError, Request
+from wkflow._core import wire
+from wkflow._core.call import Answer, CallError, Request
 from wkflow._transports.response import Response
 
-_SAFE_TO_REPEAT = frozenset({_wire.START, _wire.STATUS, _wire.CANCEL})
+_SAFE_TO_REPEAT = frozenset({wire.START, wire.STATUS, wire.CANCEL})
 _FIRST_BACKOFF_S = 0.05
 _LONGEST_BACKOFF_S = 2.0
 _LONGEST_PAUSE_S = 2**31 - 1  # Any more may overflow time.sleep.

@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx
 
-from wkflow._call import CallError, Request
-from wkflow._transports.ca_file import context_trusting
-from wkflow._transports.endpoint import Endpoint, call_target
+from wkflow._core.ca_file import context_trusting
+from wkflow._core.call import CallError, Request
+from wkflow._core.endpoint import Endpoint, call_target
 from wkflow._transports.pool import IDLE_S
 
 FAILURES = (httpx.TransportError, OSError)

@@ -7,7 +7,7 @@ import importlib
 import sys
 from typing import Any
 
-from wkflow._call import Answer, CallError, CallErrorKind, Request
+from wkflow._core.call import Answer, CallError, CallErrorKind, Request
 from wkflow._transports.response import retry_after_seconds
 
 IN_COMPONENT = sys.platform == "wasi"

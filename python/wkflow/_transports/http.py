@@ -12,8 +12,9 @@ from collections.abc import AsyncGenerator, Iterable
 import anyio
 import httpx
 
-from wkflow import _arguments
-from wkflow._call import Answer, CallError, Request
+from wkflow._core import arguments
+from wkflow._core.call import Answer, CallError, Request
+from wkflow._core.endpoint import find_endpoint
 from wkflow._transports.attempts import Attempts
 from wkflow._transports.connection import (
     FAILURES,
@@ -23,7 +24,6 @@ from wkflow._transports.connection import (
     http_request,
 )
 from wkflow._transports.deadline import DeadlineConnection
-from wkflow._transports.endpoint import find_endpoint
 from wkflow._transports.pool import Pool
 from wkflow._transports.response import Response
 
@@ -37,7 +37,7 @@ class _Settings:
         ca_file: str | os.PathLike[str] | None,
     ) -> None:
         self._endpoint = find_endpoint(url, token)
-        self._retries = _arguments.count("retries", retries)
+        self._retries = arguments.count("retries", retries)
         self._options = connection_options(self._endpoint, ca_file)
 
     @property

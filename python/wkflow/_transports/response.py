@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import get_args
 
-from wkflow import _errors
-from wkflow._address import MAX_BODY_BYTES
-from wkflow._call import Answer, CallError, CallErrorKind
+from wkflow._core import errors
+from wkflow._core.address import MAX_BODY_BYTES
+from wkflow._core.call import Answer, CallError, CallErrorKind
 
 _CALL_ERROR_KINDS: dict[str, CallErrorKind] = {kind: kind for kind in get_args(CallErrorKind)}
 
@@ -51,12 +51,12 @@ class Response:
     def meaning(self) -> Answer | CallError:
         body = bytes(self._body)
         if (kind := self._headers.get(b"wkflow-call-error")) is not None:  # H3
-            return CallError(_CALL_ERROR_KINDS.get(kind, "failed"), _errors.lossy(body))
+            return CallError(_CALL_ERROR_KINDS.get(kind, "failed"), errors.lossy(body))
         if self._headers.get(b"wkflow-relayed") == "1":  # H2
             return Answer(self._status, body, self.retry_after)
         # An error page may quote the request (H1).
         masked = body.replace(self._token.encode(), b"*" * len(self._token))
-        text = _errors.cut(_errors.answer_text(masked), _MAX_STRANGER_TEXT_BYTES)
+        text = errors.cut(errors.answer_text(masked), _MAX_STRANGER_TEXT_BYTES)
         return CallError(  # H4
             "failed",
             f"HTTP {self._status}: {text}",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
-from wkflow._call import CallError
+from wkflow._core.call import CallError
 
 MAX_ID_BYTES = 256
 MAX_BODY_BYTES = 16_777_216
@@ -13,6 +14,20 @@ MAX_EVENT_NAME_BYTES = 31_727
 _CLASS = re.compile(r"[a-z][a-z0-9-]{0,63}")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SLASH_OR_CONTROL = re.compile(r"[/\x00-\x1f\x7f-\x9f]")
+
+
+class Address(NamedTuple):
+    class_name: str
+    id: str
+
+    @classmethod
+    def split(cls, text: str) -> Address:
+        """The two parts of ``class/id``, which `check_address` may yet refuse."""
+        class_name, _, id = text.partition("/")
+        return cls(class_name, id)
+
+    def __str__(self) -> str:
+        return f"{self.class_name}/{self.id}"
 
 
 def check_address(class_name: str, id: str) -> None:

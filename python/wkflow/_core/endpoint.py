@@ -9,14 +9,14 @@ import urllib.request
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from wkflow import _arguments
-from wkflow._call import Request
+from wkflow._core import arguments
+from wkflow._core.address import Address
+from wkflow._core.call import Request
+from wkflow._core.token import ASCII_SPACE, VISIBLE_ASCII, checked_token
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
 _MAX_HOST_BYTES = 254
-_SPACE = " \t\n\v\f\r"
-_VISIBLE_ASCII = re.compile(r"[!-~]*")
 _URL = re.compile(
     r"(?:(?P<scheme>[^:/]*)://)?(?P<host>\[[^/]*\]|[^:/]*)(?::(?P<port>[^/]*))?(?P<path>/.*)?"
 )
@@ -59,15 +59,13 @@ class Endpoint:
 
 def call_target(request: Request) -> str:
     """What follows the base URL (H1)."""
-    class_name, _, id = request.address.partition("/")
+    class_name, id = Address.split(request.address)
     return f"/call/{quote(class_name, safe='')}/{quote(id, safe='')}{request.path}"
 
 
 def find_endpoint(url: str | None, token: str | None) -> Endpoint:
     """Use what is given, else the environment, else the default."""
-    token_source, token = _setting("token", token, "WKFLOW_TOKEN", "")
-    if not _VISIBLE_ASCII.fullmatch(token):
-        raise ValueError(f"invalid {token_source}: it must be visible ASCII, with no spaces")
+    token = checked_token(*_setting("token", token, "WKFLOW_TOKEN", ""))
     url_source, url = _setting("url", url, "WKFLOW_URL", DEFAULT_URL)
     try:
         return _parse(url, token)
@@ -78,12 +76,12 @@ def find_endpoint(url: str | None, token: str | None) -> Endpoint:
 
 def _setting(name: str, given: str | None, variable: str, default: str) -> tuple[str, str]:
     if given is not None:
-        return name, _arguments.text(name, given).strip(_SPACE)
-    return variable, os.environ.get(variable, "").strip(_SPACE) or default
+        return name, arguments.text(name, given).strip(ASCII_SPACE)
+    return variable, os.environ.get(variable, "").strip(ASCII_SPACE) or default
 
 
 def _parse(url: str, token: str) -> Endpoint:
-    if not _VISIBLE_ASCII.fullmatch(url):
+    if not VISIBLE_ASCII.fullmatch(url):
         raise ValueError("it has a space, a control character or a character outside ASCII")
     if "?" in url or "#" in url:
         raise ValueError("it must not have a query or a fragment")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 CallErrorKind = Literal["invalid-address", "reentrant", "too-large", "timeout", "failed"]
 
@@ -35,6 +35,27 @@ class Answer:
     def nothing_ran(self) -> bool:
         """Whether the host turned the call away, so that even an event may be sent again (H7)."""
         return self.status in (429, 503) and self.retry_after is not None
+
+
+Headers: TypeAlias = tuple[tuple[str, str], ...]
+"""Names are in lower case."""
+
+
+class Message(NamedTuple):
+    """A call as an actor receives it. Unlike a client's `Request`, it can have headers."""
+
+    method: str
+    path: str
+    body: bytes = b""
+    headers: Headers = ()
+
+
+class Response(NamedTuple):
+    """An actor's answer to a `Message`."""
+
+    status: int
+    body: bytes = b""
+    headers: Headers = ()
 
 
 class CallError(Exception):

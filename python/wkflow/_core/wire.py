@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from dataclasses import dataclass, field
 
 STATES = ("running", "waiting", "completed", "failed", "cancelled")
@@ -11,6 +12,15 @@ START = ("POST", f"{PREFIX}/start")
 STATUS = ("GET", f"{PREFIX}/status")
 EVENT = ("POST", f"{PREFIX}/event")
 CANCEL = ("POST", f"{PREFIX}/cancel")
+OPERATIONS = {START: "start", STATUS: "status", EVENT: "event", CANCEL: "cancel"}
+
+_u32 = struct.Struct(">I").pack
+_u64 = struct.Struct(">Q").pack
+
+
+def operation_of(method: str, path: str) -> str | None:
+    """Which of the four operations a request is, if any. ``path`` may have a query."""
+    return OPERATIONS.get((method, path.partition("?")[0]))
 
 
 def event_route(name: bytes) -> tuple[str, str]:
@@ -43,6 +53,27 @@ class Status:
 
 class MalformedFrame(ValueError):
     """The bytes are not a status frame."""
+
+
+def encode_status(
+    state: str,
+    wake_at: int | None = None,
+    names: str | None = None,
+    output: bytes | None = None,
+    error: str | None = None,
+    positions: int = 0,
+) -> bytes:
+    """Write a status frame. ``names`` has a newline between one event name and the next."""
+    state_bytes, name_bytes = state.encode(), (names or "").encode()
+    output_bytes, error_bytes = output or b"", (error or "").encode()
+    return b"".join((
+        _u32(len(state_bytes)), state_bytes,
+        _u64(wake_at or 0),
+        _u32(len(name_bytes)), name_bytes,
+        _u64(output is not None), _u32(len(output_bytes)), output_bytes,
+        _u32(len(error_bytes)), error_bytes,
+        _u64(positions),
+    ))  # fmt: skip
 
 
 def decode_status(frame: bytes) -> Status:

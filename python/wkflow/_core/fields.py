@@ -7,7 +7,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
-from wkflow._text import printable
+from wkflow._core.text import printable
 
 T = TypeVar("T")
 

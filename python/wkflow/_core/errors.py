@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from wkflow._call import Answer, CallError
-from wkflow._wire import Status
+from wkflow._core.call import Answer, CallError
+from wkflow._core.wire import Status
 
 ErrorKind = Literal["unknown", "finished", "call", "refused"]
 
@@ -26,7 +26,7 @@ _CALL_MESSAGES = {
 }
 
 # Unicode's White_Space. A bare strip() would also take U+001C to U+001F.
-_WHITE_SPACE = (
+WHITE_SPACE = (
     "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
 )
@@ -118,7 +118,7 @@ def lossy(data: bytes) -> str:
 
 def answer_text(body: bytes) -> str:
     """A body as it is shown in a message (E6)."""
-    return lossy(body).strip(_WHITE_SPACE)
+    return lossy(body).strip(WHITE_SPACE)
 
 
 def shown_address(address: str) -> str:

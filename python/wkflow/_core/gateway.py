@@ -11,8 +11,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
-from wkflow._address import check_address, check_sizes
-from wkflow._call import Answer, CallError, Request, Transport
+from wkflow._core.address import check_address, check_sizes
+from wkflow._core.call import Answer, CallError, Request, Transport
 
 _CALL = re.compile(r"/call/(?P<class_name>[^/?]*)/(?P<id>[^/?]*)(?P<path>/.*)", re.DOTALL)
 _BROKEN_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")

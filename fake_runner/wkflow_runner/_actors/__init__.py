@@ -1,0 +1,1 @@
+"""What a served class can be: a Python workflow, or a component."""
