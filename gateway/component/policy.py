@@ -1,7 +1,7 @@
 """What the gateway lets through. It does no I/O: the component supplies the request and the host.
 
-H1 to H3 are `wkflow._core.gateway`, which the fake runner serves too. A real host has other actors and
-other routes, so this adds the settings and the lists of what may be reached.
+H1 to H3 are `wkflow._core.gateway`, which the fake runner serves too. A real host has other
+actors and other routes, so this adds the settings and the lists of what may be reached.
 """
 
 from __future__ import annotations
