@@ -12,8 +12,8 @@ from conformance.tests.command import ROOT
 from wkflow_conformance._cases.loading import load_cases
 from wkflow_conformance._cases.notation import expected_bytes, from_bytes, show, to_bytes
 from wkflow_conformance._cases.replies import encode_frame
+from wkflow_conformance._files import Table, parse_toml
 from wkflow_conformance._rules import RULES, WITHOUT_CASES
-from wkflow_conformance._tables import Table, parse_toml
 
 PROTOCOL = "".join(
     (ROOT / "docs" / page).read_text() for page in ["protocol.md", "fake-vs-real.md"]
@@ -67,7 +67,7 @@ NEAR_MARKUP = [b"<ff>", b"<...>", b"<2*", b"<", b"<" * 20, b">" * 20, b"a" * 20,
 @given(st.lists(st.binary(max_size=3) | st.sampled_from(NEAR_MARKUP)))
 def test_bytes_as_shown_read_back_as_the_same_bytes(parts):
     data = b"".join(parts)
-    written = parse_toml(f"it = {show(data)}", "here").take("it", str)
+    written = parse_toml(f"it = {show(data)}", "here").text("it")
 
     assert show(data).isprintable()
     assert expected_bytes(written) == to_bytes(from_bytes(data)) == data
@@ -86,22 +86,22 @@ def test_list_shows_cases_by_rule(command):
     [
         ('rules = ["Z1"]\nexpect = "ok"', "rules must list ids"),
         ('needs = ["magic"]\nexpect = "ok"', "needs may list only"),
-        ("", "expect is missing"),
+        ("", '"expect" is missing'),
         ("expect = []", "it must allow some outcome"),
         ('expect = "fine"', "an outcome is a table or one of ok, unknown"),
-        ('expect = { state = "running", postions = 1 }', "unknown key 'postions'"),
-        ('expect = { call = "x" }', "undelivered is missing"),
-        ('expect = "ok"\nrequets = 1', "unknown key 'requets'"),
-        ('expect = "ok"\nrequests = [1]', "requests must be a number or a [low, high] pair"),
-        ('expect = "ok"\nstored = { event = [] }', "unknown key 'event'"),
+        ('expect = { state = "running", postions = 1 }', 'unknown field "postions"'),
+        ('expect = { call = "x" }', '"undelivered" is missing'),
+        ('expect = "ok"\nrequets = 1', 'unknown field "requets"'),
+        ('expect = "ok"\nrequests = [1]', '"requests" must be a number or a [low, high]'),
+        ('expect = "ok"\nstored = { event = [] }', 'unknown field "stored.event"'),
         ('expect = "ok"\nreply = "vanish"', "a reply is a table or one of"),
-        ('expect = "ok"\nreply = { frame = { wake_at = -1 } }', "wake_at must be a number of 64"),
+        ('expect = "ok"\nreply = { frame = { wake_at = -1 } }', '"frame.wake_at" must be a number'),
         ('client = { class = "a<00>" }\nexpect = "ok"', "a class never holds NUL"),
-        ('do = "jump"', "do must be one of"),
+        ('do = "jump"', '"do" must be one of'),
         ('steps = [{ do = "advance", ms = 1 }]', "it has no operation"),
-        ('steps = [{ expect = "ok" }, { do = "advance" }]', "step 2: ms is missing"),
+        ('steps = [{ expect = "ok" }, { do = "advance" }]', 'step 2: "ms" is missing'),
         ('portable = true\nrequests = 2\nexpect = "ok"', "a portable case may use nothing"),
-        ('portable = true\ndo = "http"\nexpect = "ok"', "line is missing"),
+        ('portable = true\ndo = "http"\nexpect = "ok"', '"line" is missing'),
         ('do = "http"\nline = "GET /"\nexpect = "ok"', "an http step must be portable"),
         ('portable = true\nreply = "stall"\nexpect = "ok"', "a portable case may use nothing"),
     ],

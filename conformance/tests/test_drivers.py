@@ -19,8 +19,8 @@ CRASHES = {
     "prints-a-list": "printed junk (it is not an object)",
     "prints-deep-json": "printed junk",
     "prints-bad-hex": "printed junk (non-hexadecimal",
-    "prints-a-wrong-type": "undelivered must be a boolean",
-    "leaves-a-key-out": "waiting_for is missing",
+    "prints-a-wrong-type": '"undelivered" must be true or false',
+    "leaves-a-key-out": '"waiting_for" is missing',
     "prints-another-result": "result must be ok, status, error or rejected",
     "prints-twice": "printed junk",
     "prints-for-ever": "printed junk with no end",
@@ -248,8 +248,8 @@ def test_a_wrong_argument_is_named(command, arguments, problem):
 @pytest.mark.parametrize(
     ("manifest", "problem"),
     [
-        ("biuld = []", "unknown key 'biuld'"),
-        ('build = ["make"]', "build must be a list of lists"),
+        ("biuld = []", 'unknown field "biuld"'),
+        ('build = ["make"]', '"build[0]" must be an array'),
         ("build = [[]]", "a command is a list of strings"),
         ("build = [", "is not TOML"),
     ],

@@ -18,7 +18,7 @@ import attrs
 
 import wkflow
 from wkflow_conformance._driver import Crash, Driver
-from wkflow_conformance._tables import InputError, read_toml
+from wkflow_conformance._files import InputError, Table, read_toml
 
 DRIVERS_FOLDER = Path("conformance", "drivers")
 
@@ -180,13 +180,13 @@ def _python(name: str) -> Client:
 def _read_manifest(path: Path) -> Iterator[Client]:
     root = path.parents[3]
     manifest = read_toml(path)
-    drivers = manifest.take_table("drivers")
+    drivers = manifest.nested("drivers", {})
     manifest.finish()
-    if not (names := tuple(drivers.keys_left())):
+    if not (names := tuple(drivers.names())):
         raise manifest.error("it declares no [drivers.NAME]")
     for name in names:
-        table = drivers.take_table(name)
-        run, builds = table.take_list("run", str), table.take_list("build", list, [])
+        table = Table(drivers.typed(name, dict), f"{path}: {name}")
+        run, builds = table.array("run", of=str), table.array("build", [], of=list)
         if not _NAME.fullmatch(name):
             raise table.error("a driver's name is letters, digits and hyphens")
         if not all(words and all(isinstance(w, str) for w in words) for words in [run, *builds]):
@@ -199,9 +199,9 @@ def _read_manifest(path: Path) -> Iterator[Client]:
             folder=folder,
             build_folder=root / "build" / "conformance" / name,
             builds=tuple(tuple(command) for command in builds),
-            sources=(str(folder), *table.take_list("sources", str, [])),
-            env=table.take_strings("env"),
-            known_failing=table.take_strings("known_failing"),
+            sources=(str(folder), *table.array("sources", [], of=str)),
+            env=table.strings("env"),
+            known_failing=table.strings("known_failing"),
             mutants_file=path.with_name("mutants.toml"),
             siblings=names,
             arguments=("--client", name),

@@ -17,7 +17,7 @@ from typing import Any
 from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import FEATURES
 from wkflow_conformance._cases.outcomes import Outcome
-from wkflow_conformance._tables import InputError, Table
+from wkflow_conformance._files import InputError, Table
 
 _PROTOCOL = 1
 _LONGEST_LINE_BYTES = 80 * 2**20  # Twice the hex of the largest body, and more.
@@ -74,13 +74,13 @@ class Driver:
 
         (line,) = self._exchange(b"", 1)
         with self._reading(line) as greeting:
-            if greeting.take("protocol", int) != _PROTOCOL:
+            if greeting.typed("protocol", int) != _PROTOCOL:
                 raise greeting.error(f"protocol must be {_PROTOCOL}")
-            self.features = frozenset(greeting.take_list("features", str))
+            self.features = frozenset(greeting.array("features", of=str))
             if not self.features <= set(FEATURES):
                 raise greeting.error(f"the features are {', '.join(FEATURES)}")
-            self.max_body_bytes: int | None = greeting.take("max_body_bytes", int, None)
-            self.max_body_reason: str = greeting.take("max_body_reason", str, "no reason given")
+            self.max_body_bytes: int | None = greeting.typed("max_body_bytes", int, None)
+            self.max_body_reason: str = greeting.text("max_body_reason", "no reason given")
 
     @property
     def is_open(self) -> bool:
@@ -94,7 +94,7 @@ class Driver:
             with self._reading(line) as reply:
                 outcomes.append(_outcome(reply))
                 if self._records_calls:
-                    self._calls += [(c["sent"], c["got"]) for c in reply.take("calls", list, [])]
+                    self._calls += [(c["sent"], c["got"]) for c in reply.array("calls", [])]
         return outcomes
 
     def take_calls(self) -> list[tuple[str, str]]:
@@ -170,7 +170,7 @@ class Driver:
             fields = json.loads(line)
             if not isinstance(fields, dict):
                 raise ValueError("it is not an object")
-            yield Table({k: v for k, v in fields.items() if v is not None}, "in its reply")
+            yield Table(fields, "in its reply")
         except (ValueError, RecursionError, InputError) as error:
             reason = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
             raise self._crash(f"the driver printed junk ({reason}): {_excerpt(line)}") from None
@@ -187,24 +187,24 @@ class Driver:
 
 def _outcome(reply: Table) -> Outcome:
     def optional(key: str, convert: Any) -> Any:
-        return convert(reply.take(key, str)) if key in reply else None
+        return convert(reply.text(key)) if key in reply else None
 
-    outcome: Outcome = {"result": reply.take("result", str)}
+    outcome: Outcome = {"result": reply.text("result")}
     if outcome["result"] == "status":
-        outcome["state"] = reply.take("state", str)
+        outcome["state"] = reply.text("state")
         outcome["wake_at"] = optional("wake_at", int)
-        outcome["waiting_for"] = [bytes.fromhex(n) for n in reply.take_list("waiting_for", str)]
+        outcome["waiting_for"] = [bytes.fromhex(n) for n in reply.array("waiting_for", of=str)]
         outcome["output"] = optional("output", bytes.fromhex)
         outcome["error"] = optional("error", bytes.fromhex)
-        outcome["positions"] = int(reply.take("positions", str))
-        outcome |= reply.take_optional({"reached": bool})
+        outcome["positions"] = int(reply.text("positions"))
+        outcome |= reply.present({"reached": bool})
     elif outcome["result"] == "error":
-        outcome["kind"] = reply.take("kind", str)
-        outcome["status"] = reply.take("status", int)
-        outcome["message"] = bytes.fromhex(reply.take("message", str))
-        outcome["undelivered"] = reply.take("undelivered", bool)
+        outcome["kind"] = reply.text("kind")
+        outcome["status"] = reply.typed("status", int)
+        outcome["message"] = bytes.fromhex(reply.text("message"))
+        outcome["undelivered"] = reply.flag("undelivered")
     elif outcome["result"] == "rejected":
-        outcome["message"] = bytes.fromhex(reply.take("message", str))
+        outcome["message"] = bytes.fromhex(reply.text("message"))
     elif outcome["result"] != "ok":
         raise reply.error("result must be ok, status, error or rejected")
     return outcome

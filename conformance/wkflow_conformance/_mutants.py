@@ -13,10 +13,10 @@ import attrs
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._clients import Client, locked
 from wkflow_conformance._driver import Crash
+from wkflow_conformance._files import Table, read_toml
 from wkflow_conformance._results import Result, Verdict
 from wkflow_conformance._rules import RULES
 from wkflow_conformance._running import Options, empty_column, fill_column
-from wkflow_conformance._tables import read_toml
 
 
 @attrs.frozen
@@ -42,13 +42,13 @@ def read_mutants(client: Client) -> list[Mutant]:
     if client.mutants_file is None or not client.mutants_file.exists():
         return []
     file = read_toml(client.mutants_file)
-    tables = file.take_table("mutants")
+    tables = file.nested("mutants", {})
     file.finish()
     mutants = []
-    for name in tables.keys_left():
-        table = tables.take_table(name)
+    for name in tables.names():
+        table = Table(tables.typed(name, dict), f"{file.where}: {name}")
         driver, rule, path, find, replace = (
-            table.take(key, str) for key in ("driver", "rule", "file", "find", "replace")
+            table.text(key) for key in ("driver", "rule", "file", "find", "replace")
         )
         table.finish()
         if rule not in RULES:

@@ -11,8 +11,8 @@ from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operat
 from wkflow_conformance._cases.notation import Between, to_bytes
 from wkflow_conformance._cases.outcomes import expected_outcomes, take_number
 from wkflow_conformance._cases.replies import to_fault
+from wkflow_conformance._files import InputError, Table, read_toml
 from wkflow_conformance._rules import RULES
-from wkflow_conformance._tables import InputError, Table, read_toml
 
 FEATURES = ("http", "wait", "raw", "threads", "short-messages")
 
@@ -81,10 +81,10 @@ def load_cases(files: Iterable[Path] = ()) -> list[Case]:
 
 
 def read_cases(file: Table) -> list[Case]:
-    defaults = file.take("defaults", dict, {})
+    defaults = file.typed("defaults", dict, {})
     cases = []
-    for name in file.keys_left():
-        own = file.take(name, dict)
+    for name in file.names():
+        own = file.typed(name, dict)
         table = Table({**defaults, **own}, f"{file.where}: {name}")
         cases.append(_case(name, table, Table(defaults, file.where)))
     return cases
@@ -93,23 +93,23 @@ def read_cases(file: Table) -> list[Case]:
 def _case(name: str, table: Table, defaults: Table) -> Case:
     if not _NAME.fullmatch(name):
         raise table.error("a case's name is lower-case words joined by hyphens")
-    rules, needs = table.take_list("rules", str), table.take_list("needs", str, [])
+    rules, needs = table.array("rules", of=str), table.array("needs", [], of=str)
     if not rules or not set(rules) <= set(RULES):
         raise table.error("rules must list ids of the protocol's rules, such as S4")
     if not set(needs) <= set(FEATURES):
         raise table.error(f"needs may list only {', '.join(FEATURES)}")
-    portable = table.take("portable", bool, False)
-    id = table.take("id", str, "{run}" if portable else "o-1")
-    workflow = _workflow(table.take("workflow", list, []), table.where)
+    portable = table.flag("portable", False)
+    id = table.text("id", "{run}" if portable else "o-1")
+    workflow = _workflow(table.array("workflow", []), table.where)
     client = {**DEFAULT_CLIENT, **({"class": "script"} if workflow else {})}
     for source in (defaults, table):
-        client |= _only(source.take_table("client"), _CLIENT)
+        client |= _only(source.nested("client", {}), _CLIENT)
     if b"\0" in to_bytes(client["class"]):
         raise table.error("drivers are promised that a class never holds NUL")
-    env, runner = table.take_strings("env"), _only(table.take_table("runner"), _RUNNER)
+    env, runner = table.strings("env"), _only(table.nested("runner", {}), _RUNNER)
 
     if "steps" in table:
-        written = enumerate(table.take("steps", list), 1)
+        written = enumerate(table.array("steps"), 1)
         steps = [_step(Table(step, f"{table.where}: step {n}"), id) for n, step in written]
         table.finish()
     else:
@@ -138,59 +138,57 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
 
 
 def _step(table: Table, id: str) -> Action | Operation:
-    do = table.take("do", str, "status")
+    do = table.choice("do", [*_OPERATIONS, *_ACTIONS], "status")
     step: Action | Operation
     if do in _ACTIONS:
-        step = Action(do, {key: table.take(key, kind) for key, kind in _ACTIONS[do].items()})
+        step = Action(do, {key: table.typed(key, kind) for key, kind in _ACTIONS[do].items()})
         _workflow(step.arguments.get("workflow", []), table.where)
-    elif do in _OPERATIONS:
-        step = _operation(do, table, id)
     else:
-        raise table.error(f"do must be one of {', '.join([*_OPERATIONS, *_ACTIONS])}")
+        step = _operation(do, table, id)
     table.finish()
     return step
 
 
 def _operation(do: str, table: Table, id: str) -> Operation:
-    arguments: dict[str, Any] = {"id": table.take("id", str, id)}
+    arguments: dict[str, Any] = {"id": table.text("id", id)}
     for key, default in _OPERATIONS[do].items():
         if (
-            value := table.take(key, (str, int) if key == "timeout_ms" else str, default)
+            value := table.typed(key, (str, int) if key == "timeout_ms" else str, default)
         ) is not None:
             arguments[key] = value
     if do == "http":
-        arguments["line"] = table.take("line", str)
+        arguments["line"] = table.text("line")
     if do == "open":
-        arguments["client"] = _only(table.take_table("client"), _CLIENT)
+        arguments["client"] = _only(table.nested("client", {}), _CLIENT)
     if do == "statuses":
-        arguments["ids"] = table.take_list("ids", str)
-        by_id = table.take("expect_by_id", dict)
+        arguments["ids"] = table.array("ids", of=str)
+        by_id = table.typed("expect_by_id", dict)
         expect = [by_id.get(id) for id in arguments["ids"]]
     else:
-        expect = [table.take("expect", (str, dict, list))]
-    repeat_while = table.take("repeat_while", (str, dict, list), [])
+        expect = [table.typed("expect", (str, dict, list))]
+    repeat_while = table.typed("repeat_while", (str, dict, list), [])
     if not expect or [] in expect:
         raise table.error("it must allow some outcome")
     expected_outcomes([*expect, repeat_while], 0, f"{table.where}: expect")
 
-    faults = [to_fault(reply, table.where) for reply in table.take("replies", list, [])]
+    faults = [to_fault(reply, table.where) for reply in table.array("replies", [])]
     if "reply" in table:
-        faults.append({**to_fault(table.take("reply", (str, dict)), table.where), "times": None})
+        faults.append({**to_fault(table.typed("reply", (str, dict)), table.where), "times": None})
     return Operation(
         do=do,
         arguments=arguments,
         faults=tuple(faults),
-        down_ms=table.take("down_ms", int, 0),
+        down_ms=table.typed("down_ms", int, 0),
         expect=tuple(expect),
         repeat_while=repeat_while,
-        never_shows=tuple(table.take_list("never_shows", str, [])),
+        never_shows=tuple(table.array("never_shows", [], of=str)),
         requests=take_number(table, "requests") or _usual_requests(do),
-        request=_only(table.take_table("request"), {"line": str, "body": str, "headers": dict}),
-        pauses_ms=tuple(table.take_list("pauses_ms", int, [])),
+        request=_only(table.nested("request", {}), {"line": str, "body": str, "headers": dict}),
+        pauses_ms=tuple(table.array("pauses_ms", [], of=int)),
         connections=take_number(table, "connections"),
         took_ms=take_number(table, "took_ms"),
-        not_before_ms=table.take("not_before_ms", int, 0),
-        stored=_only(table.take_table("stored"), _STORED),
+        not_before_ms=table.typed("not_before_ms", int, 0),
+        stored=_only(table.nested("stored", {}), _STORED),
     )
 
 
@@ -199,7 +197,7 @@ def _workflow(instructions: list[Any], where: str) -> tuple[dict[str, Any], ...]
 
 
 def _only(table: Table, kinds: _Kinds) -> dict[str, Any]:
-    values = table.take_optional(kinds)
+    values = table.present(kinds)
     table.finish()
     return values
 

@@ -17,7 +17,7 @@ from wkflow_conformance._cases.notation import (
     show,
     to_bytes,
 )
-from wkflow_conformance._tables import InputError, Table
+from wkflow_conformance._files import InputError, Table
 
 Outcome = dict[str, Any]
 
@@ -58,16 +58,16 @@ def expected_outcomes(written: object, now: int, where: str) -> list[Outcome]:
         return _NAMED[written]
     table = Table(written, where)
     if "call" in table:
-        message = expected_bytes(table.take("call", str))
-        outcome = _error("call", message, lost=table.take("undelivered", bool))
+        message = expected_bytes(table.text("call"))
+        outcome = _error("call", message, lost=table.flag("undelivered"))
     elif "refused" in table:
-        message = expected_bytes(table.take("message", str))
-        outcome = _error("refused", message, table.take("refused", int))
+        message = expected_bytes(table.text("message"))
+        outcome = _error("refused", message, table.typed("refused", int))
     elif "http" in table:
-        outcome = {"result": "http", "status": table.take("http", int)}
-        outcome["relayed"] = table.take("relayed", bool, False)
-        outcome["call_error"] = table.take("call_error", str, None)
-        outcome["body"] = expected_bytes(table.take("body", str))
+        outcome = {"result": "http", "status": table.typed("http", int)}
+        outcome["relayed"] = table.flag("relayed", False)
+        outcome["call_error"] = table.text("call_error", None)
+        outcome["body"] = expected_bytes(table.text("body"))
     else:
         outcome = _status(table, now)
     table.finish()
@@ -76,29 +76,29 @@ def expected_outcomes(written: object, now: int, where: str) -> list[Outcome]:
 
 def _status(table: Table, now: int) -> Outcome:
     def optional_bytes(key: str) -> bytes | Pattern | None:
-        return expected_bytes(table.take(key, str)) if key in table else None
+        text = table.text(key, None)
+        return None if text is None else expected_bytes(text)
 
     return {
         "result": "status",
-        "state": table.take("state", str),
+        "state": table.text("state"),
         "wake_at": take_number(table, "wake_at", now),
-        "waiting_for": [to_bytes(name) for name in table.take_list("waiting_for", str, [])],
+        "waiting_for": [to_bytes(name) for name in table.array("waiting_for", [], of=str)],
         "output": optional_bytes("output"),
         "error": optional_bytes("error"),
         "positions": take_number(table, "positions") or Between(0, 0),
-        **table.take_optional({"reached": bool}),
+        **table.present({"reached": bool}),
     }
 
 
 def take_number(table: Table, key: str, now: int = 0) -> Between | None:
     """A number, or a ``[low, high]`` pair. Each may be a decimal string or ``"now+1000"``."""
-    if key not in table:
+    if (written := table.typed(key, (int, str, list), None)) is None:
         return None
-    written = table.take(key, (int, str, list))
     pair = written if isinstance(written, list) else [written, written]
     ends = [_NUMBER.fullmatch(str(end)) for end in pair]
     if len(ends) != 2 or not all(end and end[0] for end in ends):
-        raise table.error(f"{key} must be a number or a [low, high] pair")
+        raise table.wrong(key, "a number or a [low, high] pair")
     return Between(*((now if end[1] else 0) + int(end[2] or 0) for end in ends if end))
 
 

@@ -6,7 +6,7 @@ import struct
 from typing import Any
 
 from wkflow_conformance._cases.notation import to_bytes
-from wkflow_conformance._tables import InputError, Table
+from wkflow_conformance._files import InputError, Table
 
 Fault = dict[str, Any]
 
@@ -28,34 +28,32 @@ def to_fault(reply: object, where: str) -> Fault:
         return dict(_NAMED[reply])
     table = Table(reply, where)
     fault = _raw(table) if "raw" in table else _answer(table)
-    fault.update(table.take_optional({"times": int, "drip_ms": int}))
+    fault.update(table.present({"times": int, "drip_ms": int}))
     table.finish()
     return fault
 
 
 def _raw(table: Table) -> Fault:
-    ending = table.take("then", str, "close")
-    if ending not in _ENDINGS:
-        raise table.error(f"then must be one of {', '.join(_ENDINGS)}")
-    return {"kind": "raw", "body": to_bytes(table.take("raw", str)), "then": _ENDINGS[ending]}
+    ending = table.choice("then", _ENDINGS, "close")
+    return {"kind": "raw", "body": to_bytes(table.text("raw")), "then": _ENDINGS[ending]}
 
 
 def _answer(table: Table) -> Fault:
     if "stranger" in table:
-        status, headers = table.take("stranger", int), []
+        status, headers = table.typed("stranger", int), []
     elif "call_error" in table:
-        kind = table.take("call_error", str)
-        status = table.take("status", int, _CALL_ERROR_STATUS.get(kind, 502))
+        kind = table.text("call_error")
+        status = table.typed("status", int, _CALL_ERROR_STATUS.get(kind, 502))
         headers = [["wkflow-call-error", kind]]
     else:
-        status, headers = table.take("status", int, 200), [["wkflow-relayed", "1"]]
+        status, headers = table.typed("status", int, 200), [["wkflow-relayed", "1"]]
     if "retry_after" in table:
-        headers.append(["retry-after", table.take("retry_after", str)])
-    headers += table.take_list("headers", list, [])
+        headers.append(["retry-after", table.text("retry_after")])
+    headers += table.array("headers", [], of=list)
     if "frame" in table:
-        body = encode_frame(table.take_table("frame"))
+        body = encode_frame(table.nested("frame", {}))
     else:
-        body = to_bytes(table.take("body", str, ""))
+        body = to_bytes(table.text("body", ""))
     return {"kind": "answer", "status": status, "headers": headers, "body": body}
 
 
@@ -63,14 +61,14 @@ def encode_frame(frame: Table) -> bytes:
     """Lay out S1 to S6. This shares no code with a client or the runner, and checks no field."""
 
     def field(key: str) -> bytes:
-        data = to_bytes(frame.take(key, str, ""))
+        data = to_bytes(frame.text(key, ""))
         return struct.pack(">I", len(data)) + data
 
     def u64(key: str) -> bytes:
         try:
-            return struct.pack(">Q", int(frame.take(key, (int, str), 0)))
+            return struct.pack(">Q", int(frame.typed(key, (int, str), 0)))
         except (ValueError, struct.error):
-            raise frame.error(f"{key} must be a number of 64 bits") from None
+            raise frame.wrong(key, "a number of 64 bits") from None
 
     fields = [field("state"), u64("wake_at"), field("names"), u64("has_output"), field("output")]
     fields += [field("error"), u64("positions")]

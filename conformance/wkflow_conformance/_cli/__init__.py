@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     from wkflow_conformance._cli import arguments, commands
-    from wkflow_conformance._tables import InputError
+    from wkflow_conformance._files import InputError
 
     options = arguments.parser().parse_args(argv)
     try:

@@ -28,13 +28,13 @@ from wkflow_conformance._cli.selection import (
 )
 from wkflow_conformance._clients import Client, recording
 from wkflow_conformance._driver import Crash
+from wkflow_conformance._files import InputError
 from wkflow_conformance._mutants import Fate, Laboratory
 from wkflow_conformance._reports import layout, terminal
 from wkflow_conformance._results import Matrix
 from wkflow_conformance._rules import RULES, WITHOUT_CASES
 from wkflow_conformance._running import Options, empty_column, fill_column
 from wkflow_conformance._stage import Remote
-from wkflow_conformance._tables import InputError
 
 
 def run(arguments: Namespace) -> int:

@@ -7,9 +7,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from wkflow_conformance._files import InputError
 from wkflow_conformance._reports import files, page
 from wkflow_conformance._results import Matrix
-from wkflow_conformance._tables import InputError
 
 _FORMATS: dict[str, Callable[[Matrix], str]] = {
     "json": files.to_json,

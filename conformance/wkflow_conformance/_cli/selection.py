@@ -12,9 +12,9 @@ import attrs
 
 from wkflow_conformance._cases.model import Case
 from wkflow_conformance._clients import Client, find_checkout, find_clients, strangers_client
+from wkflow_conformance._files import InputError, read_toml
 from wkflow_conformance._mutants import Mutant, read_mutants
 from wkflow_conformance._rules import GROUPS, RULES
-from wkflow_conformance._tables import InputError, read_toml
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ def with_known_failures(clients: list[Client], lists: list[str]) -> list[Client]
         if name not in by_name or not path:
             raise InputError("--known-failing takes NAME=FILE, where NAME is a client of this run")
         file = read_toml(Path(path))
-        reasons = {case: file.take(case, str) for case in file.keys_left()}
+        reasons = {case: file.text(case) for case in file.names()}
         client = by_name[name]
         by_name[name] = attrs.evolve(
             client,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from wkflow_conformance._cases.notation import from_bytes, to_bytes
 from wkflow_conformance._cases.replies import encode_frame
-from wkflow_conformance._tables import Table
+from wkflow_conformance._files import Table
 
 Draft = dict[str, Any]
 

@@ -21,12 +21,12 @@ from wkflow_conformance._cases.notation import show
 from wkflow_conformance._cases.outcomes import Outcome, as_written, with_short_message
 from wkflow_conformance._clients import Client
 from wkflow_conformance._driver import Crash
+from wkflow_conformance._files import Table
 from wkflow_conformance._fuzz.generators import KINDS, Draft
 from wkflow_conformance._judge import unsupported
 from wkflow_conformance._running import Drivers, Options
 from wkflow_conformance._session import Session
 from wkflow_conformance._stage import FakeStage
-from wkflow_conformance._tables import Table
 
 
 @attrs.frozen

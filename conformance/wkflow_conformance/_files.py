@@ -1,0 +1,78 @@
+"""Reading the suite's TOML files: cases, manifests, mutants and known failures."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from wkflow._core.fields import Fields
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_LARGEST_FILE_MIB = 4
+_DEEPEST_NESTING = 32
+_LONGEST_NUMBER_DIGITS = 20
+
+
+class InputError(Exception):
+    """A file or an argument is wrong. The message is for the user."""
+
+
+class Table(Fields):
+    """Fields whose errors say which file, and which part of it, is meant."""
+
+    kind_names: Mapping[type, str] = {**Fields.kind_names, dict: "a table"}
+
+    def __init__(self, values: object, where: str) -> None:
+        self.where = where
+        if not isinstance(values, Mapping):
+            raise self.error("it must be a table")
+        super().__init__(values, where)
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE_MIB * 2**20 + 1)
+        if len(data) > _LARGEST_FILE_MIB * 2**20:
+            raise InputError(f"{path} is over the limit of {_LARGEST_FILE_MIB} MiB")
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return parse_toml(data.decode("utf-16" if is_utf16 else "utf-8-sig"), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8: see byte {error.start}") from error
+
+
+def parse_toml(text: str, where: str) -> Table:
+    too_deep = InputError(f"{where} is nested over the limit of {_DEEPEST_NESTING} levels")
+    too_long = InputError(f"{where} has a number over the limit of {_LONGEST_NUMBER_DIGITS} digits")
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{where} is not TOML: {error}") from error
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:  # Python's own limit on the digits of a number.
+        raise too_long from None
+    for value, depth in _values(document):
+        if depth > _DEEPEST_NESTING:
+            raise too_deep
+        if isinstance(value, int) and abs(value) >= 10**_LONGEST_NUMBER_DIGITS:
+            raise too_long
+    return Table(document, where)
+
+
+def _values(value: object, depth: int = 0) -> Iterator[tuple[object, int]]:
+    yield value, depth
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item, depth + 1)
