@@ -8,8 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from wkflow._core.command import add_version
-from wkflow._core.text import printable
+from wkflow._core.command import Parser, add_version
 
 _EXIT_CODES = """\
 exit codes:
@@ -46,7 +45,7 @@ class Exit(enum.IntEnum):
     WAIT_TIMEOUT = 7
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(Parser):
     def __init__(self, prog: str, description: str, epilog: str = _EXIT_CODES) -> None:
         super().__init__(
             prog,
@@ -59,7 +58,7 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.startswith("unknown option") or message.endswith(("ID", "NAME")):
             message += " (put -- before an argument that begins with a dash)"
-        super().error(printable(message))
+        super().error(message)
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:

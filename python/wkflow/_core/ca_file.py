@@ -1,19 +1,39 @@
-"""Reading a CA file, however it was saved (H9)."""
+"""Which certificates to trust: a CA file's, however it was saved, or the usual ones (H9)."""
 
 from __future__ import annotations
 
 import base64
 import binascii
+import functools
 import os
 import re
 import ssl
 from pathlib import Path
 
+from wkflow._core.endpoint import Endpoint
+
 _MAX_BYTES = 16_777_216
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
 
 
-def context_trusting(ca_file: str | os.PathLike[str]) -> ssl.SSLContext:
+def tls_context(endpoint: Endpoint, ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    """The context for connections to ``endpoint``. A CA file that is no use is a ValueError."""
+    if ca_file is not None:
+        return _context_trusting(ca_file)
+    if endpoint.scheme == "https":
+        return _default_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but httpx would load its own.
+
+
+@functools.cache
+def _default_context(*_environment: str | None) -> ssl.SSLContext:
+    """Shared, because loading the usual certificates takes as long as fifty calls."""
+    import httpx  # Slow to import.
+
+    return httpx.create_ssl_context()
+
+
+def _context_trusting(ca_file: str | os.PathLike[str]) -> ssl.SSLContext:
     """A context that trusts each certificate in the file, root or not, and no other."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN

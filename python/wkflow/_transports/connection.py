@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import ssl
 from importlib.util import find_spec
@@ -10,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from wkflow._core.ca_file import context_trusting
+from wkflow._core.ca_file import tls_context
 from wkflow._core.call import CallError, Request
 from wkflow._core.endpoint import Endpoint, call_target
 from wkflow._transports.pool import IDLE_S
@@ -31,24 +30,10 @@ def connection_options(
     if proxy and proxy.url.scheme.startswith("socks") and not find_spec("socksio"):
         raise ValueError("a SOCKS proxy is set, which needs `pip install httpx[socks]`")
     return {
-        "verify": _tls_context(endpoint, ca_file),
+        "verify": tls_context(endpoint, ca_file),
         "proxy": proxy,
         "limits": httpx.Limits(max_connections=1, keepalive_expiry=IDLE_S),
     }
-
-
-def _tls_context(endpoint: Endpoint, ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
-    if ca_file is not None:
-        return context_trusting(ca_file)
-    if endpoint.scheme == "https":
-        return _default_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but httpx would load its own.
-
-
-@functools.cache
-def _default_context(*_environment: str | None) -> ssl.SSLContext:
-    """Shared, because loading the usual certificates takes as long as fifty calls."""
-    return httpx.create_ssl_context()
 
 
 def http_request(endpoint: Endpoint, request: Request) -> httpx.Request:
