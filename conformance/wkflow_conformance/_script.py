@@ -1,19 +1,17 @@
-"""The class ``script``: a workflow that does what a case's ``workflow`` lists."""
+"""The class ``script``: the stub that a case's ``workflow`` lists."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import wkflow
 from wkflow_conformance._cases.notation import to_bytes
-from wkflow_runner import Fail, Run
+from wkflow_runner import Run
+from wkflow_runner._testing.stubs import Instruction, Stub
 
-Instruction = Mapping[str, Any]
 
-
-class Script:
-    """Its output is the results of its instructions, joined by commas."""
+class Script(Stub):
+    """A stub that counts its runs and effects, and has more instructions, to probe an engine."""
 
     def __init__(
         self, instructions: Sequence[Instruction], client: Callable[[], wkflow.Client]
@@ -27,45 +25,32 @@ class Script:
 
     def __call__(self, wf: Run, input: bytes) -> bytes:
         self.runs += 1
-        results = []
-        for instruction in self.instructions:
-            try:
-                results.append(self._follow(instruction, wf, input))
-            except BaseException:
-                if not instruction.get("catch"):
-                    raise
-        return b",".join(result for result in results if result is not None)
+        self._instructions = [_without_notation(one) for one in self.instructions]
+        return super().__call__(wf, input)
 
-    def _follow(self, instruction: Instruction, wf: Run, input: bytes) -> bytes | None:
-        match instruction:
-            case {"step": str(name)}:
-                return wf.step_keyed(name, lambda key: self._effect(name, key, instruction))
-            case {"try_step": str(name)}:
-                key = wf.step_key()
-                tried = wf.try_step(name, lambda: self._effect(name, key, instruction))
-                return tried.value if tried.ok else f"{tried.error} x{tried.attempts}".encode()
-            case {"call": str(id)}:
-                return wf.step("call", lambda: self._status_of(id))
-            case {"sleep": str(name), "ms": ms}:
-                wf.sleep(name, int(ms))
-            case {"wait": str(name), "ms": ms}:
-                payload = wf.wait_for_event(name, int(ms))
-                return b"none" if payload is None else b"[%b]" % payload
-            case {"fail": str(message)}:
-                raise Fail(message)
-            case {"crashes": int(runs)} if self.runs <= runs:
-                raise RuntimeError("a bug")
-            case {"input": True}:
-                return input
-            case {"output": str(text)}:
-                return to_bytes(text)
-        return None
+    def _follow(self, instruction: Instruction, wf: Run, input: bytes) -> Iterator[bytes]:
+        try:
+            match instruction:
+                case {"try_step": str(name)}:
+                    key, step = wf.step_key(), {**instruction, "step": name}
+                    tried = wf.try_step(name, lambda: self._attempt(step, key))
+                    yield tried.value or f"{tried.error} x{tried.attempts}".encode()
+                case {"call": str(id)}:
+                    yield wf.step("call", lambda: self._status_of(id))
+                case {"crashes": int(runs)} if self.runs <= runs:
+                    raise RuntimeError("a bug")
+                case _:
+                    yield from super()._follow(instruction, wf, input)
+        except BaseException:
+            if not instruction.get("catch"):
+                raise
 
-    def _effect(self, name: str, key: str, instruction: Instruction) -> bytes:
+    def _attempt(self, step: Instruction, key: str) -> bytes:
+        name = step["step"]
         self.effects.append(name)
         self.keys.append(key)
         calls = self.effects.count(name)
-        if calls <= instruction.get("failures", 0):
+        if calls <= step.get("failures", 0):
             raise RuntimeError(f"boom {calls}")
         return f"{name}#{calls}".encode()
 
@@ -74,3 +59,12 @@ class Script:
             return self._client().status(id).state.encode()
         except wkflow.WorkflowError as error:
             return str(error).encode()
+
+
+def _without_notation(instruction: Instruction) -> Instruction:
+    """A case writes bytes in its own notation, and a number too large for TOML as a string."""
+    readers: dict[str, Callable[[str], object]] = {"output": to_bytes, "ms": int}
+    return {
+        name: readers[name](value) if name in readers and isinstance(value, str) else value
+        for name, value in instruction.items()
+    }

@@ -1,0 +1,1 @@
+"""Mocks, stubs, strict mode, replay checks and the fixture."""
