@@ -87,7 +87,7 @@ class Clock:
 def clock(monkeypatch):
     """A clock that moves only when the client sleeps."""
     clock = Clock()
-    monkeypatch.setattr(time, "monotonic", lambda: clock.now)
+    monkeypatch.setattr("wkflow._core.clock.monotonic", lambda: clock.now)
     monkeypatch.setattr(time, "sleep", clock.sleep)
     monkeypatch.setattr(asyncio, "sleep", clock.async_sleep)
     return clock

@@ -9,6 +9,7 @@ import pytest
 import trustme
 
 from python.tests.ca_files import as_saved
+from python.tests.frames import frame
 from python.tests.scripted import RUNNING, relayed, reply
 from wkflow import Client, WorkflowError
 from wkflow.http import HTTPTransport
@@ -144,17 +145,32 @@ def test_h9_a_ca_file_need_not_hold_a_root(make_client, serve, tmp_path):
     assert orders.status("a").state == "running"
 
 
-def test_h5_a_stray_response_in_a_tls_record_of_its_own_is_dropped(make_client, secure):
+@pytest.mark.parametrize(
+    "records",
+    [
+        [RUNNING + relayed(404)],
+        [RUNNING, relayed(404)],
+        [RUNNING[:-9], RUNNING[-9:] + relayed(404)],
+        [relayed(200, frame().ljust(60_000)), relayed(404, bytes(10_000))],
+    ],
+    ids=["in-its-record", "in-a-record-of-its-own", "in-its-last-record", "partly-read"],
+)
+def test_h5_a_stray_response_over_tls_is_dropped(make_client, secure, records):
     def twice(server, connection):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
-        connection.sendall(RUNNING)
-        connection.sendall(relayed(404))
+        for record in records:
+            connection.sendall(record)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
+        sent.set()
 
     server, ca_file = secure
     server.entries.insert(0, twice)
-    orders = make_client("orders", url=server.url, ca_file=ca_file)
+    sent = threading.Event()
+    orders = make_client("orders", url=server.url, ca_file=ca_file, retries=0)
+    assert orders.status("a").state == "running"
+    sent.wait(5)
     assert [orders.status("a").state for _ in range(2)] == ["running", "running"]
+    assert len(server.connections) == 2
 
 
 def test_h9_verifies_the_chain_and_the_name(make_client, secure):
@@ -232,6 +248,32 @@ def test_h9_an_unusable_proxy_names_its_cause(monkeypatch, far_host, proxy):
     with pytest.raises(ValueError, match="proxy") as raised:
         Client("orders", url=f"http://{far_host}")
     assert "secret" not in str(raised.value)
+
+
+def test_a_failed_look_up_is_told_in_the_resolvers_words(make_client, monkeypatch):
+    def getaddrinfo(*args, **kwargs):
+        raise socket.gaierror(8, "nodename nor servname provided")  # As on macOS; 8 is ENOEXEC.
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    with pytest.raises(WorkflowError, match=r"gw\.test: nodename nor servname provided$"):
+        make_client("orders", url="http://gw.test", retries=0).status("a")
+
+
+def test_h9_a_socks_proxy(make_client, monkeypatch, far_host):
+    def proxy():
+        connection, _ = listener.accept()
+        with connection:
+            for answer in (b"\5\2", b"\1\0", b"\5\0\0\1" + bytes(6), RUNNING):
+                heard.append(connection.recv(4096))
+                connection.sendall(answer)
+
+    heard = []
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=proxy, daemon=True).start()
+        monkeypatch.setenv("ALL_PROXY", f"socks5://me:p%40ss@127.0.0.1:{listener.getsockname()[1]}")
+        assert make_client("orders", url=f"http://{far_host}").status("a").state == "running"
+    assert heard[1] == b"\1\2me\4p@ss"
+    assert heard[3].startswith(b"GET /call/orders/a/")
 
 
 def test_h6_the_deadline_covers_the_name_look_up(make_client, monkeypatch):

@@ -138,6 +138,6 @@ def test_h8_a_connection_that_was_idle_for_four_seconds_is_dropped(served, monke
     orders, server = served(RUNNING)
     orders.status("a")
     now = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: now() + 4)
+    monkeypatch.setattr("wkflow._core.clock.monotonic", lambda: now() + 4)
     orders.status("a")
     assert len(server.connections) == 2

@@ -108,3 +108,29 @@ def test_closing_drops_only_the_connections_that_the_client_made(serve):
         orders.status("a")
     orders.status("a")
     assert len(server.connections) == 3
+
+
+def test_a_client_that_is_dropped_in_a_cycle_leaves_other_sockets_alone(serve):
+    program = """
+        import asyncio, gc, socket, sys, wkflow
+
+        async def main():
+            cycle = [wkflow.AsyncClient("orders", url=sys.argv[1])]
+            cycle.append(cycle)
+            await cycle[0].status("1")
+            del cycle
+            gc.collect()
+            ours, theirs = socket.socketpair()
+            readable = asyncio.Event()
+            with ours, theirs:
+                asyncio.get_running_loop().add_reader(ours, readable.set)
+                for _ in range(20):  # The loop closes the client's connection meanwhile.
+                    await asyncio.sleep(0)
+                theirs.send(b"x")
+                await asyncio.wait_for(readable.wait(), 20)
+                asyncio.get_running_loop().remove_reader(ours)
+            print(sum(isinstance(o, socket.socket) and o.fileno() >= 0 for o in gc.get_objects()))
+
+        asyncio.run(main())
+    """
+    assert run_strictly(program, serve(echo_id).url) == "2\n"  # The loop's own pair.

@@ -15,6 +15,14 @@ def test_both_names_offer_the_same_objects():
         assert getattr(wasmkeep.workflow, name) is getattr(wkflow, name)
 
 
+@pytest.mark.parametrize("client", [wkflow.Client, wkflow.AsyncClient])
+def test_the_class_also_goes_by_the_name_that_wasmkeeps_client_gives_it(client):
+    for orders in (client(cls="orders"), client(class_name="orders"), client("orders")):
+        assert (orders.cls, orders.class_name) == ("orders", "orders")
+    with pytest.raises(TypeError, match="give only one"):
+        client("orders", cls="refunds")
+
+
 def test_both_are_typed():
     for package in ("wkflow", "wasmkeep.workflow"):
         assert resources.files(package).joinpath("py.typed").is_file()
@@ -23,7 +31,7 @@ def test_both_are_typed():
 def test_importing_it_imports_nothing_slow():
     program = (
         "import sys; from wasmkeep import workflow;"
-        "print({'httpx', 'asyncio', 'ssl', 'attrs'} & set(sys.modules))"
+        "print({'httpcore', 'httpx', 'asyncio', 'ssl', 'attrs'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 

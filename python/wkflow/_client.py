@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from wkflow._core import arguments
 from wkflow._core.arguments import Body
 from wkflow._core.call import Answer, AsyncTransport, Request, Transport
+from wkflow._core.errors import output_of
 from wkflow._core.wire import Status
-from wkflow._operations import Operations, output_of
+from wkflow._operations import Operations
 from wkflow._transports.host import IN_COMPONENT, HostTransport
 
 if TYPE_CHECKING:
@@ -38,11 +39,12 @@ class Client:
         retries: How often a failed attempt is repeated, where that is safe.
         ca_file: A PEM file of the certificates to trust, in place of the usual ones.
         transport: Makes the calls in place of HTTP. The client does not close it.
+        cls: Another name for ``class_name``, as in WasmKeep's own client.
     """
 
     def __init__(
         self,
-        class_name: str,
+        class_name: str | None = None,
         *,
         url: str | None = None,
         token: str | None = None,
@@ -50,15 +52,16 @@ class Client:
         retries: int = 2,
         ca_file: str | os.PathLike[str] | None = None,
         transport: Transport | None = None,
+        cls: str | None = None,
     ) -> None:
-        class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
+        class_name, timeout = _checked(class_name, cls, timeout, transport, url, token, ca_file)
         if transport is not None and inspect.iscoroutinefunction(transport.call):
             raise TypeError("transport.call is async, so it needs an AsyncClient")
         self._http: HTTPTransport | None = None
         if transport is None and IN_COMPONENT:
             transport = HostTransport()
         elif transport is None:
-            from wkflow._transports.http import HTTPTransport  # httpx is slow to import.
+            from wkflow._transports.http import HTTPTransport  # httpcore is slow to import.
 
             transport = self._http = HTTPTransport(
                 url, token=token, retries=retries, ca_file=ca_file
@@ -68,6 +71,8 @@ class Client:
     @property
     def class_name(self) -> str:
         return self._operations.class_name
+
+    cls = class_name
 
     def start(self, id: str, input: Body = b"") -> Status:
         """Start an instance. If one with this id is kept, change nothing and return its status."""
@@ -124,7 +129,7 @@ class AsyncClient:
 
     def __init__(
         self,
-        class_name: str,
+        class_name: str | None = None,
         *,
         url: str | None = None,
         token: str | None = None,
@@ -132,8 +137,9 @@ class AsyncClient:
         retries: int = 2,
         ca_file: str | os.PathLike[str] | None = None,
         transport: AsyncTransport | HostTransport | None = None,
+        cls: str | None = None,
     ) -> None:
-        class_name, timeout = _checked(class_name, timeout, transport, url, token, ca_file)
+        class_name, timeout = _checked(class_name, cls, timeout, transport, url, token, ca_file)
         self._http: AsyncHTTPTransport | None = None
         if transport is None and IN_COMPONENT:
             transport = HostTransport()
@@ -145,7 +151,7 @@ class AsyncClient:
         if transport is not None and not inspect.iscoroutinefunction(transport.call):
             raise TypeError("transport.call must be an async def; a blocking one needs a Client")
 
-        import asyncio  # Slow to import, and blocking programs do not need it.
+        from wkflow import _timers  # Slow to import, and blocking programs do not need it.
 
         if transport is None:
             from wkflow._transports.http import AsyncHTTPTransport
@@ -153,11 +159,13 @@ class AsyncClient:
             transport = self._http = AsyncHTTPTransport(
                 url, token=token, retries=retries, ca_file=ca_file
             )
-        self._operations = Operations(class_name, timeout, transport.call, asyncio.sleep)
+        self._operations = Operations(class_name, timeout, transport.call, _timers.sleep)
 
     @property
     def class_name(self) -> str:
         return self._operations.class_name
+
+    cls = class_name
 
     async def start(self, id: str, input: Body = b"") -> Status:
         """Start an instance; see `Client.start`."""
@@ -199,21 +207,20 @@ class AsyncClient:
 
 
 def _checked(
-    class_name: str, timeout: float, transport: object, *http_options: object
+    class_name: str | None,
+    cls: str | None,
+    timeout: float,
+    transport: object,
+    *http_options: object,
 ) -> tuple[str, float]:
-    if arguments.seconds("timeout", timeout) == 0:
-        raise ValueError("timeout must be more than 0 seconds")
-    if transport is not None and not callable(getattr(transport, "call", None)):
-        raise TypeError("transport must have a call(request) method")
-    if any(option is not None for option in http_options):
-        if transport is not None:
-            raise ValueError("url, token and ca_file set up HTTP, so they cannot go with transport")
-        if IN_COMPONENT:
-            raise ValueError(
-                "a component has no HTTP transport: leave out url, token and ca_file to use the "
-                "host's call"
-            )
-    return arguments.text("class_name", class_name), timeout
+    timeout = arguments.timeout(timeout)
+    arguments.transport(transport, *http_options)
+    if IN_COMPONENT and any(option is not None for option in http_options):
+        raise ValueError(
+            "a component has no HTTP transport: leave out url, token and ca_file to use the "
+            "host's call"
+        )
+    return arguments.text("class_name", arguments.class_name(class_name, cls)), timeout
 
 
 def _repr(client: Client | AsyncClient, http: HTTPTransport | AsyncHTTPTransport | None) -> str:

@@ -7,15 +7,14 @@ gives them primitives that block instead of suspending, so they run to the end i
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from wkflow._core import arguments, errors, wire
+from wkflow._core import arguments, clock, errors, wire
 from wkflow._core.address import MAX_BODY_BYTES, check_address, check_sizes
 from wkflow._core.arguments import Body
 from wkflow._core.call import Answer, CallError, Request
-from wkflow._core.errors import WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow._core.errors import WaitTimeout, WorkflowError
 from wkflow._core.wire import Status
 
 _FIRST_POLL_S = 0.001
@@ -49,13 +48,13 @@ class Operations:
         timeout = math.inf if timeout is None else arguments.seconds("timeout", timeout)
         if event is not None:
             arguments.utf8("event", event)
-        deadline = time.monotonic() + timeout
+        deadline = clock.monotonic() + timeout
         poll_deadline = deadline if timeout > 0 else math.inf
         interval = _FIRST_POLL_S
 
         seen = await self._poll(id, poll_deadline)
         while not (isinstance(seen, Status) and _reached(seen, event)):
-            left = deadline - time.monotonic()
+            left = deadline - clock.monotonic()
             if left < _LAST_POLL_S:
                 await self.sleep(max(left, 0))
                 raise self._gave_up(id, timeout, event, seen)
@@ -65,7 +64,7 @@ class Operations:
             polled = await self._poll(id, poll_deadline)
             # A failure never replaces a status, and the wait's own deadline never hides a failure.
             if isinstance(polled, Status) or (
-                isinstance(seen, WorkflowError) and time.monotonic() < deadline
+                isinstance(seen, WorkflowError) and clock.monotonic() < deadline
             ):
                 seen = polled
         return seen
@@ -100,22 +99,18 @@ class Operations:
     ) -> Answer:
         id = arguments.text("id", id)
         address = f"{self.class_name}/{id}"
-        deadline = min(deadline, time.monotonic() + self.timeout)
+        deadline = min(deadline, clock.monotonic() + self.timeout)
         try:
             check_address(self.class_name, id)
             check_sizes(body, event_name)
-            answer = await self.call(Request(address, *route, body, deadline))
+            answer = await self.call(
+                Request(address, *route, body, clock.export_deadline(deadline))
+            )
             if len(answer.body) > MAX_BODY_BYTES:
                 raise CallError("too-large")
         except CallError as cause:
             raise errors.call_error(address, cause) from cause
         return answer
-
-
-def output_of(finished: Status) -> bytes:
-    if finished.state != "completed":
-        raise WorkflowFailed(finished)
-    return finished.output or b""
 
 
 def _reached(status: Status, event: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""The HTTP transports, for sharing between clients or for wrapping. This module imports httpx."""
+"""The HTTP transports, for sharing between clients or for wrapping. It imports httpcore."""
 
 from wkflow._transports.http import AsyncHTTPTransport, HTTPTransport
 

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from _wkflow_c import ffi, lib
 from wkflow import Status, Transport, WaitTimeout
-from wkflow._client import _checked
 from wkflow._core import arguments
 from wkflow._core.arguments import Body
-from wkflow._operations import output_of
+from wkflow._core.errors import output_of
 from wkflow_c._transports import Callback, call_transport, open_http
 from wkflow_c._values import c_bytes, c_milliseconds, c_string, exception_of, take_status
 
@@ -29,7 +28,7 @@ class Client:
 
     def __init__(
         self,
-        class_name: str | bytes,
+        class_name: str | bytes | None = None,
         *,
         url: str | None = None,
         token: str | None = None,
@@ -37,12 +36,13 @@ class Client:
         retries: int = 2,
         ca_file: str | os.PathLike[str] | None = None,
         transport: Transport | None = None,
+        cls: str | bytes | None = None,
     ) -> None:
-        self._class_name, timeout = _checked(
-            _shown(class_name), timeout, transport, url, token, ca_file
-        )
+        arguments.transport(transport, url, token, ca_file)
+        class_name = arguments.class_name(class_name, cls)
+        self._class_name = arguments.text("class_name", _shown(class_name))
         self._c_class_name = c_string(_raw("class_name", class_name))
-        self._timeout_ms = c_milliseconds(timeout)
+        self._timeout_ms = c_milliseconds(arguments.timeout(timeout))
         self._transport = transport
         self._open_http = functools.partial(
             open_http,
@@ -56,6 +56,8 @@ class Client:
     @property
     def class_name(self) -> str:
         return self._class_name
+
+    cls = class_name
 
     def start(self, id: str | bytes, input: Body = b"") -> Status:
         """Start an instance. If one with this id is kept, change nothing and return its status."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
 from _wkflow_c import ffi, lib
 from wkflow import CallError, Request, Transport
+from wkflow._core import clock
 from wkflow_c._values import bytes_of, c_bytes, c_string, message_of
 
 _OUTCOMES = {
@@ -52,7 +52,7 @@ def call_transport(transport: Transport, request: Any, answer: Any) -> object:
     address, method, path = (
         ffi.string(string).decode() for string in (request.address, request.method, request.path)
     )
-    deadline = time.monotonic() + request.timeout_ms / 1000
+    deadline = clock.export_deadline(clock.monotonic() + request.timeout_ms / 1000)
     try:
         answered = transport.call(Request(address, method, path, bytes_of(request.body), deadline))
     except CallError as error:

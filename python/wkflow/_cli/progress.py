@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import shutil
 import sys
-import time
 
 from wkflow._cli.output import advice_for, complain
+from wkflow._core import clock
 from wkflow._core.call import Answer, CallError, Request, Transport
 from wkflow._core.text import printable
 from wkflow._core.width import cut
@@ -21,7 +21,7 @@ class Progress:
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._began = time.monotonic()
+        self._began = clock.monotonic()
         self._on_terminal = sys.stderr.isatty()
         self._warned = False
 
@@ -51,7 +51,7 @@ class Progress:
         self._draw("")
 
     def _show(self, text: str) -> None:
-        self._draw(f"[{time.monotonic() - self._began:.0f} s] {printable(text)}")
+        self._draw(f"[{clock.monotonic() - self._began:.0f} s] {printable(text)}")
 
     def _draw(self, line: str) -> None:
         if self._on_terminal:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Address(NamedTuple):
         return f"{self.class_name}/{self.id}"
 
 
+@functools.lru_cache(maxsize=1024)  # An instance is called many times in a row.
 def check_address(class_name: str, id: str) -> None:
     """Raise ``invalid-address`` for the first of A1 to A4 that is broken."""
     if not _CLASS.fullmatch(class_name):

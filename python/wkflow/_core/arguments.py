@@ -2,9 +2,35 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
+T = TypeVar("T")
 Body: TypeAlias = str | bytes | bytearray | memoryview
+
+
+def class_name(given: T | None, as_cls: T | None) -> T:
+    """The class, by either of its argument's names. ``cls`` is WasmKeep's own client's."""
+    if given is not None and as_cls is not None:
+        raise TypeError("class_name and cls are one argument: give only one")
+    if (name := as_cls if given is None else given) is None:
+        raise TypeError('class_name must be str, such as "orders"')
+    return name
+
+
+def timeout(value: object) -> float:
+    checked = seconds("timeout", value)
+    if checked == 0:
+        raise ValueError("timeout must be more than 0 seconds")
+    return checked
+
+
+def transport(value: object, *http_options: object) -> None:
+    if value is None:
+        return
+    if not callable(getattr(value, "call", None)):
+        raise TypeError("transport must have a call(request) method")
+    if any(option is not None for option in http_options):
+        raise ValueError("url, token and ca_file set up HTTP, so they cannot go with transport")
 
 
 def text(name: str, value: object) -> str:

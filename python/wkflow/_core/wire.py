@@ -16,6 +16,9 @@ OPERATIONS = {START: "start", STATUS: "status", EVENT: "event", CANCEL: "cancel"
 
 _u32 = struct.Struct(">I").pack
 _u64 = struct.Struct(">Q").pack
+_read_u32 = struct.Struct(">I").unpack_from
+_read_u64 = struct.Struct(">Q").unpack_from
+_read_u64_and_u32 = struct.Struct(">QI").unpack_from
 
 
 def operation_of(method: str, path: str) -> str | None:
@@ -78,46 +81,28 @@ def encode_status(
 
 def decode_status(frame: bytes) -> Status:
     """Read a status frame. Bytes after its last field are ignored (S8)."""
-    reader = _Reader(frame)
-    state = reader.text()
+    # A number follows each field of bytes, so a length that runs past the end fails there (S7).
+    try:
+        (size,) = _read_u32(frame, 0)
+        state = frame[4 : (end := 4 + size)].decode("utf-8")
+        wake_at, size = _read_u64_and_u32(frame, end)
+        names = frame[end + 12 : (end := end + 12 + size)].decode("utf-8")
+        has_output, size = _read_u64_and_u32(frame, end)
+        output = frame[end + 12 : (end := end + 12 + size)]
+        (size,) = _read_u32(frame, end)
+        error = frame[end + 4 : (end := end + 4 + size)].decode("utf-8")
+        (positions,) = _read_u64(frame, end)
+    except struct.error as cause:
+        raise MalformedFrame("the frame ends early") from cause
+    except UnicodeDecodeError as cause:
+        raise MalformedFrame("a text field is not UTF-8") from cause
     if state not in STATES:
         raise MalformedFrame("unknown state")
-    wake_at = reader.u64()
-    names = reader.text()
-    has_output = reader.u64()
-    output = reader.field()
-    error = reader.text()
-    positions = reader.u64()
     return Status(
-        state=state,
-        wake_at=wake_at or None,
-        waiting_for=[name for name in names.split("\n") if name],
-        output=output if has_output == 1 else None,
-        error=error or None,
-        positions=positions,
+        state,
+        wake_at or None,
+        [name for name in names.split("\n") if name] if names else [],
+        output if has_output == 1 else None,
+        error or None,
+        positions,
     )
-
-
-class _Reader:
-    def __init__(self, frame: bytes) -> None:
-        self._frame = frame
-        self._offset = 0
-
-    def u64(self) -> int:
-        return int.from_bytes(self._take(8), "big")
-
-    def field(self) -> bytes:
-        return self._take(int.from_bytes(self._take(4), "big"))
-
-    def text(self) -> str:
-        try:
-            return self.field().decode("utf-8")
-        except UnicodeDecodeError as error:
-            raise MalformedFrame("a text field is not UTF-8") from error
-
-    def _take(self, count: int) -> bytes:
-        start, end = self._offset, self._offset + count
-        if end > len(self._frame):
-            raise MalformedFrame("the frame ends early")
-        self._offset = end
-        return self._frame[start:end]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import random
-import time
 
-from wkflow._core import wire
+from wkflow._core import clock, wire
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._transports.response import Response
 
@@ -32,7 +31,7 @@ class Attempts:
     """
 
     def __init__(self, request: Request, retries: int) -> None:
-        self._deadline = request.deadline
+        self.deadline = clock.import_deadline(request.deadline)
         self._safe_to_repeat = (request.method, request.path) in _SAFE_TO_REPEAT
         self._retries_left = retries
         self._backoff = _FIRST_BACKOFF_S
@@ -54,7 +53,7 @@ class Attempts:
 
         if again and self._retries_left > 0:
             pause = max(_jitter.uniform(self._backoff / 2, self._backoff), retry_after or 0)
-            if time.monotonic() + pause < self._deadline:
+            if clock.monotonic() + pause < self.deadline:
                 self._retries_left -= 1
                 self._backoff = min(self._backoff * 2, _LONGEST_BACKOFF_S)
                 return min(pause, _LONGEST_PAUSE_S)

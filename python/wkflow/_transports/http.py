@@ -9,23 +9,18 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Iterable
 
-import anyio
-import httpx
+import httpcore
 
-from wkflow._core import arguments
+from wkflow import _timers
+from wkflow._core import arguments, clock
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._core.endpoint import find_endpoint
+from wkflow._transports.async_sockets import AsyncConnection
 from wkflow._transports.attempts import Attempts
-from wkflow._transports.connection import (
-    FAILURES,
-    Progress,
-    connection_options,
-    has_read_too_much,
-    http_request,
-)
-from wkflow._transports.deadline import DeadlineConnection
+from wkflow._transports.connection import FAILURES, Progress, connection_options, http_request
 from wkflow._transports.pool import Pool
 from wkflow._transports.response import Response
+from wkflow._transports.sockets import Connection
 
 
 class _Settings:
@@ -48,8 +43,8 @@ class _Settings:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self.url}>"
 
-    def _begin_response(self, incoming: httpx.Response) -> Response:
-        return Response(incoming.status_code, incoming.headers.raw, self._endpoint.token)
+    def _begin_response(self, incoming: httpcore.Response) -> Response:
+        return Response(incoming.status, incoming.headers, self._endpoint.token)
 
 
 class HTTPTransport(_Settings):
@@ -64,14 +59,14 @@ class HTTPTransport(_Settings):
         ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__(url, token, retries, ca_file)
-        self._pool = pool = Pool[DeadlineConnection]()
+        self._pool = pool = Pool[Connection]()
         weakref.finalize(self, lambda: _close(pool.remove_all()))
 
     def call(self, request: Request) -> Answer:
         message = http_request(self._endpoint, request)
         attempts = Attempts(request, self._retries)
         while True:
-            step = attempts.after(self._attempt(message, request.deadline))
+            step = attempts.after(self._attempt(message, attempts.deadline))
             if isinstance(step, Answer):
                 return step
             time.sleep(step)
@@ -80,23 +75,18 @@ class HTTPTransport(_Settings):
         """Close the idle connections."""
         _close(self._pool.remove_all())
 
-    def _attempt(self, message: httpx.Request, deadline: float) -> Response | CallError:
+    def _attempt(self, message: httpcore.Request, deadline: float) -> Response | CallError:
         _close(self._pool.remove_stale())
-        connection = self._pool.take() or DeadlineConnection(**self._options)
-        progress = Progress(self._endpoint)
-        message.extensions = {"trace": progress.trace}
+        connection = self._pool.take() or Connection(self._options)
+        progress = Progress(self._endpoint, message, deadline)
         try:
-            with contextlib.closing(connection.send(message, deadline)) as incoming:
+            with contextlib.closing(connection.send(message, progress)) as incoming:
                 response = self._begin_response(incoming)
-                for chunk in incoming.iter_raw():
+                for chunk in incoming.iter_stream():
                     response.add(chunk)
         except FAILURES as cause:
             return progress.failed(cause)
-        # httpx has closed any connection that did not get this far.
-        if has_read_too_much(connection):
-            connection.close()
-        else:
-            self._pool.put(connection)
+        self._pool.put(connection)  # httpcore has closed any that did not get this far.
         return response
 
 
@@ -113,37 +103,37 @@ class AsyncHTTPTransport(_Settings):
     ) -> None:
         super().__init__(url, token, retries, ca_file)
         self._pools: dict[asyncio.AbstractEventLoop, tuple[_AsyncPool, object]] = {}
+        # This also keeps the connections out of any reference cycle that the transport is in. The
+        # collector would close their sockets at once, and their loop would later unregister the
+        # same descriptors, which by then are other sockets'.
+        weakref.finalize(self, self._pools.clear)
 
     async def call(self, request: Request) -> Answer:
         message = http_request(self._endpoint, request)
         attempts = Attempts(request, self._retries)
         while True:
-            step = attempts.after(await self._attempt(message, request.deadline))
+            step = attempts.after(await self._attempt(message, attempts.deadline))
             if isinstance(step, Answer):
                 return step
-            await asyncio.sleep(step)
+            await _timers.sleep(step)
 
     async def aclose(self) -> None:
         """Close this event loop's idle connections."""
         await _aclose((await self._pool()).remove_all())
 
-    async def _attempt(self, message: httpx.Request, deadline: float) -> Response | CallError:
+    async def _attempt(self, message: httpcore.Request, deadline: float) -> Response | CallError:
         pool = await self._pool()
         await _aclose(pool.remove_stale())
-        connection = pool.take() or httpx.AsyncHTTPTransport(**self._options)
-        progress = Progress(self._endpoint)
-        message.extensions = {"trace": progress.atrace}
+        connection = pool.take() or AsyncConnection(self._options)
+        progress = Progress(self._endpoint, message, deadline)
         try:
-            with anyio.move_on_after(deadline - time.monotonic()):
-                incoming = await connection.handle_async_request(message)
+            with _timers.move_on_after(deadline - clock.monotonic()):
+                incoming = await connection.send(message, progress)
                 async with contextlib.aclosing(incoming):
                     response = self._begin_response(incoming)
-                    async for chunk in incoming.aiter_raw():
+                    async for chunk in incoming.aiter_stream():
                         response.add(chunk)
-                if has_read_too_much(connection):
-                    await connection.aclose()
-                else:
-                    pool.put(connection)
+                pool.put(connection)
                 return response
         except FAILURES as cause:
             return progress.failed(cause)
@@ -160,7 +150,7 @@ class AsyncHTTPTransport(_Settings):
         return self._pools[loop][0]
 
 
-_AsyncPool = Pool[httpx.AsyncHTTPTransport]
+_AsyncPool = Pool[AsyncConnection]
 
 
 async def _pool_that_ends_with_its_loop() -> AsyncGenerator[_AsyncPool, None]:
@@ -173,11 +163,11 @@ async def _pool_that_ends_with_its_loop() -> AsyncGenerator[_AsyncPool, None]:
         await _aclose(pool.remove_all())
 
 
-def _close(connections: Iterable[DeadlineConnection]) -> None:
+def _close(connections: Iterable[Connection]) -> None:
     for connection in connections:
         connection.close()
 
 
-async def _aclose(connections: Iterable[httpx.AsyncHTTPTransport]) -> None:
+async def _aclose(connections: Iterable[AsyncConnection]) -> None:
     for connection in connections:
         await connection.aclose()

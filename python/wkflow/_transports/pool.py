@@ -1,17 +1,18 @@
 """Idle connections (H8, H10).
 
-httpx's own pool is rescanned on every request, which makes many tasks slower than one. So each
-httpx transport here holds a single connection, and a call takes one that is free from this stack.
+httpcore's own pool is rescanned on every request, which makes many tasks slower than one. So each
+httpcore pool here holds a single connection, and a call takes one that is free from this stack.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
-import time
 from collections import deque
 from collections.abc import Iterator
 from typing import Generic, TypeVar
+
+from wkflow._core import clock
 
 IDLE_S = 4.0
 """Less than the 5 s of common servers, so that it is the client that ends an idle connection."""
@@ -35,14 +36,14 @@ class Pool(Generic[C]):
         return None
 
     def put(self, connection: C) -> None:
-        self._idle.append((connection, os.getpid(), time.monotonic()))
+        self._idle.append((connection, os.getpid(), clock.monotonic()))
 
     def remove_stale(self) -> Iterator[C]:
         """Give up, for closing, the connections that are long idle or are a parent process's."""
         with contextlib.suppress(IndexError):
             while True:
                 _, pid, idle_since = self._idle[0]
-                if pid == os.getpid() and time.monotonic() - idle_since < IDLE_S:
+                if pid == os.getpid() and clock.monotonic() - idle_since < IDLE_S:
                     return
                 yield self._idle.popleft()[0]
 

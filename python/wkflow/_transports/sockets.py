@@ -1,7 +1,7 @@
-"""Blocking sockets that keep one deadline (H6).
+"""The blocking network layer beneath httpcore, which keeps one deadline (H6).
 
-httpx times each read and write apart, so an answer that drips never times out. This network layer
-goes beneath it and gives every name look-up, connect, read and write only the time that is left.
+httpcore times each read and write apart, so an answer that drips never times out. This layer gives
+every name look-up, connect, read and write only the time that is left.
 """
 
 from __future__ import annotations
@@ -9,38 +9,40 @@ from __future__ import annotations
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Iterable
 from concurrent import futures
 from typing import Any
 
 import httpcore
-import httpx
+
+from wkflow._core import clock
+from wkflow._transports.connection import Progress
+from wkflow._transports.surplus import Surplus
 
 _WRITE_BYTES = 64 * 1024
 _LONGEST_TIMEOUT_S = 2_000_000.0  # poll() takes its milliseconds as an int.
 
 
-class DeadlineConnection(httpx.HTTPTransport):
-    """An httpx transport for one request at a time, which ends by the request's deadline."""
+class Connection:
+    """One connection, for one request at a time. It is made again when it cannot be reused."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        # httpcore takes a network layer, but httpx has no argument that passes one on.
-        self._backend = self._pool._network_backend = _Backend(self._pool._network_backend)
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._backend = _Backend()
+        self._pool = httpcore.ConnectionPool(network_backend=self._backend, **options)
 
-    def send(self, request: httpx.Request, deadline: float) -> httpx.Response:
-        self._backend.deadline = deadline
-        return self.handle_request(request)
+    def send(self, request: httpcore.Request, progress: Progress) -> httpcore.Response:
+        self._backend.progress = progress
+        return self._pool.handle_request(request)
+
+    def close(self) -> None:
+        self._pool.close()
 
 
 class _Backend(httpcore.NetworkBackend):
-    def __init__(self, sockets: httpcore.NetworkBackend) -> None:
-        self._sockets = sockets
-        self.deadline = 0.0
+    progress: Progress
 
     def time_left(self) -> float:
-        left = self.deadline - time.monotonic()
+        left = self.progress.deadline - clock.monotonic()
         if left <= 0:
             raise httpcore.TimeoutException("the deadline has passed")
         return min(left, _LONGEST_TIMEOUT_S)
@@ -53,26 +55,34 @@ class _Backend(httpcore.NetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
+        self.progress.connecting = True
         addresses = _resolve(host, self.time_left())
         while True:
             # An address that never answers must leave time for the others.
             share = self.time_left() / len(addresses)
             try:
-                return _Stream(self._sockets.connect_tcp(addresses.pop(0), port, share), self)
+                stream = httpcore.SyncBackend().connect_tcp(addresses.pop(0), port, share)
+                return _Stream(stream, self, Surplus())
             except (httpcore.ConnectError, httpcore.ConnectTimeout):
                 if not addresses:
                     raise
 
 
 class _Stream(httpcore.NetworkStream):
-    def __init__(self, stream: httpcore.NetworkStream, backend: _Backend) -> None:
+    def __init__(self, stream: httpcore.NetworkStream, backend: _Backend, surplus: Surplus) -> None:
         self._stream = stream
         self._backend = backend
+        self._surplus = surplus
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, self._backend.time_left())
+        if held := self._surplus.release():
+            return held
+        data = self._stream.read(max_bytes, self._backend.time_left())
+        # A SOCKS proxy's reply must come in one piece.
+        return data if self._backend.progress.connecting else self._surplus.hold_last(data)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._backend.progress.writes(buffer)
         for start in range(0, len(buffer), _WRITE_BYTES):
             self._stream.write(buffer[start : start + _WRITE_BYTES], self._backend.time_left())
 
@@ -82,19 +92,22 @@ class _Stream(httpcore.NetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore.NetworkStream:
+        surplus = Surplus()
         try:
             secured = self._stream.start_tls(
-                ssl_context, server_hostname, self._backend.time_left()
+                surplus.watching(ssl_context), server_hostname, self._backend.time_left()
             )
         except httpcore.TimeoutException:
             self.close()
             raise
-        return _Stream(secured, self._backend)
+        return _Stream(secured, self._backend, surplus)
 
     def close(self) -> None:
         self._stream.close()
 
     def get_extra_info(self, info: str) -> Any:
+        if info == "is_readable" and self._surplus:
+            return True
         return self._stream.get_extra_info(info)
 
 
