@@ -13,7 +13,7 @@ from wkflow_conformance._cases.loading import load_cases
 from wkflow_conformance._cases.notation import expected_bytes, from_bytes, show, to_bytes
 from wkflow_conformance._cases.replies import encode_frame
 from wkflow_conformance._files import Table, parse_toml
-from wkflow_conformance._rules import RULES, WITHOUT_CASES
+from wkflow_conformance._rules import GROUPS, RULES, WITHOUT_CASES
 
 PROTOCOL = "".join(
     (ROOT / "docs" / page).read_text() for page in ["protocol.md", "fake-vs-real.md"]
@@ -25,10 +25,18 @@ def cases():
     return load_cases()
 
 
-def test_the_rules_are_those_of_the_protocol():
-    assert set(
-        re.findall(r"^(?:[-|] )?([A-Z]\d+)(?: \*\(ours\)\*)?(?::| \|)", PROTOCOL, re.M)
-    ) == set(RULES)
+def test_no_rule_is_missed_in_the_manual():
+    for group in GROUPS:
+        numbers = [int(id[1:]) for id in RULES if id[0] == group]
+        assert numbers == list(range(1, len(numbers) + 1))
+    assert set(re.findall(r"^[-|] ([A-Z]\d+)\b", PROTOCOL, re.M)) == set(RULES)
+
+
+def test_a_rule_is_read_whole_and_alone():
+    assert RULES["E9"].startswith("(ours) an error also says")
+    assert RULES["E9"].endswith("Nor is any H2 answer.")
+    assert RULES["E5"].count("When: ") == 5
+    assert RULES["H8"].startswith("an event is sent at most once. ")
 
 
 def test_every_rule_has_a_case_or_a_stated_reason(cases):
@@ -75,8 +83,9 @@ def test_bytes_as_shown_read_back_as_the_same_bytes(parts):
 
 def test_list_shows_cases_by_rule(command):
     assert command("list", "-k", "A3", "-k", "id-with-a-plus").out.startswith(
-        "A3 (6)\n  id-dot\n  id-two-dots\n"
+        f'A3: {RULES["A3"]}\n\nA3 (6)\n  id-dot  (core: a wrong "unknown")\n'
     )
+    assert "50 ms of CPU" in command("list", "-k", "K4").out
     assert "K4 has no case: it is a limit of the real host" in command("list").out
     assert command("list", "-k", "no-such-case").status == 1
 
@@ -97,6 +106,8 @@ def test_list_shows_cases_by_rule(command):
         ('expect = "ok"\nreply = "vanish"', "a reply is a table or one of"),
         ('expect = "ok"\nreply = { frame = { wake_at = -1 } }', '"frame.wake_at" must be a number'),
         ('client = { class = "a<00>" }\nexpect = "ok"', "a class never holds NUL"),
+        ('core = true\nexpect = "ok"', '"core" must be a string'),
+        ('do = "wait"\ntimeout_ms = "soon"\nexpect = "ok"', '"timeout_ms" must be a whole number'),
         ('do = "jump"', '"do" must be one of'),
         ('steps = [{ do = "advance", ms = 1 }]', "it has no operation"),
         ('steps = [{ expect = "ok" }, { do = "advance" }]', 'step 2: "ms" is missing'),

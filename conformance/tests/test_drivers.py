@@ -251,6 +251,8 @@ def test_a_wrong_argument_is_named(command, arguments, problem):
         ("biuld = []", 'unknown field "biuld"'),
         ('build = ["make"]', '"build[0]" must be an array'),
         ("build = [[]]", "a command is a list of strings"),
+        ('build = [["a\\u0000"]]', "no command or variable can hold NUL"),
+        ('sources = ["../up"]', '"sources" must be paths within the root'),
         ("build = [", "is not TOML"),
     ],
 )

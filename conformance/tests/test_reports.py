@@ -128,3 +128,43 @@ def test_a_narrow_terminal_gets_more_tables_not_shorter_names(command, monkeypat
 
     assert re.findall(r"a-long-name-\d", ran.out) == names
     assert ran.out.count("Rules") == 2
+
+
+@pytest.fixture
+def with_core(command):
+    """Two cases fail, and the later of them is core; so is the one that passes."""
+    Path("cases.toml").write_text(
+        '[defaults]\nrules = ["E7"]\nrequests = 0\nexpect = "unknown"\n'
+        '[minor]\nid = "is-wrong"\n'
+        '[grave]\ncore = "duplicate"\nexpect = "ok"\n'
+        '[fine]\ncore = "hang"\n'
+    )
+    return [*unruly(), "--cases", "cases.toml"]
+
+
+def test_every_report_counts_core_cases_apart(command, with_core):
+    ran, report = command.report("run", *with_core, "--junit=x", "--markdown=m", "--html=h")
+
+    assert re.search(r"Core +✓1 ✗1 *\n +All +✓1 ✗2", ran.out)
+    assert ran.out.endswith("FAILED: unruly: 2 failed (1 core)\n")
+    assert ran.out.index("guards against a duplicated event") < ran.out.index("unruly: minor")
+    column = report["clients"]["unruly"]
+    assert (report["core_cases"], column["core"]["passed"], column["core"]["failed"]) == (2, 1, 1)
+    assert [result["core"] for result in column["results"].values()] == [False, True, True]
+    assert ElementTree.parse("x").find(".//property[@name='core.failed']").get("value") == "1"
+    assert "| Core | ✓1 ✗1 |" in Path("m").read_text()
+    assert re.search(r">Core</th>.*?✓1.*?✗1.*?>All<", Path("h").read_text())
+
+
+def test_core_runs_only_core_cases(command, with_core):
+    _, report = command.report("run", "--core", *with_core)
+
+    assert list(verdicts(report, "unruly")) == ["grave", "fine"]
+    assert "not a core case" in command("run", "--core", "--case", "minor", *with_core).err
+
+
+def test_a_failure_quotes_its_rule(command, with_core):
+    ran, report = command.report("run", *with_core)
+
+    assert (ran.out.count("rule: E7: (ours) `<A>` is"), ran.out.count("E7: see above")) == (1, 1)
+    assert "cut to 321 bytes" in report["clients"]["unruly"]["results"]["minor"]["rule"]

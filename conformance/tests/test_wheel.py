@@ -9,7 +9,7 @@ import zipfile
 from conformance.tests.command import ROOT, unruly
 
 
-def test_the_wheel_has_the_cases_the_python_drivers_and_their_mutants(tmp_path):
+def test_the_wheel_has_the_cases_the_rules_the_python_drivers_and_their_mutants(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
     site = tmp_path / "lib" / "site-packages"
@@ -28,4 +28,5 @@ def test_the_wheel_has_the_cases_the_python_drivers_and_their_mutants(tmp_path):
     run = ["run", "--case", "frame-from-the-protocol", "--json", "report.json"]
     assert (suite(*run), passes()) == (0, {"python": 1, "python-async": 1})
     assert (suite(*run, *unruly()), passes()) == (1, {"unruly": 0})
+    assert "ms since the Unix epoch" in (tmp_path / "report.json").read_text()
     assert suite("mutants", "-k", "has-output-non-zero") == 0

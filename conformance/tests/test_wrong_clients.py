@@ -86,6 +86,21 @@ def test_a_case_that_the_real_client_fails_kills_nothing(mutants, copy):
     )
 
 
+def test_a_driver_outside_a_checkout_has_mutants(command, copy):
+    shutil.rmtree("conformance")
+    Path("driver.toml").write_text(MANIFEST.replace('sources = ["wkflow"]', ""))
+    Path("mutants.toml").write_text(
+        '[mutants.wrong]\nrule = "S4"\nfile = "wkflow/_core/wire.py"\n'
+        'find = "has_output == 1"\nreplace = "has_output != 0"'
+    )
+    ran = command("mutants", "--manifest", "driver.toml")
+
+    assert ran.status == 0
+    assert re.search(r"copy +wrong +S4 +has-output-two-is-none", ran.out)
+    assert not list(Path("build").glob("**/root/build"))
+    assert command("run", "--manifest", "driver.toml", "--case", "id-dot").status == 0
+
+
 def test_no_mutant_is_no_pass(mutants):
     ran = mutants()
 
@@ -97,6 +112,7 @@ def test_no_mutant_is_no_pass(mutants):
     ("arguments", "problem"),
     [
         (["--client", "python,copy"], "copy has no mutants"),
+        (["--driver", "x=true"], "describe it with --manifest FILE"),
         (["-k", "bare-strip", "-k", "misspelt"], "-k 'misspelt' matches no mutant"),
     ],
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import os
 import re
 import shlex
@@ -26,7 +27,10 @@ _PYTHON_MODES = {"python": "blocking", "python-async": "async"}
 _PYTHON_DRIVER = "wkflow_conformance._python.driver"
 _RECORDING_DRIVER = "wkflow_conformance._python.recording"
 _NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
-_NOT_SOURCES = frozenset({"__pycache__", ".zig-cache", "zig-out", "zig-pkg", "mutants.toml"})
+_NOT_SOURCES = frozenset(
+    {".git", "__pycache__", ".zig-cache", "zig-out", "zig-pkg", "mutants.toml"}
+)
+_BUILDS = Path("build", "conformance")
 _BUILD_TIMEOUT_S = 1200
 _SHOWN_BUILD_LINES = 40
 
@@ -61,7 +65,8 @@ class Client:
                 raise Crash(f"its manifest lists {source}, which is not in {self.root}")
             for path in sorted(top.rglob("*")) if top.is_dir() else [top]:
                 relative = path.relative_to(self.root)
-                if path.is_file() and _NOT_SOURCES.isdisjoint(relative.parts):
+                is_product = relative.is_relative_to(_BUILDS)
+                if path.is_file() and not is_product and _NOT_SOURCES.isdisjoint(relative.parts):
                     yield relative
 
     def build(self) -> None:
@@ -137,7 +142,7 @@ def find_clients(checkout: Path | None) -> dict[str, Client]:
     """The Python clients, then those of every manifest in the checkout."""
     clients = {name: _python(name) for name in _PYTHON_MODES}
     for path in sorted((checkout / DRIVERS_FOLDER).glob("*/driver.toml")) if checkout else []:
-        for client in _read_manifest(path):
+        for client in read_manifest(path, checkout):
             if clients.setdefault(client.name, client) is not client:
                 raise InputError(f"{path}: there is already a driver named {client.name}")
     # Native columns come first, and then their variants, such as c-wasm.
@@ -177,9 +182,13 @@ def _python(name: str) -> Client:
     )
 
 
-def _read_manifest(path: Path) -> Iterator[Client]:
-    root = path.parents[3]
+def read_manifest(path: Path, checkout: Path | None = None) -> Iterator[Client]:
+    """The drivers of a ``driver.toml``, which is in the checkout if one is given."""
     manifest = read_toml(path)
+    home = path.parent.resolve()
+    root = (home / manifest.text("root", str(checkout.resolve()) if checkout else ".")).resolve()
+    if not home.is_relative_to(root):
+        raise manifest.wrong("root", "a folder that holds this file")
     drivers = manifest.nested("drivers", {})
     manifest.finish()
     if not (names := tuple(drivers.names())):
@@ -191,19 +200,25 @@ def _read_manifest(path: Path) -> Iterator[Client]:
             raise table.error("a driver's name is letters, digits and hyphens")
         if not all(words and all(isinstance(w, str) for w in words) for words in [run, *builds]):
             raise table.error("a command is a list of strings, with at least one")
-        folder = path.parent.relative_to(root)
+        sources, env = table.array("sources", [], of=str), table.strings("env")
+        if any(Path(source).is_absolute() or ".." in Path(source).parts for source in sources):
+            raise table.wrong("sources", 'paths within the root, which the key "root" can move')
+        words = "".join(itertools.chain(run, *builds, env, env.values()))
+        if "\0" in words or any("=" in variable for variable in env):
+            raise table.error("no command or variable can hold NUL, and no variable's name =")
+        folder = home.relative_to(root)
         yield Client(
             name=name,
             run=tuple(run),
             root=root,
             folder=folder,
-            build_folder=root / "build" / "conformance" / name,
+            build_folder=root / _BUILDS / name,
             builds=tuple(tuple(command) for command in builds),
-            sources=(str(folder), *table.array("sources", [], of=str)),
-            env=table.strings("env"),
+            sources=(str(folder), *sources),
+            env=env,
             known_failing=table.strings("known_failing"),
             mutants_file=path.with_name("mutants.toml"),
             siblings=names,
-            arguments=("--client", name),
+            arguments=("--client", name) if checkout else ("--manifest", str(path)),
         )
         table.finish()

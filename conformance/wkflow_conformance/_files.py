@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,9 @@ else:
 _LARGEST_FILE_MIB = 4
 _DEEPEST_NESTING = 32
 _LONGEST_NUMBER_DIGITS = 20
+# tomllib needs quadratic time and memory for a key of many dots, so that is refused beforehand.
+_KEY_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_DEEPEST_NESTING}}}", re.MULTILINE)
 
 
 class InputError(Exception):
@@ -55,6 +59,8 @@ def read_toml(path: Path) -> Table:
 def parse_toml(text: str, where: str) -> Table:
     too_deep = InputError(f"{where} is nested over the limit of {_DEEPEST_NESTING} levels")
     too_long = InputError(f"{where} has a number over the limit of {_LONGEST_NUMBER_DIGITS} digits")
+    if _DEEP_KEY.search(text):
+        raise too_deep
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -63,7 +69,7 @@ def parse_toml(text: str, where: str) -> Table:
         raise too_deep from None
     except ValueError:  # Python's own limit on the digits of a number.
         raise too_long from None
-    for value, depth in _values(document):
+    for value, depth in values_within(document):
         if depth > _DEEPEST_NESTING:
             raise too_deep
         if isinstance(value, int) and abs(value) >= 10**_LONGEST_NUMBER_DIGITS:
@@ -71,8 +77,9 @@ def parse_toml(text: str, where: str) -> Table:
     return Table(document, where)
 
 
-def _values(value: object, depth: int = 0) -> Iterator[tuple[object, int]]:
+def values_within(value: object, depth: int = 0) -> Iterator[tuple[object, int]]:
+    """The value and everything in it, each with its depth."""
     yield value, depth
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item, depth + 1)
+            yield from values_within(item, depth + 1)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from wkflow_conformance import _complaints
 from wkflow_conformance._cases import outcomes
 from wkflow_conformance._cases.model import Action, Case, Operation
 from wkflow_conformance._cases.notation import expected_bytes, fits, show, to_bytes
@@ -77,24 +78,28 @@ class Judge:
         seen = self._new_requests()
         self._trace.results(results)
 
+        # Only the first mismatch is reported, so a cause is looked for before its effects.
+        yield from _check_secrets(step, results)
+        if step.expect == ("rejected",):
+            yield from self._check_rejection(results[0], seen)
+        # In real time, how many requests it takes is not the client's choice.
+        watched = None if self._case.portable else fake
+        if watched and seen:
+            yield from _check_requests(step, seen)
         for expect, actual in zip(step.expect, results, strict=True):
             yield from self._check_outcome(expect, actual)
-            for secret in step.never_shows:
-                if to_bytes(secret) in actual.get("message", b""):
-                    yield (
-                        "the message shows too much",
-                        f"no {show(secret)}",
-                        show(actual["message"]),
-                    )
         took_ms = round((ended - began) * 1000)
         if step.took_ms and took_ms not in step.took_ms:
-            yield "wrong duration", f"{show(step.took_ms)} ms", f"{took_ms} ms"
+            problem = "it ended too soon" if took_ms < step.took_ms.low else "it took too long"
+            yield problem, f"{show(step.took_ms)} ms", f"{took_ms} ms"
         if (at_ms := round((ended - self._began) * 1000)) < step.not_before_ms:
-            yield "too early", f"{step.not_before_ms} ms or more into the case", f"{at_ms} ms"
-        # In real time, how many requests it takes is not the client's choice.
-        if fake and not self._case.portable:
-            yield from _check_requests(step, seen, fake.connections_used())
-            yield from _check_stored(step, fake)
+            expected = f"{step.not_before_ms} ms or more into the case"
+            yield "the workflow got there too soon", expected, f"{at_ms} ms"
+        if watched:
+            if not seen:
+                yield from _check_requests(step, seen)
+            yield from _check_connections(step, watched.connections_used())
+            yield from _check_stored(step, watched)
 
     def _perform(self, step: Operation) -> list[Outcome]:
         give_up = time.monotonic() + _REPEAT_FOR_S
@@ -109,10 +114,20 @@ class Judge:
 
     def _check_outcome(self, expect: object, actual: Outcome) -> Iterator[Mismatch]:
         allowed = self._allowed(expect)
-        nearest = min((outcomes.differences(expected, actual) for expected in allowed), key=len)
-        if nearest:
+        nearest = min(allowed, key=lambda expected: len(outcomes.differences(expected, actual)))
+        if keys := outcomes.differences(nearest, actual):
             expected = "\nor ".join(outcomes.describe(expected) for expected in allowed)
-            yield f"wrong {' and '.join(nearest)}", expected, outcomes.describe(actual)
+            yield (
+                _complaints.wrong_outcome(nearest, actual, keys),
+                expected,
+                outcomes.describe(actual),
+            )
+
+    def _check_rejection(self, actual: Outcome, seen: list[Seen]) -> Iterator[Mismatch]:
+        """A failure to connect looks like a rejection, but shows that the settings were used."""
+        was_used = seen or b"failed: could not connect" in actual.get("message", b"")
+        if was_used or any(self._check_outcome("rejected", actual)):
+            yield _complaints.not_rejected(self._case), show("rejected"), outcomes.describe(actual)
 
     def _allowed(self, expect: object) -> list[Outcome]:
         allowed = outcomes.expected_outcomes(expect, self._stage.now(), self._case.name)
@@ -139,30 +154,56 @@ class Judge:
         return seen
 
 
-def _check_requests(step: Operation, seen: list[Seen], connections: int) -> Iterator[Mismatch]:
+def _check_secrets(step: Operation, results: list[Outcome]) -> Iterator[Mismatch]:
+    for secret, actual in itertools.product(step.never_shows, results):
+        if to_bytes(secret) in actual.get("message", b""):
+            yield "the message gives away a secret", f"no {show(secret)}", show(actual["message"])
+
+
+def _check_requests(step: Operation, seen: list[Seen]) -> Iterator[Mismatch]:
     if len(seen) not in step.requests:
-        yield "wrong number of requests", show(step.requests), str(len(seen))
+        problem = _complaints.wrong_count(step, len(seen))
+        yield problem, f"requests = {show(step.requests)}", f"requests = {len(seen)}"
     for request in seen:
         yield from _check_request(step.request, request)
     pauses = [round((after.at - before.at) * 1000) for before, after in itertools.pairwise(seen)]
     if any(pause < least for pause, least in zip(pauses, step.pauses_ms, strict=False)):
-        yield "too short a pause", f"at least {show(step.pauses_ms)} ms", f"{show(pauses)} ms"
-    if step.connections and connections not in step.connections:
-        yield "wrong number of connections", show(step.connections), str(connections)
+        problem = "the client did not pause long enough between requests"
+        yield problem, f"at least {show(step.pauses_ms)} ms", f"{show(pauses)} ms"
+
+
+def _check_connections(step: Operation, used: int) -> Iterator[Mismatch]:
+    if step.connections and used not in step.connections:
+        problem = "the client opened a new connection where it must keep one alive"
+        if used < step.connections.low:
+            problem = "the client used a connection again where it must open a new one"
+        yield problem, f"connections = {show(step.connections)}", f"connections = {used}"
 
 
 def _check_request(written: Mapping[str, Any], request: Seen) -> Iterator[Mismatch]:
     parts = {"line": f"{request.method} {request.target}".encode("latin-1"), "body": request.body}
     for part, actual in parts.items():
         if part in written and not fits(expected := expected_bytes(written[part]), actual):
-            yield f"wrong request {part}", show(expected), show(actual)
+            what = "method or URL" if part == "line" else part
+            yield f"the request has the wrong {what}", show(expected), show(actual)
     for name, choices in written.get("headers", {}).items():
         values = [value.encode("latin-1") for key, value in request.headers if key == name]
         header = b", ".join(values) if values else None
         choices = choices if isinstance(choices, list) else [choices]
         allowed = [None if choice is False else expected_bytes(choice) for choice in choices]
         if not any(fits(choice, header) for choice in allowed):
-            yield f"wrong {name} header", " or ".join(map(show, allowed)), show(header)
+            fault = (
+                "is missing"
+                if header is None
+                else "is wrong"
+                if any(allowed)
+                else "must not be sent"
+            )
+            yield (
+                f"the request's {name} header {fault}",
+                " or ".join(map(show, allowed)),
+                show(header),
+            )
 
 
 def _check_stored(step: Operation, stage: FakeStage) -> Iterator[Mismatch]:
@@ -171,7 +212,7 @@ def _check_stored(step: Operation, stage: FakeStage) -> Iterator[Mismatch]:
         for key, written in step.stored.items():
             expected, actual = _each_text(written, to_bytes), _each_text(facts.get(key), str.encode)
             if expected != actual:
-                yield f"wrong stored.{key}", show(expected), show(actual)
+                yield _complaints.wrong_stored(key), show(expected), show(actual)
 
 
 def _each_text(value: object, convert: Any) -> object:

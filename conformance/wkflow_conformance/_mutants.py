@@ -47,14 +47,11 @@ def read_mutants(client: Client) -> list[Mutant]:
     mutants = []
     for name in tables.names():
         table = Table(tables.typed(name, dict), f"{file.where}: {name}")
-        driver, rule, path, find, replace = (
-            table.text(key) for key in ("driver", "rule", "file", "find", "replace")
-        )
+        driver = table.choice("driver", client.siblings, client.siblings[0])
+        rule, path, find, replace = map(table.text, ("rule", "file", "find", "replace"))
         table.finish()
         if rule not in RULES:
             raise table.error("rule must be the id of one of the protocol's rules, such as S4")
-        if driver not in client.siblings:
-            raise table.error(f"driver must be one of {', '.join(client.siblings)}")
         mutants.append(Mutant(name, driver, rule, Path(path), find, replace))
     return [mutant for mutant in mutants if mutant.driver == client.name]
 
@@ -123,14 +120,14 @@ class Laboratory(contextlib.ExitStack):
         if mutant.file not in self._files:
             raise Crash(f"it does not apply: {mutant.file} is not among the driver's sources")
         path = self._mutated.root / mutant.file
-        source = path.read_text("utf-8")
+        source = path.read_text("utf-8", "surrogateescape")
         if (count := source.count(mutant.find)) != 1:
             raise Crash(f"it does not apply: `find` occurs {count} times in {mutant.file}")
-        path.write_text(source.replace(mutant.find, mutant.replace), "utf-8")
+        path.write_text(source.replace(mutant.find, mutant.replace), "utf-8", "surrogateescape")
         try:
             yield
         finally:
-            path.write_text(source, "utf-8")
+            path.write_text(source, "utf-8", "surrogateescape")
 
     def _passed_by_the_real_client(self, cases: list[Case]) -> tuple[str, ...]:
         if untried := [case for case in cases if case.name not in self._unchanged]:

@@ -77,8 +77,19 @@ class Matrix:
     columns: Sequence[Column]
 
     @property
+    def core_cases(self) -> list[Case]:
+        return [case for case in self.cases if case.harm]
+
+    @property
     def problems(self) -> list[str]:
         """Why the run fails; empty if it passes."""
         if not self.cases or not self.columns:
             return ["nothing ran"]
-        return [f"{column.name}: {column.problem}" for column in self.columns if column.problem]
+        return [self._problem(column) for column in self.columns if column.problem]
+
+    def _problem(self, column: Column) -> str:
+        problem = f"{column.name}: {column.problem}"
+        failed = [case for case in self.cases if column.results[case.name].verdict.is_failure]
+        if column.broken or not failed or not self.core_cases:
+            return problem
+        return f"{problem} ({sum(1 for case in failed if case.harm) or 'none'} core)"

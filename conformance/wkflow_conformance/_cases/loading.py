@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operation
-from wkflow_conformance._cases.notation import Between, to_bytes
+from wkflow_conformance._cases.model import DEFAULT_CLIENT, HARMS, Action, Case, Operation
+from wkflow_conformance._cases.notation import Between, most_bytes, to_bytes
 from wkflow_conformance._cases.outcomes import expected_outcomes, take_number
 from wkflow_conformance._cases.replies import to_fault
-from wkflow_conformance._files import InputError, Table, read_toml
+from wkflow_conformance._files import InputError, Table, read_toml, values_within
 from wkflow_conformance._rules import RULES
 
 FEATURES = ("http", "wait", "raw", "threads", "short-messages")
@@ -19,6 +19,7 @@ FEATURES = ("http", "wait", "raw", "threads", "short-messages")
 _BUILT_IN = Path(__file__).parent.parent / "cases"
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _WAIT_MS = 20_000
+_MOST_EXPANDED_MIB = 256
 
 _Kinds = Mapping[str, type | tuple[type, ...]]
 _CLIENT: _Kinds = {
@@ -82,10 +83,15 @@ def load_cases(files: Iterable[Path] = ()) -> list[Case]:
 
 def read_cases(file: Table) -> list[Case]:
     defaults = file.typed("defaults", dict, {})
-    cases = []
+    cases, size = [], 0
     for name in file.names():
-        own = file.typed(name, dict)
-        table = Table({**defaults, **own}, f"{file.where}: {name}")
+        written = {**defaults, **file.typed(name, dict)}
+        table = Table(written, f"{file.where}: {name}")
+        size += sum(most_bytes(text) for text, _ in values_within(written) if type(text) is str)
+        if size > _MOST_EXPANDED_MIB * 2**20:
+            raise table.error(
+                f"the file's strings expand past the limit of {_MOST_EXPANDED_MIB} MiB"
+            )
         cases.append(_case(name, table, Table(defaults, file.where)))
     return cases
 
@@ -98,6 +104,7 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
         raise table.error("rules must list ids of the protocol's rules, such as S4")
     if not set(needs) <= set(FEATURES):
         raise table.error(f"needs may list only {', '.join(FEATURES)}")
+    harm = table.choice("core", HARMS, None)
     portable = table.flag("portable", False)
     id = table.text("id", "{run}" if portable else "o-1")
     workflow = _workflow(table.array("workflow", []), table.where)
@@ -125,6 +132,7 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
     return Case(
         name=name,
         rules=tuple(rules),
+        harm=harm and HARMS[harm],
         needs=frozenset(needs) | _features_used(client["class"], operations),
         largest_bytes=max(_largest_bytes(operation) for operation in operations),
         portable=portable,
@@ -152,10 +160,10 @@ def _step(table: Table, id: str) -> Action | Operation:
 def _operation(do: str, table: Table, id: str) -> Operation:
     arguments: dict[str, Any] = {"id": table.text("id", id)}
     for key, default in _OPERATIONS[do].items():
-        if (
-            value := table.typed(key, (str, int) if key == "timeout_ms" else str, default)
-        ) is not None:
-            arguments[key] = value
+        if key == "timeout_ms":
+            arguments[key] = _milliseconds(table, key, default)
+        elif (text := table.text(key, default)) is not None:
+            arguments[key] = text
     if do == "http":
         arguments["line"] = table.text("line")
     if do == "open":
@@ -190,6 +198,13 @@ def _operation(do: str, table: Table, id: str) -> Operation:
         not_before_ms=table.typed("not_before_ms", int, 0),
         stored=_only(table.nested("stored", {}), _STORED),
     )
+
+
+def _milliseconds(table: Table, key: str, default: int) -> int:
+    written = str(table.typed(key, (int, str), default))
+    if not re.fullmatch(r"[0-9]{1,20}", written):
+        raise table.wrong(key, "a whole number of at most 20 digits")
+    return int(written)
 
 
 def _workflow(instructions: list[Any], where: str) -> tuple[dict[str, Any], ...]:

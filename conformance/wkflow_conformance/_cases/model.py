@@ -11,6 +11,14 @@ from wkflow_conformance._cases.notation import Between
 from wkflow_conformance._cases.replies import Fault
 
 DEFAULT_CLIENT: Mapping[str, Any] = {"class": "orders", "url": "{url}"}
+HARMS = {
+    "duplicate": "a duplicated event",
+    "unknown": 'a wrong "unknown"',
+    "data": "wrong data",
+    "hang": "a hang",
+    "leak": "a leaked token",
+}
+"""What makes a case core, by the value of its key ``core``."""
 
 
 @attrs.frozen
@@ -47,6 +55,8 @@ class Operation:
 class Case:
     name: str
     rules: tuple[str, ...]
+    harm: str | None
+    """For a core case, what the users of a client that fails it may get."""
     needs: frozenset[str]
     """The features that a driver must declare."""
     largest_bytes: int
@@ -89,7 +99,7 @@ class Case:
                 waits += [
                     step.down_ms,
                     step.not_before_ms,
-                    int(step.arguments.get("timeout_ms", 0)),
+                    step.arguments.get("timeout_ms", 0),
                 ]
             elif step.do == "pause":
                 waits.append(step.arguments["ms"])

@@ -33,6 +33,13 @@ def to_bytes(text: str) -> bytes:
     return b"".join(filter(None, [*parts, text[end:].encode()]))  # One part is not copied.
 
 
+def most_bytes(text: str) -> int:
+    """A bound on the bytes that `to_bytes` makes, found without making them."""
+    repeats = (markup.groups() for markup in _MARKUP.finditer(text) if markup[2])
+    size = len(text.encode())
+    return size + sum(max(1, int(times)) * most_bytes(part) for _, times, part in repeats)
+
+
 def from_bytes(data: bytes) -> str:
     """The inverse of `to_bytes`."""
 

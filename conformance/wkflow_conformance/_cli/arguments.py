@@ -6,7 +6,7 @@ import argparse
 import math
 from pathlib import Path
 
-from wkflow._core.command import add_version
+from wkflow._core.command import Parser, add_version
 from wkflow_conformance._running import Options
 
 _EXIT_STATUS = """\
@@ -22,7 +22,7 @@ REPORTS = {
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
+    top = Parser(
         prog="wkflow-conformance",
         description="Judge workflow clients, in any language, by the same cases.",
         epilog=_EXIT_STATUS,
@@ -60,7 +60,7 @@ def parser() -> argparse.ArgumentParser:
     _add_matrix(server)
 
     mutants = command("mutants", "mutants", "show that the cases catch wrong clients")
-    _add_clients(mutants, "every driver that has mutants", strangers=False)
+    _add_clients(mutants, "every driver that has mutants")
     mutants.add_argument(
         "-k", metavar="TEXT", action="append", default=[], help="only mutants with TEXT in the name"
     )
@@ -84,7 +84,7 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def _add_clients(sub: argparse.ArgumentParser, default: str, *, strangers: bool = True) -> None:
+def _add_clients(sub: argparse.ArgumentParser, default: str) -> None:
     sub.add_argument(
         "--client",
         metavar="NAME",
@@ -92,11 +92,21 @@ def _add_clients(sub: argparse.ArgumentParser, default: str, *, strangers: bool 
         default=[],
         help=f"a driver to run; repeat it, or use commas (default: {default})",
     )
-    sub.set_defaults(driver=[])
-    if strangers:
-        sub.add_argument(
-            "--driver", metavar="NAME=COMMAND", action="append", help="a driver of your own to run"
-        )
+    sub.add_argument(
+        "--driver",
+        metavar="NAME=COMMAND",
+        action="append",
+        default=[],
+        help="a driver of your own to run",
+    )
+    sub.add_argument(
+        "--manifest",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="the drivers of your own driver.toml, which can also have a build and mutants",
+    )
 
 
 def _add_cases(sub: argparse.ArgumentParser) -> None:
@@ -109,6 +119,11 @@ def _add_cases(sub: argparse.ArgumentParser) -> None:
     )
     sub.add_argument(
         "--case", metavar="NAME", action="append", default=[], help="only the case of this name"
+    )
+    sub.add_argument(
+        "--core",
+        action="store_true",
+        help='only those about duplicated events, a wrong "unknown", wrong data, hangs and leaks',
     )
     sub.add_argument(
         "--cases",

@@ -66,17 +66,22 @@ def server(arguments: Namespace) -> int:
 
 def list_cases(arguments: Namespace) -> int:
     cases = select_cases(load_cases(arguments.cases), arguments)
-    is_whole = not (arguments.k or arguments.case or arguments.cases)
+    is_whole = not (arguments.k or arguments.case or arguments.cases or arguments.core)
+    asked_for = {text.upper() for text in arguments.k} & set(RULES)
     console = _console()
+    for rule, text in RULES.items():
+        if rule in asked_for:
+            console.print(Text(f"{rule}: ", "bold") + Text(f"{text}\n"), soft_wrap=True)
     for rule in RULES:
         if citing := [case for case in cases if rule in case.rules]:
             console.print(Text(f"{rule} ({len(citing)})", "bold"))
             console.print(Text("\n").join(_listed(case) for case in citing), soft_wrap=True)
-        elif is_whole:
+        elif is_whole or rule in asked_for:
             reason = Text(f" has no case: {WITHOUT_CASES.get(rule, 'no reason is given')}")
             console.print(Text(rule, "bold") + reason, soft_wrap=True)
-    console.print(f"\n{len(cases)} case{'s' * (len(cases) != 1)}")
-    return 0 if cases else 1
+    core = sum(1 for case in cases if case.harm)
+    console.print(f"\n{len(cases)} case{'s' * (len(cases) != 1)} ({core} core)")
+    return 0 if cases or asked_for else 1
 
 
 def mutants(arguments: Namespace) -> int:
@@ -158,7 +163,9 @@ def _matrix(
 
 
 def _listed(case: Case) -> Text:
-    notes = [f"needs {', '.join(sorted(case.needs))}"] if case.needs else []
+    notes = [f"core: {case.harm}"] if case.harm else []
+    if case.needs:
+        notes.append(f"needs {', '.join(sorted(case.needs))}")
     if case.portable:
         notes.append("any server" if case.judges_a_client else "servers only")
     return Text.assemble(f"  {case.name}", (f"  ({'; '.join(notes)})" if notes else "", "dim"))

@@ -27,7 +27,7 @@ class ReportFiles:
             name: path for name in _FORMATS if (path := vars(arguments)[name])
         }
         lists = [Path(text.partition("=")[2]) for text in vars(arguments).get("known_failing", [])]
-        taken = {path.resolve() for path in [*arguments.cases, *lists]}
+        taken = {path.resolve() for path in [*arguments.cases, *arguments.manifest, *lists]}
         for name, path in self._paths.items():
             if path.resolve() in taken:
                 raise InputError(f"--{name} would overwrite {path}, which another option names")

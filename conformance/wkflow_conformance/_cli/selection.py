@@ -11,7 +11,13 @@ from typing import TypeVar
 import attrs
 
 from wkflow_conformance._cases.model import Case
-from wkflow_conformance._clients import Client, find_checkout, find_clients, strangers_client
+from wkflow_conformance._clients import (
+    Client,
+    find_checkout,
+    find_clients,
+    read_manifest,
+    strangers_client,
+)
 from wkflow_conformance._files import InputError, read_toml
 from wkflow_conformance._mutants import Mutant, read_mutants
 from wkflow_conformance._rules import GROUPS, RULES
@@ -28,6 +34,10 @@ def select_cases(
         _require(name, [case.name for case in cases], "case")
         if name not in suitable:
             raise InputError(f"case {name!r} is not one that {arguments.command} can run")
+        if arguments.core and not suitable[name].harm:
+            raise InputError(f"case {name!r} is not a core case")
+    if arguments.core:
+        suitable = {name: case for name, case in suitable.items() if case.harm}
     if not arguments.k and not arguments.case:
         return list(suitable.values())
     chosen = [
@@ -40,10 +50,12 @@ def select_cases(
 
 
 def select_mutants(clients: list[Client], arguments: Namespace) -> list[Mutant]:
+    if arguments.driver:
+        raise InputError("mutants must know a driver's sources: describe it with --manifest FILE")
     mutants = [mutant for client in clients for mutant in read_mutants(client)]
-    for client in clients if arguments.client and mutants else []:
+    for client in clients if arguments.manifest or (arguments.client and mutants) else []:
         if all(mutant.driver != client.name for mutant in mutants):
-            raise InputError(f"{client.name} has no mutants")
+            raise InputError(f"{client.name} has no mutants in {client.mutants_file}")
     chosen = [m for m in mutants if not arguments.k or any(text in m.name for text in arguments.k)]
     _require_matches(arguments.k, chosen, lambda mutant, text: text in mutant.name, "mutant")
     return chosen
@@ -52,13 +64,15 @@ def select_mutants(clients: list[Client], arguments: Namespace) -> list[Mutant]:
 def select_clients(arguments: Namespace, default: str | None = None) -> list[Client]:
     found = find_clients(find_checkout(Path.cwd()))
     names = [name.strip() for names in arguments.client for name in names.split(",")]
-    if not names and not arguments.driver:
+    own = [*map(strangers_client, arguments.driver)]
+    own += [client for path in arguments.manifest for client in read_manifest(path)]
+    if not names and not own:
         names = [default] if default else list(found)
     for name in names:
         if name not in found:
             raise InputError(f"there is no client {name!r}: the clients are {', '.join(found)}")
     clients = {name: found[name] for name in names}
-    for client in map(strangers_client, arguments.driver):
+    for client in own:
         if clients.setdefault(client.name, client) is not client:
             raise InputError(f"two clients are named {client.name}")
     return list(clients.values())

@@ -6,9 +6,11 @@ import html
 import itertools
 import json
 import re
+from collections.abc import Iterable
 from xml.etree import ElementTree
 
 from wkflow._core.text import printable
+from wkflow_conformance._cases.model import Case
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Column, Matrix, Verdict
 
@@ -22,23 +24,32 @@ def to_json(matrix: Matrix) -> str:
         "version": _JSON_VERSION,
         "ok": not matrix.problems,
         "cases": len(matrix.cases),
+        "core_cases": len(matrix.core_cases),
         "clients": {column.name: _json_column(matrix, column) for column in matrix.columns},
     }
     return json.dumps(report, indent=2) + "\n"
 
 
 def _json_column(matrix: Matrix, column: Column) -> dict[str, object]:
-    counts = column.count(matrix.cases)
     results = {}
     for case in matrix.cases:
         result = column.results[case.name]
         details = [] if result.verdict is Verdict.PASSED else layout.details(column, case, result)
-        results[case.name] = {"verdict": result.verdict.value, "rules": case.rules, **dict(details)}
+        facts = {"verdict": result.verdict.value, "rules": case.rules, "core": bool(case.harm)}
+        results[case.name] = facts | {label: text for label, text in details if label not in facts}
+    return {
+        **_tally(column, matrix.cases),
+        "core": _tally(column, matrix.core_cases),
+        "seconds": round(column.seconds, 3),
+        "results": results,
+    }
+
+
+def _tally(column: Column, cases: Iterable[Case]) -> dict[str, int]:
+    counts = column.count(cases)
     return {
         **{verdict.name.lower(): counts[verdict] for verdict in layout.MARKS},
         "failed": counts[Verdict.FAILED] + counts[Verdict.CRASHED],
-        "seconds": round(column.seconds, 3),
-        "results": results,
     }
 
 
@@ -46,10 +57,18 @@ def to_junit(matrix: Matrix) -> str:
     suites = ElementTree.Element("testsuites", name=matrix.title)
     for column in matrix.columns:
         suite = ElementTree.SubElement(suites, "testsuite", name=column.name)
+        if matrix.core_cases:
+            properties = ElementTree.SubElement(suite, "properties")
+            for name, count in _tally(column, matrix.core_cases).items():
+                ElementTree.SubElement(
+                    properties, "property", name=f"core.{name}", value=str(count)
+                )
         for case in matrix.cases:
             result = column.results[case.name]
             test = ElementTree.SubElement(suite, "testcase", name=case.name)
-            test.attrib |= {"classname": f"{column.name}.{case.group}"}
+            test.attrib |= {
+                "classname": f"{column.name}.{case.group}{'.core' if case.harm else ''}"
+            }
             test.attrib |= {"time": f"{result.seconds:.3f}"}
             if result.verdict is not Verdict.PASSED:
                 message = ": ".join(filter(None, [result.verdict.value, printable(result.summary)]))
@@ -72,7 +91,7 @@ def to_markdown(matrix: Matrix) -> str:
     lines = [f"## {_plain(matrix.title)}", "", f"**{_plain(layout.conclusion(matrix))}**", ""]
     lines.append(_row(["Rules", *(column.name for column in matrix.columns)]))
     lines.append("|---" * (len(matrix.columns) + 1) + "|")
-    for label, cases in [*layout.rows(matrix), ("All", matrix.cases)]:
+    for label, cases in [*layout.rows(matrix), *layout.totals(matrix)]:
         cells = [layout.cell(column.count(cases)) for column in matrix.columns]
         lines.append(_row([label, *(" ".join(text for _, text in cell) for cell in cells)]))
     legend = ", ".join(f"`{mark}` {verdict.value}" for verdict, mark in layout.MARKS.items())

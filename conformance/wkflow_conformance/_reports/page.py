@@ -49,7 +49,8 @@ def _page(matrix: Matrix) -> Iterator[str]:
     yield f'<p class="conclusion {style}">{escape(layout.conclusion(matrix))}</p>'
 
     groups = [_counts(matrix, label, cases) for label, cases in layout.rows(matrix)]
-    yield _table(matrix, "Rules", groups, _counts(matrix, "All", matrix.cases))
+    totals = "".join(_counts(matrix, label, cases) for label, cases in layout.totals(matrix))
+    yield _table(matrix, "Rules", groups, totals)
     yield f"<p>{' '.join(_mark(v, f'{mark} {v.value}') for v, mark in layout.MARKS.items())}</p>"
     yield f"<ul>{''.join(f'<li>{escape(line)}</li>' for _, line in layout.excuses(matrix))}</ul>"
 
@@ -89,7 +90,8 @@ def _verdicts(matrix: Matrix, case: Case) -> str:
         result = column.results[case.name]
         return _mark(result.verdict, layout.MARKS[result.verdict], printable(result.summary))
 
-    return _row(f"{case.name} <small>{' '.join(case.rules)}</small>", map(verdict, matrix.columns))
+    notes = " ".join([*case.rules, "core"] if case.harm else case.rules)
+    return _row(f"{case.name} <small>{notes}</small>", map(verdict, matrix.columns))
 
 
 def _row(heading: str, cells: Iterable[str]) -> str:

@@ -31,7 +31,7 @@ _MOST_KILLERS = 2
 
 def print_matrix(console: Console, matrix: Matrix) -> None:
     """Failures come first, so that the matrix and the conclusion are what stays on the screen."""
-    failures = layout.failures(matrix)
+    failures = layout.failures(matrix, quote_once=True)
     for heading, details in itertools.islice(failures, _MOST_FAILURES):
         console.print(Text(f"\n{heading}", "bold red"), soft_wrap=True)
         console.print(Text(layout.as_text(details)), soft_wrap=True)
@@ -97,7 +97,8 @@ def _table(matrix: Matrix, columns: list[Column]) -> Table:
     for label, cases in layout.rows(matrix):
         table.add_row(label, *(_cell(column, cases) for column in columns))
     table.add_section()
-    table.add_row("All", *(_cell(column, matrix.cases) for column in columns))
+    for label, counted in layout.totals(matrix):
+        table.add_row(label, *(_cell(column, counted) for column in columns))
     table.add_row("Time", *(f"{column.seconds:.1f} s" for column in columns), style="dim")
     return table
 
