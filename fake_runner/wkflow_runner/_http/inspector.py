@@ -7,15 +7,17 @@ from importlib import resources
 
 from wkflow._core.gateway import Reply
 
-_SCRIPT = "text/javascript; charset=utf-8"
+_FOLDER = resources.files("wkflow_runner._http") / "static"
+_CONTENT_TYPES = {
+    "html": "text/html; charset=utf-8",
+    "css": "text/css; charset=utf-8",
+    "js": "text/javascript; charset=utf-8",
+    "svg": "image/svg+xml",
+}
 PATHS = {
-    "/": ("index.html", "text/html; charset=utf-8"),
-    "/inspector/style.css": ("style.css", "text/css; charset=utf-8"),
-    "/inspector/icon.svg": ("icon.svg", "image/svg+xml"),
-    **{
-        f"/inspector/{name}": (name, _SCRIPT)
-        for name in ("main.js", "api.js", "dom.js", "format.js", "overview.js", "timeline.js")
-    },
+    "/" if file.name == "index.html" else f"/inspector/{file.name}": (file, content_type)
+    for file in _FOLDER.iterdir()
+    if (content_type := _CONTENT_TYPES.get(file.name.rpartition(".")[2]))
 }
 
 # With trusted types required and no policy to make one, no string can ever be parsed as markup.
@@ -28,11 +30,10 @@ _POLICY = (
 
 @functools.cache
 def asset(path: str) -> Reply:
-    name, content_type = PATHS[path]
+    file, content_type = PATHS[path]
     headers = (
         ("content-type", content_type),
         ("content-security-policy", _POLICY),
         ("cache-control", "no-cache"),
     )
-    body = (resources.files("wkflow_runner._http") / "static" / name).read_bytes()
-    return Reply(200, headers, body)
+    return Reply(200, headers, file.read_bytes())

@@ -1,54 +1,69 @@
 // The runner's control API and its gateway. URLs are relative, so a base path needs no setting.
 
+import { readStatus } from "./records.js";
+
 const TOKEN = "wkflow-token";
 
+// A request that was answered with an error. `callError` is its kind, if it was a call that failed.
 export class Refused extends Error {
-  constructor(status, message) {
+  constructor(message, status, callError) {
     super(message);
     this.status = status;
+    this.callError = callError;
   }
 }
 
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 export const setToken = (token) => sessionStorage.setItem(TOKEN, token);
 
-async function request(method, url, body) {
+async function request(method, url, options) {
   const headers = hasToken() ? { authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
-  const response = await fetch(url, { method, headers, body, cache: "no-store" });
+  const response = await fetch(url, { method, headers, cache: "no-store", ...options });
   if (response.ok) return response;
+  const callError = response.headers.get("wkflow-call-error");
   const text = response.headers.has("wkflow-control")
     ? (await response.json()).error
-    : (await response.text()).trim() || response.headers.get("wkflow-call-error");
-  throw new Refused(response.status, text || `HTTP ${response.status}`);
+    : (await response.text()).trim() || callError;
+  throw new Refused(text || `HTTP ${response.status}`, response.status, callError);
 }
 
-// No id holds a slash, so an address splits in one way only.
+// A browser would resolve any other text as a path, and reach some other route.
+export function isAddress(address) {
+  const parts = address.split("/");
+  return parts.length === 2 && parts.every((part) => !["", ".", ".."].includes(part));
+}
+
 const encoded = (address) => address.split("/").map(encodeURIComponent).join("/");
 
-const read = async (path) => (await request("GET", `control/v1/${path}`)).json();
+const read = (path, signal) => request("GET", `control/v1/${path}`, { signal });
 const write = async (path, fields) =>
-  (await request("POST", `control/v1/${path}`, JSON.stringify(fields))).json();
+  (await request("POST", `control/v1/${path}`, { body: JSON.stringify(fields) })).json();
 const call = (address, path, body) =>
-  request("POST", `call/${encoded(address)}/wasmkeep-workflow/v1/${path}`, body);
+  request("POST", `call/${encoded(address)}/wasmkeep-workflow/v1/${path}`, { body });
 
-export const overview = () => read("runner");
-export const instances = (query) => read(`instances?${new URLSearchParams(query)}`);
+export const overview = async (signal) => (await read("runner", signal)).json();
+export const instances = async (query, signal) =>
+  (await read(`instances?${new URLSearchParams(query)}`, signal)).json();
 export const advance = (ms) => write("clock/advance", { ms });
 export const advanceToNext = () => write("clock/next", {});
 export const start = (address, input) => call(address, "start", input);
-export const cancel = (address) => call(address, "cancel");
 
-// As the server wrote it: parsing would round integers past 2^53. Null if there is none.
-export async function historyText(address) {
-  try {
-    return await (await request("GET", `control/v1/instances/${encoded(address)}`)).text();
-  } catch (error) {
-    if (error.status === 404 || error.status === 400) return null;
-    throw error;
-  }
+export async function cancel(address) {
+  return readStatus(new Uint8Array(await (await call(address, "cancel")).arrayBuffer()));
 }
 
 export function sendEvent(address, name, payload) {
   const hex = Array.from(new TextEncoder().encode(name), (b) => b.toString(16).padStart(2, "0"));
   return call(address, `event?name=${hex.join("")}`, payload);
+}
+
+// The history as the server wrote it, or null if there is no such instance.
+export async function historyText(address, signal) {
+  if (!isAddress(address)) return null;
+  try {
+    return await (await read(`instances/${encoded(address)}`, signal)).text();
+  } catch (error) {
+    if (error.status === 404) return null;
+    throw error;
+  }
 }

@@ -7,40 +7,53 @@ export function element(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
-export function button(label, action) {
-  const node = element("button", label);
+export function button(selector, label, action) {
+  const node = element(selector, label);
+  node.type = "button";
   node.addEventListener("click", action);
   return node;
 }
 
 export const pill = (state) => element(`span.pill.${state}`, state);
 
-const shown = new WeakMap();
+// An instance's state, and what else it is busy with.
+export const pills = (instance) => [
+  pill(instance.state),
+  instance.retry_at != null && pill("retrying"),
+  instance.undoing && pill("undoing"),
+];
 
-// Redraw only when `key` has changed, so that a refresh keeps the selection, focus and scroll.
-export function redraw(parent, key, draw) {
-  if (shown.get(parent) === key) return;
-  shown.set(parent, key);
-  const focused = parent.contains(document.activeElement) && document.activeElement.href;
-  parent.replaceChildren(...draw().filter(Boolean));
-  if (focused) Array.from(parent.querySelectorAll("a")).find((a) => a.href === focused)?.focus();
+// Children that look the same are left alone, so a refresh keeps the selection and the focus.
+// A listener on one of them must therefore not hold on to data that may change unseen.
+export function redraw(parent, ...children) {
+  const wanted = children.flat(Infinity).filter(Boolean);
+  const present = [...parent.children];
+  const focused = parent.contains(document.activeElement) && identity(document.activeElement);
+  wanted.forEach((node, index) => {
+    if (!present[index]) parent.append(node);
+    else if (!present[index].isEqualNode(node)) present[index].replaceWith(node);
+  });
+  for (const node of present.slice(wanted.length)) node.remove();
+  if (focused && !parent.contains(document.activeElement)) {
+    const controls = [...parent.querySelectorAll("a, button")];
+    controls.find((node) => identity(node) === focused)?.focus({ preventScroll: true });
+  }
 }
 
-// What the page shows is kept in the URL's fragment, so links, reloads and Back all work.
-export const view = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const identity = (control) => control.dataset.key ?? control.href;
 
-export function viewWith(changes) {
-  const entries = Object.entries({ ...view(), ...changes }).filter(([, value]) => value);
-  return `#${new URLSearchParams(entries)}`;
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
 }
 
-export function link(selector, changes, isCurrent, ...children) {
-  const node = element(selector, ...children);
-  node.href = viewWith(changes);
-  if (isCurrent) node.setAttribute("aria-current", "true");
-  return node;
+export function download(name, text) {
+  const anchor = element("a");
+  anchor.href = URL.createObjectURL(new Blob([text]));
+  anchor.download = name;
+  anchor.click();
+  URL.revokeObjectURL(anchor.href);
 }

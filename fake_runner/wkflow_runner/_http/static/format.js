@@ -1,11 +1,13 @@
 // Times, durations and users' data as text.
 
-const MAX_CHARACTERS = 2000;
-const LAST_DATE_MS = Date.UTC(9999, 11, 31);
+const MAX_NAME_CHARACTERS = 300;
+const LAST_DATE_MS = Date.UTC(10_000, 0, 1) - 1;
 const UNITS = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000], ["ms", 1]];
 
+export const isNever = (ms) => ms == null || ms > LAST_DATE_MS;
+
 export function time(ms) {
-  if (ms > LAST_DATE_MS) return "after the year 9999";
+  if (isNever(ms)) return "the end of time";
   return `${new Date(ms).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
@@ -22,19 +24,25 @@ export function duration(ms) {
   return parts.join(" ");
 }
 
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const number = (n) => n.toLocaleString("en");
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 // Characters that would hide, or reorder their neighbours, are written as escapes.
-export function text(value) {
-  const start = value
-    .slice(0, MAX_CHARACTERS)
-    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
-  const rest = value.length - MAX_CHARACTERS;
-  return rest > 0 ? `${start}… and ${count(rest, "more character")}` : start;
-}
+export const text = (value) =>
+  value.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+
+// Both ends are kept, because the cause of an error is often at its end.
+export const shortened = (value, length) =>
+  value.length > length ? `${value.slice(0, length / 2)} … ${value.slice(-length / 2)}` : value;
+
+export const name = (value) => text(shortened(value, MAX_NAME_CHARACTERS));
+export const quoted = (value) => `“${name(value)}”`;
 
 // A value in one of a history's three forms.
 export function data(value) {
-  if ("json" in value) return text(JSON.stringify(value.json));
-  return "text" in value ? text(value.text) : `base64 ${text(value.base64)}`;
+  if ("json" in value) return value.json.replace(/\\(?:u(?!00[01])(\w{4})|.)/g, unescaped);
+  return "text" in value ? value.text : `base64 ${value.base64}`;
 }
+
+// The server writes JSON in ASCII, and people would rather read "Zoë" than "Zo\u00eb".
+const unescaped = (escape, hex) => (hex ? String.fromCharCode(parseInt(hex, 16)) : escape);

@@ -1,72 +1,47 @@
-// The clock, the classes with their counts, and the list of instances.
+// The clock, and the classes and states with their counts.
 
-import { byId, element, link, pill, redraw, view } from "./dom.js";
+import { byId, element, redraw, setText } from "./dom.js";
 import * as format from "./format.js";
+import { link, markCurrent, NO_FILTER, view } from "./view.js";
 
 const STATES = ["running", "waiting", "completed", "failed", "cancelled"];
 
-const total = (counts) => Object.values(counts).reduce((sum, n) => sum + n, 0);
+// Every class that is served or has instances.
+export let classNames = [];
+
+const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
 export function showRunner({ clock, now, classes, counts }) {
-  byId("clock-kind").textContent = `${clock} clock`;
-  byId("now").textContent = format.time(now);
-  byId("advance").hidden = clock !== "manual";
+  setText(byId("clock-kind"), `${clock} clock`);
+  setText(byId("now"), format.time(now));
+  byId("advance").hidden = clock === "real";
+  redraw(byId("start").elements.served, classes.map((name) => element("option", name)));
 
-  redraw(byId("start").elements.served, JSON.stringify(classes), () =>
-    classes.map((name) => element("option", name)),
+  const byClass = new Map(Object.entries(counts));
+  classNames = [...new Set([...classes, ...byClass.keys()])].sort();
+  redraw(
+    byId("classes"),
+    filters("All instances", [...byClass.values()]),
+    classNames.map((name) => {
+      const label = [name, !classes.includes(name) && element("small", "not served")];
+      // Only the chosen class lists its states, so that many classes still fit.
+      return filters(label, [byClass.get(name) ?? {}], name, view().class === name);
+    }),
   );
-  redraw(byId("classes"), JSON.stringify([classes, counts, location.hash]), () => {
-    const byClass = new Map(Object.entries(counts));
-    const names = [...new Set([...classes, ...byClass.keys()])].sort();
-    const all = total(Object.values(counts).map(total));
-    return [
-      filter("a.group", "All instances", all),
-      ...names.flatMap((name) => classFilters(name, byClass.get(name) ?? {}, classes.includes(name))),
-    ];
-  });
 }
 
-function classFilters(name, counts, isServed) {
-  const label = [name, !isServed && element("small", "not served")];
-  return [
-    filter("a.group", label, total(counts), name),
-    ...STATES.filter((state) => counts[state]).map((state) =>
-      filter(`a.state.${state}`, state, counts[state], name, state),
-    ),
-  ];
+function filters(label, countsOfClasses, className, listsStates = true) {
+  const inState = (state) => sum(countsOfClasses.map((counts) => counts[state] ?? 0));
+  const states = listsStates ? STATES.filter(inState) : [];
+  return element(
+    "div.filters",
+    filter("a.group", label, sum(STATES.map(inState)), className),
+    states.map((state) => filter(`a.state.${state}`, state, inState(state), className, state)),
+  );
 }
 
 function filter(selector, label, n, className, state) {
-  const isCurrent = view().class === className && view().state === state;
-  const changes = { class: className, state, after: null };
-  const parts = [element("span.label", label), element("span.count", n.toLocaleString("en"))];
-  return link(selector, changes, isCurrent, parts);
-}
-
-export function showInstances({ instances, next }) {
-  redraw(byId("instances"), JSON.stringify([instances, next, location.hash]), () => [
-    ...instances.map(row),
-    instances.length === 0 && element("p.empty", "No instances here."),
-    element(
-      "p.pages",
-      view().after && link("a", { after: null }, false, "First page"),
-      next && link("a", { after: next }, false, "Next page"),
-    ),
-  ]);
-}
-
-function row(instance) {
-  const address = `${instance.class}/${instance.id}`;
-  const doing =
-    instance.state === "waiting" && instance.waiting_for !== null
-      ? `waits for “${format.text(instance.waiting_for)}”`
-      : format.count(instance.positions, "position");
-  return link(
-    "a.instance",
-    { open: address },
-    view().open === address,
-    element("bdi.id", format.text(instance.id)),
-    pill(instance.state),
-    element("small", `${instance.class} · ${doing}`),
-  );
+  const parts = [element("span.label", label), element("span.count", format.number(n))];
+  const node = link(selector, { ...NO_FILTER, class: className, state }, parts);
+  return markCurrent(node, !view().search && view().class === className && view().state === state);
 }

@@ -1,45 +1,13 @@
-"""The inspector, in headless Chromium."""
+"""The inspector as a whole: an order from end to end, staying up to date, and its guards."""
 
 import json
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from fake_runner.tests.inspector.driving import Held, answer_dialogs, click, refresh, settled
 from wkflow_runner import Runner
 
 MARKUP = '<img src=x onerror="alert(1)">&amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need chromium on PATH"
-    offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
-
-
-@pytest.fixture
-def page(browser):
-    problems = []
-    with browser.new_context() as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        # Tests provoke refusals, which the console also reports. Anything else is a fault.
-        page.on("console", lambda m: "Failed to load" in m.text or problems.append(m.text))
-        yield page
-    assert problems == []
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def settled(page):
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
 def test_an_order_is_taken_through_with_the_buttons(runner, server, page):
@@ -81,37 +49,53 @@ def test_it_updates_by_itself_and_keeps_what_is_being_typed(runner, server, page
     runner.client("orders").start("a")
     page.goto(f"{server.url}/#open=orders/a")
     page.get_by_label("Event name").fill("half-typ")
+    expect(page.locator("#instances")).to_contain_text("2 positions")
 
     runner.advance(1000)
+    page.clock.run_for(1000)
 
     expect(page.locator("#instances")).to_contain_text("waits for “approved”")
+    expect(page.locator("#timeline")).to_contain_text("eventapproved")
     expect(page.get_by_label("Event name")).to_have_value("half-typ")
-    page.once("dialog", lambda dialog: dialog.accept())
+    expect(page).to_have_title("orders/a · waiting · wkflow inspector")
+
+    answer_dialogs(page, accept=True)
     click(page, "Cancel workflow")
     expect(page.locator("#summary .pill")).to_have_text("cancelled")
+    expect(page.locator("#timeline .pill")).to_have_text(["done", "done", "abandoned"])
+    expect(page.locator("#instances")).not_to_contain_text("wait")
+
+
+def test_a_runner_that_refuses_connections_is_reported(server, page):
+    page.goto(server.url)
+    expect(page.locator("#link")).to_have_text("live")
     server.refuse_connections()
+    page.clock.run_for(1000)
     expect(page.locator("#link")).to_have_text("the runner is not answering")
+
     server.accept_connections()
+    page.clock.run_for(1000)
     expect(page.locator("#link")).to_have_text("live")
 
 
-def test_filters_pages_and_finding_an_id(runner, server, page):
-    runner.client("orders").start("waits")
-    for number in range(52):
-        runner.client("echo").start(f"e{number:02}")
+def test_a_paused_runner_is_reported_and_the_page_catches_up_at_once(runner, server, page):
     page.goto(server.url)
-    ids = page.locator("#instances .id")
+    expect(page.locator("#link")).to_have_text("live")
+    expect(page.locator("#instances")).to_contain_text("No instances")
+    paused = Held(page, "**/control/**")
+    refresh(page)
+    page.clock.run_for(3000)
+    expect(page.locator("#link")).to_have_text("the runner is not answering")
 
-    page.get_by_role("link", name="waiting 1").click()
-    expect(ids).to_have_text(["waits"])
-    page.get_by_role("link", name="echo 52").click()
-    expect(ids).to_have_count(50)
-    page.get_by_role("link", name="Next page").click()
-    expect(ids).to_have_text(["e50", "e51"])
+    page.clock.run_for(17_000)
+    runner.client("echo").start("during")
+    paused.release()
+    expect(page.locator("#link")).to_have_text("live")
+    expect(page.locator("#instances .id")).to_have_text(["during"])
 
-    page.get_by_label("Open by id").fill("e07")
-    page.keyboard.press("Enter")
-    expect(page.locator("#summary h2")).to_have_text("echo / e07")
+    runner.client("echo").start("later")
+    page.clock.run_for(1000)
+    expect(page.locator("#instances .id")).to_have_text(["during", "later"])
 
 
 def test_text_stays_text(page):
@@ -134,8 +118,8 @@ def test_text_stays_text(page):
         click(page, "Show earlier (52 more)")
         for shown in (f"{MARKUP}\\u{{1b}}", f"step{MARKUP}", f"other {MARKUP}", "base64 /w=="):
             expect(timeline).to_contain_text(shown)
-        expect(timeline).to_contain_text("times out after the year 9999")
-        expect(timeline).to_contain_text("more characters")
+        expect(timeline).to_contain_text("no timeout")
+        expect(timeline).to_contain_text("Show all 3,036 characters")
         expect(page.locator("main img")).to_have_count(0)
         assert "default-src 'none'" in response.headers["content-security-policy"]
         assert "unsafe" not in response.headers["content-security-policy"]

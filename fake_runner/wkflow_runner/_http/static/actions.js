@@ -1,0 +1,174 @@
+// What the forms do. Each action happens once, and says what it came to.
+
+import * as api from "./api.js";
+import { byId } from "./dom.js";
+import * as format from "./format.js";
+import { eventName, showForm, shown, underWay } from "./instance.js";
+import { searchQuery } from "./list.js";
+import { tell, warn } from "./notices.js";
+import { classNames } from "./overview.js";
+import { addressOf, isFinished, readHistory } from "./records.js";
+import { view, viewWith } from "./view.js";
+
+const DOUBLE_PRESS_MS = 700;
+// A browser opens six connections to a server, and the page needs some to stay up to date.
+const MAX_WAITING_CALLS = 4;
+
+let refresh;
+
+export function wireActions(refreshPage) {
+  refresh = refreshPage;
+  for (const form of document.querySelectorAll("form")) ignoreRepeats(form);
+  onForm("unlock", "submit", unlock);
+  onForm("advance", "submit", advance);
+  onForm("next", "click", advanceToNext);
+  onForm("start", "submit", start);
+  onForm("find", "submit", openById);
+  on("act", "submit", sendEvent);
+  on("cancel", "click", cancel);
+}
+
+// The second of a double click or press may come after the first has been answered.
+function ignoreRepeats(form) {
+  let lastPress = -Infinity;
+  const onClick = (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  const onKey = (event) => {
+    const submits = event.key === "Enter" || (event.key === " " && event.target.closest("button"));
+    if (submits && (event.repeat || performance.now() - lastPress < DOUBLE_PRESS_MS)) event.preventDefault();
+    lastPress = submits ? performance.now() : -Infinity;
+  };
+  form.addEventListener("click", onClick, { capture: true });
+  form.addEventListener("keydown", onKey);
+  form.addEventListener("input", () => (lastPress = -Infinity));
+}
+
+function on(id, type, action) {
+  byId(id).addEventListener(type, (event) => {
+    event.preventDefault();
+    action(byId(id).closest("form"));
+  });
+}
+
+// The form takes nothing more until its action has ended.
+function onForm(id, type, action) {
+  on(id, type, async (form) => {
+    if (form.ariaBusy === "true") return tell("The last request from this form has not been answered yet.");
+    form.ariaBusy = true;
+    await action(form.elements).catch((error) => warn(explain("The request", error), "failed"));
+    form.ariaBusy = false;
+    refresh();
+  });
+}
+
+// Only this instance's form is off meanwhile, so a slow instance holds up no other.
+async function callInstance(address, what, action) {
+  if (underWay.size >= MAX_WAITING_CALLS) {
+    return warn(`${what} was not sent: ${underWay.size} other instances have yet to answer.`);
+  }
+  underWay.set(address, what);
+  showForm();
+  await action().catch((error) => warn(explain(`${what} for ${format.name(address)}`, error), "failed"));
+  underWay.delete(address);
+  showForm();
+  refresh();
+}
+
+function explain(what, error) {
+  const unsure = "It may have arrived: check the timeline before you try again.";
+  if (error.callError === "timeout") return `${what} timed out while the instance was busy with a step. ${unsure}`;
+  if (error.callError === "failed") return `${what} failed: ${format.name(error.message)}. ${unsure}`;
+  if (error instanceof api.Refused) return `${what} was refused: ${format.name(error.message)}.`;
+  return `${what} got no answer. ${unsure}`;
+}
+
+async function lookUp(address) {
+  const text = await api.historyText(address);
+  return text && readHistory(text);
+}
+
+const open = (address) => (location.hash = viewWith({ open: address }));
+
+async function unlock({ token }) {
+  api.setToken(token.value.trim());
+  token.value = "";
+  await refresh();
+}
+
+async function advance({ amount, unit }) {
+  await api.advance(Math.round(amount.value * unit.value));
+}
+
+async function advanceToNext() {
+  const { moved } = await api.advanceToNext();
+  if (!moved) tell("Nothing is waiting for the clock.");
+}
+
+// The protocol answers a repeated start or cancel as it does the first, so these two look first.
+async function start({ served, instance, input }) {
+  const address = `${served.value}/${instance.value}`;
+  if (!api.isAddress(address)) throw new api.Refused("an id has no / and is not . or ..");
+  const body = input.value;
+  if (await lookUp(address)) {
+    warn(`Nothing changed: ${format.name(address)} already exists, and keeps its first input.`);
+  } else {
+    await api.start(address, body);
+    instance.value = "";
+  }
+  open(address);
+}
+
+function cancel() {
+  const { address } = shown;
+  const name = format.name(address);
+  if (!confirm(`Cancel ${name}? This cannot be undone.`)) return;
+  callInstance(address, "The cancel", async () => {
+    const before = await lookUp(address);
+    const hadEnded = before && isFinished(before);
+    const { state } = hadEnded ? before : await cancelWhenFree(address);
+    if (state === "cancelled" && !hadEnded) return tell(`${name} was cancelled.`);
+    warn(`Nothing changed: ${name} had already ${state === "cancelled" ? "been cancelled" : state}.`);
+  });
+}
+
+// A step may outlast the time that the runner gives a call. Unlike an event, a cancel is safe to repeat.
+async function cancelWhenFree(address) {
+  for (;;) {
+    try {
+      return await api.cancel(address);
+    } catch (error) {
+      if (error.callError !== "timeout") throw error;
+    }
+  }
+}
+
+function sendEvent(form) {
+  const { address } = shown;
+  const name = eventName();
+  const payload = form.elements.payload.value;
+  if (!name.trim() && !confirm("This event has no name. Send it all the same?")) {
+    return form.elements.event.focus();
+  }
+  // With the focus gone, one more Enter cannot send the emptied form.
+  document.activeElement.blur();
+  callInstance(address, "The event", async () => {
+    await api.sendEvent(address, name, payload);
+    if (shown.address === address) form.reset();
+    tell(`${format.name(address)} got the event ${format.quoted(name)}.`);
+  });
+}
+
+// Enter opens the instance with exactly that id, in whichever class, or else the only match.
+async function openById({ search }) {
+  const typed = search.value;
+  if (!typed) return;
+  const classes = new Set([view().class, ...classNames].filter(Boolean));
+  for (const address of typed.includes("/") ? [typed] : [...classes].map((name) => `${name}/${typed}`)) {
+    if (await api.historyText(address)) return open(address);
+  }
+  const { instances } = await api.instances({ ...searchQuery(typed), limit: 2 });
+  if (instances.length === 1) open(addressOf(instances[0]));
+}

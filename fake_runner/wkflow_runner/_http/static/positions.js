@@ -1,0 +1,116 @@
+// What the timeline says about one position, of any kind.
+
+import { element, pill } from "./dom.js";
+import * as format from "./format.js";
+import { bytesOf, eventNames, isFinished, isPending, readStatus } from "./records.js";
+import { countdown, lastOf, problem, value } from "./values.js";
+import { instanceLink } from "./view.js";
+
+const FAILURES = 5;
+
+export const title = (kind, name) =>
+  element(
+    "span.name",
+    element("span.kind", kind),
+    typeof name === "string" ? element("bdi", format.name(name)) : name,
+  );
+
+// For each kind that differs from a step: its title, its details, and whether it takes no time.
+const KINDS = {
+  sleep: { details: () => [] },
+  event: { details: arrival },
+  any: {
+    title: (wait) => title("wait for any", eventNames(wait).join(", ") || "child"),
+    details: arrival,
+  },
+  join: { title: (join, record) => title("wait for", joined(join, record)), details: arrival },
+  child: {
+    isInstant: true,
+    title: ({ name, child }, { children }) =>
+      title(child?.detached ? "detached child" : "child", child ? instanceLink(children.get(child.event).address) : name),
+    details: () => [],
+  },
+  cancel: { isInstant: true, title: ({ name }) => title("cancel", instanceLink(name)), details: () => [] },
+  value: { isInstant: true },
+  patch: { isInstant: true, details: () => [] },
+  undo: { details: (undo) => (undo.result?.json === "null" ? [] : result(undo)) },
+};
+
+export function describePosition(position, record, heading) {
+  const kind = KINDS[position.kind] ?? {};
+  const state = stateOf(position, record);
+  const undo = record.undoOf.get(position.position);
+  const isPlain = kind.isInstant && state === "done";
+  return {
+    tone: position.kind === "undo" && state === "done" ? "undone" : state,
+    mark: `${position.position}`,
+    at: position.reached_at,
+    heading: [
+      heading ?? kind.title?.(position, record) ?? title(position.kind, position.name),
+      !isPlain && [pill(state), element("small", progress(position, state))],
+      undo?.state === "done" && pill("undone"),
+      position.undoes != null && element("small", `undoes position ${position.undoes}`),
+    ],
+    details: [failures(position, record), (kind.details ?? result)(position, record)],
+  };
+}
+
+// A position that was under way when its instance ended will never go on. Only undos still run.
+export function stateOf(position, { history }) {
+  if (!isPending(position)) return position.state;
+  const isOver = history.undoing ? position.kind !== "undo" : isFinished(history);
+  if (isOver) return "abandoned";
+  return position.state === "waiting" && position.attempts > 0 ? "retrying" : position.state;
+}
+
+function progress({ kind, attempts, reached_at, ended_at, wake_at }, state) {
+  if (state === "abandoned") return "the instance ended first";
+  if (state === "running") return attempts > 0 ? `attempt ${attempts}` : "";
+  if (state !== "waiting" && state !== "retrying") {
+    const took = ended_at != null && reached_at != null && `took ${format.duration(ended_at - reached_at)}`;
+    return [attempts > 1 && `${attempts} attempts`, took].filter(Boolean).join(", ");
+  }
+  if (format.isNever(wake_at)) return kind === "sleep" ? "never wakes" : "no timeout";
+  const verb = state === "retrying" ? "next attempt" : kind === "sleep" ? "wakes" : "times out";
+  return [`${verb} `, countdown(wake_at)];
+}
+
+function failures(position, { since }) {
+  const key = `failures ${position.position}`;
+  const describe = (failure) => {
+    const how = failure.ended_at == null ? "was interrupted" : "failed";
+    const label = `attempt ${failure.attempt} ${how} ${since(failure.started_at)}`;
+    return problem(`${key} ${failure.attempt}`, label, failure);
+  };
+  const all = position.failures ?? [];
+  const isNews = position.error && position.state !== "done" && position.error !== all.at(-1)?.error;
+  return [lastOf(key, all, FAILURES, describe), isNews && problem(`${key} error`, "error", position)];
+}
+
+function result({ position, result: content }) {
+  return content && value(`result ${position}`, "result", content);
+}
+
+function joined({ source, name }, { children }) {
+  const child = children.get(source ?? name);
+  return child ? instanceLink(child.address) : "a child";
+}
+
+// What ended a wait: an event's payload, or a child's outcome.
+function arrival(wait, { children, takenBy, since }) {
+  const key = `arrival ${wait.position}`;
+  const child = children.get(wait.source);
+  if (child) return childOutcome(key, child);
+  const event = takenBy.get(wait.position);
+  if (!event) return result(wait);
+  const which = wait.kind === "any" ? `${format.quoted(event.name)} ` : "";
+  return value(key, `${which}sent ${since(event.received_at)}`, event.payload);
+}
+
+function childOutcome(key, { address, ending }) {
+  const label = ["outcome of ", instanceLink(address)];
+  if (!ending) return element("div.value", element("span", label));
+  const { state, output, error } = readStatus(bytesOf(ending.payload));
+  if (state === "completed") return value(key, [label, `: ${state}`], { text: output });
+  return problem(key, [label, `: ${format.name(state)}`], { error });
+}
