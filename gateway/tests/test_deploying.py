@@ -14,9 +14,10 @@ import pytest
 import trustme
 
 import wkflow
-from gateway.builder import OUTPUT, build
+from gateway.builder import build
 
 ROOT = Path(__file__).resolve().parents[2]
+OUTPUT = ROOT / "build/gateway/gateway.wasm"
 PAGE = (ROOT / "docs/deploying.md").read_text()
 BUILD, SETTINGS, REHEARSE, CHECK_REHEARSAL, CHECK, MEASURE = re.findall(
     r"^```sh\n(.*?)^```", PAGE, re.M | re.S

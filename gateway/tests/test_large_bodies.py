@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from gateway.component.policy import Incoming, answer
+from wkflow_runner._guest.gateway.policy import Incoming, answer
 from gateway.tests.probe import AUTHORIZATION, ENV, ORDER, marks
 from wkflow import Answer
 

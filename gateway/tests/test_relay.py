@@ -4,6 +4,7 @@ import pytest
 
 from conformance.drivers.wasm.host import Call, Reply
 from gateway.tests.probe import AUTHORIZATION, ORDER, ROUTES, marks, unreadable
+from wkflow import CallError
 
 RELAYED = ("wkflow-relayed", "1")
 EVENT = f"{ORDER}/event?name=61"
@@ -60,6 +61,16 @@ def test_the_retry_after_of_the_host_is_left_to_the_client(probe, given, passed_
     response = probe.send(target=EVENT)
     assert (response.status, marks(response)) == (503, [RELAYED, *passed_on])
     assert len(probe.calls) == 1
+
+
+def test_a_call_that_a_busy_host_turned_away_may_be_sent_again(probe):
+    probe.outcome = CallError("failed", "front busy: 25 calls wait on orders/o-1")
+    response = probe.send(target=EVENT)
+    assert (response.status, marks(response)) == (503, [RELAYED, ("retry-after", "1")])
+    assert (response.body, len(probe.calls)) == (b"front busy: 25 calls wait on orders/o-1", 1)
+
+    probe.outcome = CallError("failed", "the actor trapped: front busy: in its own words")
+    assert marks(probe.send(target=EVENT)) == [("wkflow-call-error", "failed")]
 
 
 def test_bodies_that_take_several_reads_and_writes_arrive_whole(probe):

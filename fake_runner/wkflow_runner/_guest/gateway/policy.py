@@ -11,18 +11,14 @@ import math
 import re
 from collections.abc import Callable, Iterable
 
-from gateway.component.settings import BadSetting, read_settings
-from wkflow import CallError, Request, Transport
+from wkflow import Answer, CallError, Request, Transport
 from wkflow._core import wire
 from wkflow._core.address import MAX_BODY_BYTES
-from wkflow._core.gateway import Reply, check_token, parse_call, refusal, relay, reply_for
+from wkflow._core.gateway import Reply, check_token, parse_call, refusal, reply_for
+from wkflow_runner._guest.gateway.settings import BadSetting, read_settings
 
 # Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
 _EVENT_PATH = re.compile(rf"{wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")
-
-
-class BodyCutShort(Exception):
-    """The caller's connection broke before the body ended."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -34,7 +30,7 @@ class Incoming:
     authorization: bytes | None
     declared_length: int | None
     chunks: Iterable[bytes]
-    """The body. It is read only for a call that will be relayed, and may raise `BodyCutShort`."""
+    """The body. It is read only for a call that will be relayed, and may raise `ConnectionError`."""
 
 
 def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: Transport) -> Reply:
@@ -60,9 +56,19 @@ def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: T
         body = _read_body(incoming)
     except CallError as too_large:
         return reply_for(too_large)
-    except BodyCutShort:
+    except ConnectionError:
         return refusal(400, "the request's body ended early")
-    return relay(host, dataclasses.replace(request, body=body))
+    return _relay(host, dataclasses.replace(request, body=body))
+
+
+def _relay(host: Transport, request: Request) -> Reply:
+    try:
+        return reply_for(host.call(request))
+    except CallError as error:
+        if error.kind == "failed" and error.detail.startswith("front busy:"):
+            # Too many calls wait on that actor. Nothing ran, so even an event may be sent again.
+            return reply_for(Answer(503, error.detail.encode("utf-8", "replace"), retry_after=1))
+        return reply_for(error)
 
 
 def _is_workflow_route(request: Request) -> bool:
@@ -82,5 +88,5 @@ def _read_body(incoming: Incoming) -> bytes:
             raise CallError("too-large")
         chunks.append(chunk)
     if size < declared:
-        raise BodyCutShort
+        raise ConnectionError
     return b"".join(chunks)

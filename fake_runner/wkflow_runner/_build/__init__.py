@@ -1,0 +1,69 @@
+"""Turns a workflow, or the gateway, into a component that a WasmKeep host runs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from wkflow_runner._build.bundle import Bundle
+from wkflow_runner._build.cache import cached
+from wkflow_runner._build.componentize import INPUTS, componentize
+from wkflow_runner._build.findings import BuildError
+
+Report = Callable[[str], object]
+"""Is told of each stage as it begins, and of each warning."""
+
+
+def _unreported(text: str) -> None:
+    pass
+
+
+def build_workflow(module: str, name: str, report: Report = _unreported) -> Path:
+    """The component for ``module:name``, as a file in the cache. Raises `BuildError`."""
+    report(f"reading {module} and what it imports")
+    entry = "wkflow_runner._guest.workflow"
+    bundle = Bundle()
+    bundle.add(module, is_users=True)
+    bundle.add(entry)
+    bundle.add("wkflow_runner._exports")
+    if "httpx/__init__.py" in bundle.files:
+        bundle.add("wkflow_runner._guest.outgoing")
+
+    findings = sorted(set(bundle.findings))
+    for finding in findings:
+        if not finding.is_fatal:
+            report(f"warning: {finding}")
+    if fatal := [f"  {finding}" for finding in findings if finding.is_fatal]:
+        raise BuildError("\n".join(["this would fail in production:", *fatal]))
+
+    plan = {"module": module, "name": name, "late_imports": bundle.late_imports}
+    bundle.files["wkflow-plan.json"] = json.dumps(plan).encode()
+    return _build("workflow", entry, bundle, report)
+
+
+def build_gateway(report: Report = _unreported) -> Path:
+    """The gateway, as a file in the cache."""
+    entry = "wkflow_runner._guest.gateway.handler"
+    bundle = Bundle()
+    bundle.add(entry)
+    return _build("gateway", entry, bundle, report)
+
+
+def _build(world: str, entry: str, bundle: Bundle, report: Report) -> Path:
+    built = False
+
+    def make(file: Path) -> None:
+        nonlocal built
+        report(f"building a component of {len(bundle.modules)} modules (about 20 s)")
+        file.write_bytes(componentize(world, entry, bundle.files, bundle.modules))
+        built = True
+
+    inputs = [version("componentize-py").encode(), *(file.read_bytes() for file in INPUTS)]
+    for path, content in sorted(bundle.files.items()):
+        inputs += [path.encode(), content]
+    file = cached(inputs, make)
+    if not built:
+        report("nothing has changed since an earlier build")
+    return file

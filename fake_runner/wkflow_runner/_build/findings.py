@@ -1,0 +1,83 @@
+"""What works on the fake and would not in a component."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wkflow_runner._build.scan import Scan
+
+_NO_THREADS = "a component has no threads; use wf.map, or async steps"
+_NO_PROCESSES = "a component cannot start a process"
+_NO_SOCKETS = "a component has no sockets; use httpx"
+
+_MISSING_MODULES = {
+    "a component has no ssl; use httpx, whose TLS the host does": "ssl _ssl",
+    "a component cannot load native code": "ctypes",
+    _NO_PROCESSES: "multiprocessing",
+    _NO_SOCKETS: "aiohttp requests urllib3",
+    "a component's Python lacks it": "bz2 curses fcntl grp lzma mmap pwd resource syslog termios",
+}
+_FAILING_NAMES = {
+    _NO_THREADS: """threading.Thread threading.Timer _thread.start_new_thread asyncio.to_thread
+        concurrent.futures.ThreadPoolExecutor concurrent.futures.thread anyio.to_thread
+        .run_in_executor""",
+    _NO_PROCESSES: """subprocess os.system os.popen os.fork concurrent.futures.ProcessPoolExecutor
+        asyncio.create_subprocess_exec asyncio.create_subprocess_shell""",
+    _NO_SOCKETS: """socket.socket socket.create_connection asyncio.open_connection smtplib.SMTP
+        urllib.request.urlopen http.client.HTTPConnection http.client.HTTPSConnection ftplib.FTP""",
+}
+_ENVIRONMENT = "os.environ os.getenv"
+_FILES = "open .read_text .read_bytes .write_text .write_bytes"
+
+
+class Place(NamedTuple):
+    module: str
+    file: Path
+    line: int
+
+    def __str__(self) -> str:
+        here = Path.cwd()
+        file = self.file.relative_to(here) if self.file.is_relative_to(here) else self.file
+        return f"{file}:{self.line} (module {self.module})"
+
+
+class Finding(NamedTuple):
+    place: Place
+    text: str
+    is_fatal: bool = True
+    """Otherwise it is a warning: the code may well be ready for it."""
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.text}"
+
+
+class BuildError(Exception):
+    """There is no component. The message says what the user can put right."""
+
+
+def why_unusable(module: str) -> str | None:
+    return next((why for why, names in _MISSING_MODULES.items() if _is_in(module, names)), None)
+
+
+def check_uses(module: str, file: Path, scan: Scan) -> Iterator[Finding]:
+    """Judge the user's own code. A library may hold such code and never be asked to run it."""
+    for name, line, in_function in scan.uses:
+        place, shown = Place(module, file, line), name.lstrip(".")
+        for why, names in _FAILING_NAMES.items():
+            if _is_in(name, names):
+                yield Finding(place, f"uses {shown}, but {why}")
+        if _is_in(name, _ENVIRONMENT):
+            text = "the environment is empty in a component; use current.env in a step"
+            yield Finding(place, text, is_fatal=False)
+        if in_function and _is_in(name, _FILES):
+            text = f"uses {shown}, but a component has files only while its modules are imported"
+            yield Finding(place, text, is_fatal=False)
+    for line in scan.computed_imports:
+        text = "imports a computed name; a component holds only modules that are named in full"
+        yield Finding(Place(module, file, line), text, is_fatal=False)
+
+
+def _is_in(name: str, names: str) -> bool:
+    return any(name == each or name.startswith(f"{each}.") for each in names.split())

@@ -1,0 +1,1 @@
+"""The gateway: a front that turns an HTTP request into a call."""

@@ -1,0 +1,98 @@
+"""Loads, while the component is built, all that its code may ask for later.
+
+Afterwards there are no files, and a late import would use up an event's CPU time anyway.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import encodings
+import gc
+import importlib
+import importlib.util
+import io
+import pkgutil
+import sys
+import types
+import warnings
+from collections.abc import Iterator
+
+# Imported from C, where no scan finds them.
+_IMPORTED_BY_C = ("_strptime", "_pylong", "copyreg", "unicodedata")
+
+# Some function of the standard library imports each of these, but for a person at a terminal.
+_NOT_WORTH_THEIR_SIZE = frozenset(
+    """__main__ _pydatetime _pydecimal _pyrepl argparse code doctest getopt multiprocessing
+    optparse pdb pydoc readline rlcompleter site tkinter unittest webbrowser""".split()
+)
+
+_IMPORT_NAME = dis.opmap["IMPORT_NAME"]
+
+
+def codecs() -> None:
+    for module in pkgutil.iter_modules(encodings.__path__, "encodings."):
+        _try_import(module.name)
+
+
+def time_zones() -> None:
+    """Keep every zone of the bundled ``tzdata`` in memory."""
+    import zoneinfo
+
+    loader = vars(sys.modules["zoneinfo._common"])
+    zones = {}
+    for key in zoneinfo.available_timezones():
+        with loader["load_tzdata"](key) as file:
+            zones[key] = file.read()
+
+    def load(key: str) -> io.BytesIO:
+        if key not in zones:
+            raise zoneinfo.ZoneInfoNotFoundError(f"No time zone found with key {key}")
+        return io.BytesIO(zones[key])
+
+    loader["load_tzdata"] = load
+    vars(zoneinfo)["available_timezones"] = lambda: set(zones)
+
+
+def imports_inside_functions() -> None:
+    """Import what any loaded function imports, and so on, as far as it can be imported."""
+    tried = set(_IMPORTED_BY_C)
+    scanned: set[int] = set()
+    wanted = set(tried)
+    while wanted:
+        for name in sorted(wanted):
+            _try_import(name)
+        functions = [
+            found
+            for found in gc.get_objects()
+            if type(found) is types.FunctionType and id(found) not in scanned
+        ]
+        scanned.update(map(id, functions))
+        wanted = {
+            name
+            for function in functions
+            for name in _imports(function.__code__, function.__globals__.get("__package__"))
+            if name.partition(".")[0] not in _NOT_WORTH_THEIR_SIZE
+        } - tried
+        tried |= wanted
+
+
+def _imports(code: types.CodeType, package: str | None) -> Iterator[str]:
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _imports(constant, package)
+    if _IMPORT_NAME not in code.co_code[::2]:
+        return
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opcode == _IMPORT_NAME and (package or not level.argval):
+            name = importlib.util.resolve_name("." * level.argval + step.argval, package)
+            yield name
+            yield from (f"{name}.{member}" for member in members.argval or ())
+
+
+def _try_import(name: str) -> None:
+    # What fails here fails the same way when the function runs, and may be expected to.
+    with contextlib.suppress(Exception), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        importlib.import_module(name)

@@ -1,1 +1,0 @@
-"""The code inside the gateway component."""
