@@ -5,9 +5,9 @@ from unittest import mock
 
 import pytest
 
-from wkflow_runner._guest.gateway.policy import Incoming, answer
 from gateway.tests.probe import AUTHORIZATION, ENV, ORDER, marks
 from wkflow import Answer
+from wkflow_runner._guest.gateway.policy import Incoming, answer
 
 MIB = bytes(1 << 20)
 

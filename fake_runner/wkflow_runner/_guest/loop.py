@@ -49,7 +49,7 @@ class Loop(asyncio.BaseEventLoop):
 
 
 def wait(pollables: list[poll.Pollable], timeout: float | None) -> list[int]:
-    """Block until some are ready, and give their indexes: none if ``timeout`` seconds pass first."""
+    """Block until some are ready, and give their indexes: none after ``timeout`` seconds."""
     with contextlib.ExitStack() as stack:
         timers = []
         if timeout is not None:

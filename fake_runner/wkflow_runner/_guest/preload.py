@@ -13,6 +13,7 @@ import importlib
 import importlib.util
 import io
 import pkgutil
+import re
 import sys
 import types
 import warnings
@@ -21,10 +22,9 @@ from collections.abc import Iterator
 # Imported from C, where no scan finds them.
 _IMPORTED_BY_C = ("_strptime", "_pylong", "copyreg", "unicodedata")
 
-# Some function of the standard library imports each of these, but for a person at a terminal.
-_NOT_WORTH_THEIR_SIZE = frozenset(
-    """__main__ _pydatetime _pydecimal _pyrepl argparse code doctest getopt multiprocessing
-    optparse pdb pydoc readline rlcompleter site tkinter unittest webbrowser""".split()
+# Some function of the standard library imports each of these, but a workflow never needs it.
+_NOT_WORTH_THEIR_SIZE = re.compile(
+    r"(__main__|_pydatetime|_pydecimal|_pyrepl|doctest|pdb|pydoc|site|tkinter|unittest)\b"
 )
 
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
@@ -72,7 +72,7 @@ def imports_inside_functions() -> None:
             name
             for function in functions
             for name in _imports(function.__code__, function.__globals__.get("__package__"))
-            if name.partition(".")[0] not in _NOT_WORTH_THEIR_SIZE
+            if not _NOT_WORTH_THEIR_SIZE.match(name)
         } - tried
         tried |= wanted
 

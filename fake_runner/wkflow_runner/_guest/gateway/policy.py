@@ -30,7 +30,7 @@ class Incoming:
     authorization: bytes | None
     declared_length: int | None
     chunks: Iterable[bytes]
-    """The body. It is read only for a call that will be relayed, and may raise `ConnectionError`."""
+    """The body, read only for a call that will be relayed. It may raise `ConnectionError`."""
 
 
 def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: Transport) -> Reply:
