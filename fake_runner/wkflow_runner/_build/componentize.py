@@ -44,6 +44,8 @@ def componentize(
         env = os.environ | {"VIRTUAL_ENV": str(Path(scratch, "empty")), "RUST_BACKTRACE": "0"}
 
         target = ["-q", "-d", str(_HERE / "wit"), "-w", world]
+        # Left alone, its name would differ between the two worlds.
+        target += ["--import-interface-name", "wasi:http/types@0.2.12=wasi_http_types"]
         app = ["componentize", "-p", str(sources), entry, "-o", str(wasm)]
         command = [sys.executable, "-c", _COMPONENTIZE_PY, *target, *app]
         done = subprocess.run(command, env=env, cwd=scratch, capture_output=True)
