@@ -22,7 +22,14 @@ def test_beyond_wasi_it_imports_actors_and_env_alone(component):
         )
     }
     assert beyond_wasi == {
-        "wasmkeep:actor/actors@0.2.0": {"request", "response", "call-error", "call"},
+        "wasmkeep:actor/actors@0.2.0": {
+            "request",
+            "response",
+            "call-error",
+            "call",
+            "actor-address",
+            "self-address",
+        },
         "wasmkeep:actor/env@0.2.0": {"get"},
     }
     assert not any(name.startswith("wasi:http/outgoing-handler") for name in imports)

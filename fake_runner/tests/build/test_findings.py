@@ -1,0 +1,121 @@
+"""What a build finds by reading the sources. None of these gets as far as componentize-py."""
+
+import sys
+import textwrap
+
+import pytest
+
+from wkflow_runner._build import build_workflow
+from wkflow_runner._build.bundle import Bundle
+from wkflow_runner._build.findings import BuildError
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Writes files, and bundles the module `shop`. Those under lib/ count as installed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), str(tmp_path / "site-packages"), *sys.path])
+
+    def bundle(files):
+        for name, text in ({"shop.py": files} if isinstance(files, str) else files).items():
+            file = tmp_path / name.replace("lib/", "site-packages/")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(textwrap.dedent(text).encode())
+        bundle = Bundle()
+        bundle.add("shop", is_users=True)
+        return bundle
+
+    return bundle
+
+
+@pytest.mark.parametrize(
+    ("source", "finding"),
+    [
+        ("import ssl", "1 (module shop): imports ssl, but a component has no ssl"),
+        ("def f():\n from ssl import SSLContext", "2 (module shop): imports ssl, but"),
+        ("import ctypes.util", "1 (module shop): imports ctypes.util, but"),
+        ("import requests", "1 (module shop): imports requests, but a component has no sockets"),
+        ("def f():\n import no_such", "2 (module shop): imports no_such, which is not installed"),
+        ("import threading as t\nt.Thread()", "2 (module shop): uses threading.Thread, but"),
+        (
+            "def f():\n Pool()\nfrom concurrent.futures import ThreadPoolExecutor as Pool",
+            "2 (module shop): uses concurrent.futures.ThreadPoolExecutor, but",
+        ),
+        ("def f(loop):\n loop.run_in_executor()", "2 (module shop): uses run_in_executor, but"),
+        ("import subprocess\nlambda: subprocess.run([])", "2 (module shop): uses subprocess.run"),
+        ("from urllib import request\nrequest.urlopen", "2 (module shop): uses urllib.request."),
+        ("\ufeffimport os\r\nimport ssl\r\n", "2 (module shop): imports ssl"),
+    ],
+)
+def test_it_names_the_line_that_would_fail(project, source, finding):
+    (found,) = project(source).findings
+    assert found.is_fatal and str(found).startswith(f"shop.py:{finding}")
+
+
+def test_a_native_dependency_is_traced_to_the_users_import(project):
+    project({"shop.py": "import models", "models.py": "\nfrom pydantic import BaseModel"})
+    with pytest.raises(BuildError) as raised:
+        build_workflow("shop", "order")
+    heading, finding = str(raised.value).split("\n")
+    assert heading == "this would fail in production:"
+    assert finding.startswith("  models.py:2 (module models): imports pydantic, which at ")
+    assert "(module pydantic_core) imports pydantic_core._pydantic_core, which is native" in finding
+
+
+def test_a_library_that_needs_ssl_is_found(project):
+    (found,) = project({"shop.py": "def f():\n import sdk", "lib/sdk.py": "import ssl"}).findings
+    assert str(found).startswith(
+        "shop.py:2 (module shop): imports sdk, which at site-packages/sdk.py:1 (module sdk) "
+        "imports ssl, but"
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try:\n import ssl\nexcept ImportError:\n pass",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n import pydantic",
+        'import threading\nif __name__ == "__main__":\n threading.Thread()',
+        'import sys, threading\nif sys.platform != "wasi":\n threading.Thread()',
+        "import threading\nthreading.Lock()\ndef f(thread: threading.Thread): pass",
+        "import sys\nif sys.version_info < (3, 0):\n import no_such",
+    ],
+)
+def test_what_a_component_never_runs_is_no_finding(project, source):
+    assert project(source).findings == []
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import os\nos.environ.get('URL')", "use current.env"),
+        ("def f():\n open('x')", "files only while its modules are imported"),
+        ("import importlib\nf = lambda name: importlib.import_module(name)", "a computed name"),
+    ],
+)
+def test_what_may_be_meant_is_a_warning(project, source, words):
+    (found,) = project(source).findings
+    assert (found.is_fatal, found.place.line) == (False, 2) and words in found.text
+
+
+def test_it_bundles_what_is_imported_or_read_and_nothing_else(project):
+    bundle = project(
+        {
+            "shop.py": "import sdk\nopen('prices.csv')\ndef f():\n from parts import tax",
+            "prices.csv": "",
+            "test_shop.py": "",
+            "parts/__init__.py": "",
+            "parts/tax.py": "from . import rates",
+            "parts/rates.py": "",
+            "lib/sdk/__init__.py": "import threading\ndef f():\n import ssl, extra, sdk.fast",
+            "lib/sdk/fast.py": "",
+            "lib/sdk/fast.abi3.so": "",
+            "lib/sdk/table.json": "",
+            "lib/extra.py": "",
+        }
+    )
+    assert bundle.findings == []
+    assert set(bundle.files) == {
+        *("shop.py", "prices.csv", "parts/__init__.py", "parts/tax.py", "parts/rates.py"),
+        *("sdk/__init__.py", "sdk/fast.py", "sdk/table.json"),
+    }
