@@ -1,7 +1,9 @@
-// Package workflowtest gives a test its own fake runner.
+// Package workflowtest gives a test a fake runner: its clock, stubs, mocks and
+// histories.
 //
-// It needs the command wkflow-runner on PATH, which comes with the Python
-// package wkflow and its extra "runner".
+// It needs the command wkflow-runner, which comes with the Python package wkflow
+// and its extra "runner". [Start] runs one for a single test, and [Connect] uses
+// the one of "wkflow-runner exec -- go test".
 package workflowtest
 
 import (
@@ -22,8 +24,8 @@ import (
 // patience bounds each wait for the runner, so that a test fails and never hangs.
 const patience = time.Minute
 
-// A Runner is a wkflow-runner process that belongs to one test. Its methods fail
-// that test on an error, so call them from the test's goroutine.
+// A Runner is one test's hold on a wkflow-runner process. Its methods fail that
+// test on an error, so call them from the test's goroutine.
 type Runner struct {
 	// URL is the runner's base URL, as WKFLOW_URL or [wasmkeep.WithURL] takes it.
 	URL string
@@ -38,26 +40,42 @@ type Runner struct {
 // the test ends. Then a mock that never matched fails the test, and a failed
 // test shows the runner's log.
 //
-// The args go to "wkflow-runner serve": classes such as "refunds=shop:refund",
-// and flags such as "--clock=real". With no class it serves the orders example.
+// The args go to "wkflow-runner serve": classes such as "orders=orders.wasm",
+// and flags such as "--clock=auto". With no class it serves the orders example.
 // Given --token, or else WKFLOW_TOKEN, the runner demands that token and its
 // clients send it.
 func Start(t testing.TB, args ...string) *Runner {
 	t.Helper()
-	r := &Runner{
-		URL:   serve(t, append([]string{"--port=0", "--clock=manual"}, args...)),
-		t:     t,
-		token: tokenFor(args),
-		// Moving the clock is not safe to repeat, so it risks no stale connection.
-		control: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience},
-	}
-	var err error
-	if r.transport, err = wasmkeep.NewTransport(wasmkeep.WithURL(r.URL), wasmkeep.WithToken(r.token)); err != nil {
-		t.Fatalf("workflowtest: %v", err)
-	}
-	t.Cleanup(r.transport.CloseIdleConnections)
+	r := attach(t, serve(t, append([]string{"--port=0", "--clock=manual"}, args...)), tokenFor(args))
 	t.Cleanup(r.reportUnmatchedMocks)
 	return r
+}
+
+// Connect uses the runner at WKFLOW_URL, with WKFLOW_TOKEN, as "wkflow-runner
+// exec" sets them. All tests then share its clock, stubs and mocks, and that
+// command reports the mocks that never matched.
+func Connect(t testing.TB) *Runner {
+	t.Helper()
+	url := strings.TrimSpace(os.Getenv("WKFLOW_URL"))
+	if url == "" {
+		t.Fatalf("workflowtest: WKFLOW_URL is not set; run the tests with: %s exec -- go test ./...", command)
+	}
+	if !strings.Contains(url, "://") {
+		url = "http://" + url
+	}
+	return attach(t, strings.TrimRight(url, "/"), tokenFor(nil))
+}
+
+func attach(t testing.TB, url, token string) *Runner {
+	t.Helper()
+	transport, err := wasmkeep.NewTransport(wasmkeep.WithURL(url), wasmkeep.WithToken(token))
+	if err != nil {
+		t.Fatalf("workflowtest: %v", err)
+	}
+	t.Cleanup(transport.CloseIdleConnections)
+	// Moving the clock is not safe to repeat, so it risks no stale connection.
+	control := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+	return &Runner{URL: url, t: t, token: token, control: control, transport: transport}
 }
 
 // tokenFor returns the token that a runner with these arguments demands.
@@ -102,24 +120,6 @@ func (r *Runner) AdvanceToNext() bool {
 	return clock.Moved
 }
 
-// MockStep makes every step of class called name give result without running. A
-// []byte reaches the workflow as bytes, and anything else as JSON does.
-func (r *Runner) MockStep(class, name string, result any) {
-	r.t.Helper()
-	encoded := map[string]any{"json": result}
-	if data, ok := result.([]byte); ok {
-		encoded = map[string]any{"hex": fmt.Sprintf("%x", data)}
-	}
-	r.Control("POST", "/mocks", map[string]any{"kind": "step", "class": class, "name": name, "result": encoded}, nil)
-}
-
-// FailStep makes the next attempts at a step of class called name fail with
-// message, without running, that many times.
-func (r *Runner) FailStep(class, name, message string, times int) {
-	r.t.Helper()
-	r.Control("POST", "/mocks", map[string]any{"kind": "fail-step", "class": class, "name": name, "error": message, "times": times}, nil)
-}
-
 // Control calls any route of the control API; path is what follows
 // "/control/v1". It sends request as JSON and decodes the answer into reply.
 // Either may be nil.
@@ -155,21 +155,11 @@ func (r *Runner) exchange(method, path string, request, reply any) error {
 	case err != nil:
 		return err
 	case response.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(answer))
+		refusal := struct{ Error string }{string(bytes.TrimSpace(answer))}
+		json.Unmarshal(answer, &refusal) // The guards answer in plain text.
+		return fmt.Errorf("%s: %s", response.Status, refusal.Error)
 	case reply == nil:
 		return nil
 	}
 	return json.Unmarshal(answer, reply)
-}
-
-func (r *Runner) reportUnmatchedMocks() {
-	r.t.Helper()
-	if r.t.Skipped() {
-		return
-	}
-	var mocks struct{ Unmatched []string }
-	r.Control("GET", "/mocks", nil, &mocks)
-	for _, mock := range mocks.Unmatched {
-		r.t.Errorf("workflowtest: a mock never matched: %s", mock)
-	}
 }
