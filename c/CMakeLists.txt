@@ -5,6 +5,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 option(WKFLOW_CURL "Build the libcurl transport" ON)
+option(WKFLOW_TEST_KIT "Build the test kit, which needs libcurl and Jansson" OFF)
 option(WKFLOW_WERROR "Treat warnings as errors" OFF)
 set(WKFLOW_PREFIX "" CACHE STRING "A prefix for every symbol, to link beside WasmKeep's own SDK")
 
@@ -72,3 +73,7 @@ install(EXPORT wkflowTargets NAMESPACE wkflow:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/wkflowConfig.cmake ${PROJECT_BINARY_DIR}/wkflowConfigVersion.cmake
         DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/wkflow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(WKFLOW_TEST_KIT)
+  add_subdirectory(testkit)
+endif()

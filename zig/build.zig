@@ -22,6 +22,8 @@ const c_sources = [_][]const u8{
     "wire.c",
 };
 
+const kit_sources = [_][]const u8{ "clock.c", "control.c", "history.c", "mocks.c" };
+
 pub fn build(b: *std.Build) void {
     const target = b.standardTargetOptions(.{});
     const optimize = b.standardOptimizeOption(.{});
@@ -44,4 +46,22 @@ pub fn build(b: *std.Build) void {
     } else {
         module.addCMacro("WK_WORKFLOW_NO_CURL", "1");
     }
+
+    // Only a program that imports the kit needs Jansson.
+    const kit = b.addModule("wasmkeep_test", .{
+        .root_source_file = b.path("testkit/wasmkeep_test.zig"),
+        .target = target,
+        .optimize = optimize,
+        .link_libc = true,
+        .imports = &.{.{ .name = "wasmkeep", .module = module }},
+    });
+    kit.addCSourceFiles(.{
+        .root = b.path(c_root ++ "/testkit/src"),
+        .files = &kit_sources,
+        .flags = &.{"-std=c11"},
+    });
+    kit.addIncludePath(b.path(c_root ++ "/include"));
+    kit.addIncludePath(b.path(c_root ++ "/testkit/include"));
+    kit.linkSystemLibrary("curl", .{});
+    kit.linkSystemLibrary("jansson", .{});
 }

@@ -1,4 +1,4 @@
-"""Makes the self-contained archive that `zig fetch` takes: the Zig module and the C client."""
+"""Makes the self-contained archive that `zig fetch` takes: the Zig modules and the C they wrap."""
 
 from __future__ import annotations
 
@@ -31,9 +31,11 @@ def contents() -> dict[str, bytes]:
     for base, pattern in [
         (ZIG, "build.zig.zon"),
         (ZIG, "src/**/*.zig"),
+        (ZIG, "testkit/*.zig"),
         (ROOT, "LICENSE"),
         (ROOT, "c/include/**/*.h"),
         (ROOT, "c/src/**/*.[ch]"),
+        (ROOT, "c/testkit/**/*.[ch]"),
     ]:
         for path in base.glob(pattern):
             files[path.relative_to(base).as_posix()] = path.read_bytes()

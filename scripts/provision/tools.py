@@ -44,7 +44,7 @@ def dev() -> None:
 
 
 def native() -> None:
-    """A C and C++ compiler, CMake, libcurl's headers and Zig."""
+    """A C and C++ compiler, CMake, the headers of libcurl and Jansson, and Zig."""
     from_pypi("native", "--group", "native")
     shim("zig", BIN / "python", "-m", "ziglang")
     _system("gcc, g++ and make", lambda: _on_path("gcc", "g++", "make"), "build-essential")
@@ -53,6 +53,11 @@ def native() -> None:
         "libcurl's headers",
         lambda: bool(ask("pkg-config", "--modversion", "libcurl")),
         "libcurl4-openssl-dev",
+    )
+    _system(
+        "Jansson's headers",
+        lambda: bool(ask("pkg-config", "--modversion", "jansson")),
+        "libjansson-dev",
     )
 
 

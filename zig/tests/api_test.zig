@@ -2,7 +2,9 @@
 
 const std = @import("std");
 const wk = @import("wasmkeep");
-const reflection = @import("reflection.zig");
+const expectDeclarations = @import("pins.zig").expectDeclarations;
+const expectFields = @import("pins.zig").expectFields;
+const expectNames = @import("pins.zig").expectNames;
 const workflow = wk.workflow;
 const Client = workflow.Client;
 const Error = workflow.Error;
@@ -121,23 +123,4 @@ test "defaults" {
         HttpTransport.Options{ .url = null, .token = null, .ca_file = null, .retries = 2 },
         HttpTransport.Options{},
     );
-}
-
-fn expectDeclarations(comptime T: type, comptime types: anytype) !void {
-    const names = comptime reflection.declarationNames(T);
-    try expectNames(names, @TypeOf(types));
-    inline for (names) |name| {
-        try std.testing.expectEqual(@field(types, name), @TypeOf(@field(T, name)));
-    }
-}
-
-fn expectFields(comptime T: type, comptime types: anytype) !void {
-    const names = comptime std.meta.fieldNames(T);
-    try expectNames(names, @TypeOf(types));
-    inline for (names) |name| try std.testing.expectEqual(@field(types, name), @FieldType(T, name));
-}
-
-/// Expects `names` to be those of the fields of `Expected`.
-fn expectNames(names: []const Bytes, comptime Expected: type) !void {
-    try std.testing.expectEqualDeep(@as([]const Bytes, std.meta.fieldNames(Expected)), names);
 }

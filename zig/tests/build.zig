@@ -1,20 +1,28 @@
-//! `zig build` here runs the tests that need no server.
+//! `zig build` here runs the tests that need no server, and `zig build kit` those that need one.
 
 const std = @import("std");
 
 pub fn build(b: *std.Build) void {
-    addTests(b, "offline_test.zig", b.dependency("wkflow", .{ .curl = false }));
-    addTests(b, "transport_http_test.zig", b.dependency("wkflow", .{}));
+    const with_curl = b.dependency("wkflow", .{});
+    addTests(b.default_step, "offline_test.zig", b.dependency("wkflow", .{ .curl = false }));
+    addTests(b.default_step, "transport_http_test.zig", with_curl);
+    addTests(b.step("kit", "Test the kit against a runner"), "testkit_test.zig", with_curl);
     addHeaderCheck(b);
 }
 
-fn addTests(b: *std.Build, root: []const u8, wkflow: *std.Build.Dependency) void {
+fn addTests(step: *std.Build.Step, root: []const u8, wkflow: *std.Build.Dependency) void {
+    const b = step.owner;
     const tests = b.addTest(.{ .root_module = b.createModule(.{
         .root_source_file = b.path(root),
         .target = b.graph.host,
         .imports = &.{.{ .name = "wasmkeep", .module = wkflow.module("wasmkeep") }},
     }) });
-    b.default_step.dependOn(&b.addRunArtifact(tests).step);
+    const run = b.addRunArtifact(tests);
+    if (step != b.default_step) {
+        tests.root_module.addImport("wasmkeep_test", wkflow.module("wasmkeep_test"));
+        run.has_side_effects = true;
+    }
+    step.dependOn(&run.step);
 }
 
 /// Compiles what header_check.zig prints: natively, and where size_t is not uint64_t.

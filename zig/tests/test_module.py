@@ -32,7 +32,8 @@ def test_zig_tests_pass_and_the_externs_match_the_header(tmp_path):
 
 def test_the_build_lists_every_c_source():
     listed = re.findall(r'"(\w+\.c)"', (ROOT / "zig/build.zig").read_text())
-    assert listed == sorted(path.name for path in (ROOT / "c/src").glob("*.c"))
+    sources = (sorted((ROOT / folder).glob("*.c")) for folder in ("c/src", "c/testkit/src"))
+    assert listed == [path.name for paths in sources for path in paths]
 
 
 def test_the_package_has_the_version_of_the_project():
