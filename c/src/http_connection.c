@@ -11,9 +11,11 @@
 #include <unistd.h>
 
 #include "allocator.h"
+#include "ascii.h"
 #include "call.h"
 #include "clock.h"
 #include "http_response.h"
+#include "http_tls.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 80, 0)
 #error "wkflow needs libcurl 7.80 or later, or -DWK_WORKFLOW_NO_CURL"
@@ -27,6 +29,7 @@ struct wk_connection {
     struct curl_slist *headers;
     pid_t process;
     uint64_t idle_since_us;
+    struct curl_tlssessioninfo tls; /* Valid while the last attempt's socket is open. */
 
     /* The attempt in progress. */
     bool was_sent; /* libcurl had a connection and began the request. */
@@ -57,7 +60,12 @@ static int before_send(void *user, char *server_ip, char *own_ip, int server_por
     return CURL_PREREQFUNC_OK;
 }
 
-static size_t on_line(char *line, size_t size, size_t count, void *response) {
+static size_t on_line(char *line, size_t size, size_t count, void *user) {
+    wk_connection *connection = user;
+    wk_response *response = &connection->response;
+    struct curl_tlssessioninfo *tls; /* libcurl shows it only during a transfer. */
+    if (curl_easy_getinfo(connection->curl, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK)
+        connection->tls = *tls;
     return wk_response_add_line(response, wk_bytes_of(line, size * count)) ? size * count : 0;
 }
 
@@ -99,7 +107,7 @@ static bool configure(wk_connection *connection) {
            SET(HTTPHEADER, connection->headers) && SET(ERRORBUFFER, connection->reason) &&
            SET(SOCKOPTFUNCTION, before_connect) && SET(SOCKOPTDATA, connection) &&
            SET(PREREQFUNCTION, before_send) && SET(PREREQDATA, connection) &&
-           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, &connection->response) &&
+           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, connection) &&
            SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &connection->response);
 }
 
@@ -144,6 +152,18 @@ void wk_connection_free(wk_connection *connection) {
     wk_memory_free(connection);
 }
 
+static bool is_https(const char *url) {
+    wk_bytes text = wk_str(url);
+    return wk_ascii_is(wk_bytes_of(text.ptr, wk_ascii_find(text, ':')), "https");
+}
+
+static bool may_hide_bytes(const wk_connection *connection) {
+    const wk_endpoint *endpoint = connection->endpoint;
+    /* libcurl does not show its TLS session with a proxy. */
+    return is_https(endpoint->proxy) ||
+           (is_https(endpoint->base) && !wk_tls_is_drained(&connection->tls));
+}
+
 bool wk_connection_is_stale(const wk_connection *connection) {
     if (connection->process != getpid())
         return true;
@@ -154,7 +174,8 @@ bool wk_connection_is_stale(const wk_connection *connection) {
     /* An idle connection has nothing to say but goodbye. libcurl's own check takes a TLS close or
      * a parting 408 for a sign of life, and an event sent there would fail (H8). */
     struct pollfd news = {.fd = socket, .events = POLLIN};
-    return wk_clock_now_us() - connection->idle_since_us >= MAX_IDLE_US || poll(&news, 1, 0) != 0;
+    return wk_clock_now_us() - connection->idle_since_us >= MAX_IDLE_US ||
+           poll(&news, 1, 0) != 0 || may_hide_bytes(connection);
 }
 
 static const char *reason_for(const wk_connection *connection, CURLcode code) {
@@ -192,6 +213,7 @@ wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workfl
     wk_response *response = &connection->response;
     *response = (wk_response){0};
     connection->was_sent = connection->stopped_resend = false;
+    connection->tls.internals = NULL;
 
     CURLcode code = curl_easy_perform(connection->curl);
     connection->idle_since_us = wk_clock_now_us();

@@ -12,7 +12,8 @@ wk_connection *wk_connection_new(const wk_endpoint *endpoint);
 
 void wk_connection_free(wk_connection *connection);
 
-/* Whether it must be dropped: idle for too long, closed by the server, or a parent process's. */
+/* Whether it must be dropped: idle for too long, closed by the server, perhaps holding bytes that
+ * nobody asked for, or a parent process's. */
 bool wk_connection_is_stale(const wk_connection *connection);
 
 /* Makes one attempt, which sends the request at most once. The caller releases the answer.

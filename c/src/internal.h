@@ -43,6 +43,7 @@
 #define wk_text_add_replacing WK_WORKFLOW_SYMBOL(wk_text_add_replacing)
 #define wk_text_in WK_WORKFLOW_SYMBOL(wk_text_in)
 #define wk_text_trim WK_WORKFLOW_SYMBOL(wk_text_trim)
+#define wk_tls_is_drained WK_WORKFLOW_SYMBOL(wk_tls_is_drained)
 #define wk_utf8_is_valid WK_WORKFLOW_SYMBOL(wk_utf8_is_valid)
 #define wk_utf8_next WK_WORKFLOW_SYMBOL(wk_utf8_next)
 #define wk_wire_copy_status WK_WORKFLOW_SYMBOL(wk_wire_copy_status)

@@ -50,7 +50,8 @@ def test_it_has_the_interface_of_the_reference(wkflow_c):
 @pytest.mark.parametrize("over", ["http", "a Python transport"])
 def test_an_order(wkflow_c, runner, over):
     options = {"url": runner.serve().url} if over == "http" else {"transport": runner}
-    with wkflow_c.Client("orders", **options) as orders:
+    with wkflow_c.Client(cls="orders", **options) as orders:
+        assert orders.cls == "orders"
         assert orders.start("é", bytearray(b"item=tea;cooloff_ms=0")) == wkflow.Status("running")
         assert orders.wait("é", event="approved") == runner.client("orders").status("é")
         with pytest.raises(wkflow.WaitTimeout, match="orders/é did not finish within 0 s"):
@@ -199,6 +200,21 @@ def test_an_idle_connection_with_parting_words_does_not_fail_an_event(wkflow_c, 
     server.close_connections()
     orders.send_event("a", "e")
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(("stray", "connections"), [(b"", 1), (relayed(404), 2)], ids=["no", "yes"])
+def test_a_tls_connection_is_dropped_only_for_a_stray_response(
+    wkflow_c, serve, tls, stray, connections
+):
+    def in_two_records(server, connection):
+        connection.sendall(RUNNING[:-9])
+        connection.sendall(RUNNING[-9:] + stray)
+
+    server = serve(in_two_records, RUNNING, tls=tls.context)
+    orders = wkflow_c.Client("orders", url=server.url, ca_file=tls.ca_file, retries=0)
+    orders.status("a")
+    orders.send_event("a", "e")
+    assert len(server.connections) == connections
 
 
 HEAD = b"HTTP/1.1 200 OK\r\nwkflow-relayed: 1\r\n"

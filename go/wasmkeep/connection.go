@@ -40,11 +40,21 @@ func newConnections(s *settings) (*connections, error) {
 		if next == nil {
 			next = http.DefaultTransport
 		}
+		pooled := guarded(next)
+		fresh := pooled
+		if transport, ok := next.(*http.Transport); ok {
+			fresh = withoutReuse(transport)
+		}
 		return &connections{
-			pooled:    borrow(*s.client, next),
-			closeIdle: s.client.CloseIdleConnections,
-			fresh:     borrow(*s.client, withoutReuse(next)),
-			borrowed:  true,
+			pooled: borrow(*s.client, pooled),
+			closeIdle: func() {
+				if own, ok := pooled.(*http.Transport); ok {
+					own.CloseIdleConnections()
+				}
+				s.client.CloseIdleConnections()
+			},
+			fresh:    borrow(*s.client, fresh),
+			borrowed: true,
 		}, nil
 	}
 	transport, err := newHTTPTransport(s)
@@ -73,7 +83,7 @@ func newHTTPTransport(s *settings) (*http.Transport, error) {
 		Proxy:           proxyFor,
 		TLSClientConfig: config,
 		// net/http goes on connecting after the request has given up.
-		DialContext:         dialWatched(&net.Dialer{Timeout: s.timeout}),
+		DialContext:         dialWatched((&net.Dialer{Timeout: s.timeout}).DialContext),
 		TLSHandshakeTimeout: s.timeout,
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: maxIdleConns,
@@ -89,20 +99,21 @@ func proxyFor(request *http.Request) (*url.URL, error) {
 	return http.ProxyFromEnvironment(request)
 }
 
-// withoutReuse returns a RoundTripper like next that makes a connection for each
-// request, or next itself if its type gives no such choice.
-func withoutReuse(next http.RoundTripper) http.RoundTripper {
-	transport, ok := next.(*http.Transport)
-	if !ok {
-		return next
-	}
-	clone := transport.Clone()
-	clone.DisableKeepAlives = true
+// withoutReuse returns a copy of transport that makes a connection for each
+// request.
+func withoutReuse(transport *http.Transport) *http.Transport {
+	fresh := clone(transport)
+	fresh.DisableKeepAlives = true
+	return fresh
+}
+
+func clone(transport *http.Transport) *http.Transport {
+	copied := transport.Clone()
 	// A clone inherits the offer of HTTP/2, but not always the means to speak it.
-	if config := clone.TLSClientConfig; config != nil && slices.Contains(config.NextProtos, "h2") {
-		clone.ForceAttemptHTTP2 = true
+	if config := copied.TLSClientConfig; config != nil && slices.Contains(config.NextProtos, "h2") {
+		copied.ForceAttemptHTTP2 = true
 	}
-	return clone
+	return copied
 }
 
 // borrow returns a sender with client's cookies and timeout, that goes through

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -31,6 +32,36 @@ func TestABorrowedClientSpeaksHTTP2(t *testing.T) {
 	succeed(t, eventError(orders))
 	if seen := g.seen(); seen[0].ProtoMajor != 2 || seen[1].ProtoMajor != 2 {
 		t.Errorf("got %s and %s", seen[0].Proto, seen[1].Proto)
+	}
+}
+
+func TestCallsOverHTTP2ShareAConnection(t *testing.T) {
+	for _, wrapped := range []bool{false, true} {
+		g := newGateway(t, running)
+		client := startHTTP2(g)
+		if wrapped {
+			client.Transport = roundTripper(client.Transport.RoundTrip)
+		}
+		orders := newOrders(t, g.URL, wasmkeep.WithHTTPClient(client), wasmkeep.WithRetries(0))
+		succeed(t, statusError(orders))
+		succeed(t, statusError(orders))
+		var callers sync.WaitGroup
+		for range 100 {
+			callers.Add(1)
+			go func() {
+				defer callers.Done()
+				if err := statusError(orders); err != nil {
+					t.Error(err)
+				}
+			}()
+		}
+		callers.Wait()
+		seen := g.seen()
+		for _, request := range seen[2:] {
+			if request.RemoteAddr != seen[1].RemoteAddr {
+				t.Fatalf("wrapped %v: a call took another connection", wrapped)
+			}
+		}
 	}
 }
 

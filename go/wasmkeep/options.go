@@ -55,6 +55,7 @@ func WithCAFile(path string) Option {
 // redirect is followed and no compression asked for.
 //
 // Its RoundTripper must not retry requests: that could deliver an event twice.
+// Unless that is an [*http.Transport], HTTP/1 connections are not kept alive.
 func WithHTTPClient(client *http.Client) Option {
 	return func(s *settings) { s.client = client }
 }

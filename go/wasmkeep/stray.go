@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"sync/atomic"
 )
 
@@ -27,9 +28,11 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func dialWatched(dialer *net.Dialer) func(context.Context, string, string) (net.Conn, error) {
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func dialWatched(dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, network, address)
+		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
@@ -37,8 +40,43 @@ func dialWatched(dialer *net.Dialer) func(context.Context, string, string) (net.
 	}
 }
 
+// guarded returns a RoundTripper like next, a user's, on which no request takes
+// a stray response for its own.
+func guarded(next http.RoundTripper) http.RoundTripper {
+	transport, ok := next.(*http.Transport)
+	//lint:ignore SA1019 a user may still set Dial and DialTLS
+	if !ok || transport.Dial != nil || transport.DialTLS != nil || transport.DialTLSContext != nil ||
+		transport.Protocols != nil && transport.Protocols.UnencryptedHTTP2() {
+		return &unwatched{next: next}
+	}
+	watched := clone(transport)
+	if watched.DialContext == nil {
+		watched.DialContext = new(net.Dialer).DialContext
+	}
+	watched.DialContext = dialWatched(watched.DialContext)
+	watched.IdleConnTimeout = idleTimeout
+	return watched
+}
+
+// unwatched is for connections that cannot be watched. It ends each one with
+// its response, except in HTTP/2, where a response names its request.
+type unwatched struct {
+	next  http.RoundTripper
+	http2 atomic.Bool
+}
+
+func (u *unwatched) RoundTrip(request *http.Request) (*http.Response, error) {
+	closing := *request
+	closing.Close = !u.http2.Load()
+	response, err := u.next.RoundTrip(&closing)
+	if response != nil {
+		u.http2.Store(response.ProtoMajor >= 2)
+	}
+	return response, err
+}
+
 // A strayWatch follows one request, to see whether its response was there
-// before it was sent. It sees nothing on the connections of a user's client.
+// before it was sent. It sees only a watchedConn that speaks HTTP/1.
 type strayWatch struct {
 	conn  atomic.Pointer[watchedConn]
 	found atomic.Bool
@@ -47,7 +85,9 @@ type strayWatch struct {
 func (w *strayWatch) gotConn(conn net.Conn) {
 	switch conn := conn.(type) {
 	case *tls.Conn:
-		w.gotConn(conn.NetConn())
+		if conn.ConnectionState().NegotiatedProtocol != "h2" {
+			w.gotConn(conn.NetConn())
+		}
 	case *watchedConn:
 		conn.heard.Store(false)
 		w.conn.Store(conn)
