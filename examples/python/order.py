@@ -3,17 +3,17 @@
 import sys
 import uuid
 
-from wasmkeep import workflow
+import wkflow
 
 
-def show(action: str, status: workflow.Status) -> None:
+def show(action: str, status: wkflow.Status) -> None:
     waiting_for = "".join(f" for {name}" for name in status.waiting_for)
     print(f"{action:8}{status.state}{waiting_for}, {status.positions} positions recorded")
 
 
 def main() -> None:
     id = f"python-{uuid.uuid4().hex[:12]}"
-    with workflow.Client("orders") as orders:
+    with wkflow.Client("orders") as orders:
         show("start", orders.start(id, "item=book;cooloff_ms=200"))
         show("wait", orders.wait(id, event="approved"))
         orders.send_event(id, "approved")
@@ -25,5 +25,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (workflow.WorkflowError, workflow.WorkflowFailed, workflow.WaitTimeout) as error:
+    except (wkflow.WorkflowError, wkflow.WorkflowFailed, wkflow.WaitTimeout) as error:
         sys.exit(f"order: {error}")
