@@ -40,10 +40,7 @@ def sources(session: nox.Session, *patterns: str) -> list[str]:
     return str(session.run(*command, silent=True, log=False)).splitlines()
 
 
-@nox.session
-def lint(session: nox.Session) -> None:
-    """Formatting, linters and types. C's warnings are errors in its own build."""
-    set_up(session, "dev", "native", "go", "staticcheck")
+def lint_python(session: nox.Session) -> None:
     tool(session, "ruff", "check")
     tool(session, "ruff", "format", "--check")
     # These are imported by their path from the root, and one run of mypy gives a file one name.
@@ -52,6 +49,13 @@ def lint(session: nox.Session) -> None:
     tool(session, "mypy", *sources(session, "*.py", *others))
     excluded = (f"--exclude={path}" for path in ("/tests/", *PEER_SYSTEMS))
     tool(session, "mypy", *excluded, *(f"-p{path.replace('/', '.')}" for path in rooted))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Formatting, linters and types. C's warnings are errors in its own build."""
+    set_up(session, "dev", "native", "go", "staticcheck")
+    lint_python(session)
     tool(session, "zig", "fmt", "--check", *sources(session, "*.zig", "*.zon"))
     tool(session, "sh", "-c", '! gofmt -l "$@" | grep .', "gofmt", *sources(session, "*.go"))
     for module in sources(session, "*go.mod"):
@@ -68,8 +72,18 @@ def test(session: nox.Session) -> None:
 
 
 @nox.session
+def quick(session: nox.Session) -> None:
+    """Python's linters and types, and the tests that need no other toolchain and no browser."""
+    set_up(session, "dev")
+    lint_python(session)
+    slow = (f"--ignore=fake_runner/tests/{folder}" for folder in ("build", "inspector", "wasm"))
+    tests = ("python/tests", "fake_runner/tests", "scripts/tests/test_python_api.py", *slow)
+    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *tests, *session.posargs)
+
+
+@nox.session
 def wheel(session: nox.Session) -> None:
-    """The built wheel on Python 3.10 to 3.13, through tox."""
+    """The built wheel on Python 3.10 to 3.14, and with the lowest dependencies, through tox."""
     set_up(session, "dev", "pythons")
     session.env["PATH"] = f"{ROOT / '.venv/tools/pythons'}{os.pathsep}{session.env['PATH']}"
     tool(session, "tox", "run-parallel", "--parallel-no-spinner", *session.posargs)

@@ -21,7 +21,7 @@ from provision.sources import (
     shim,
 )
 
-PYTHONS = ("3.10", "3.11", "3.12", "3.13")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 OLDEST_GO = 24
 OLDEST_GO_FOR_TESTS = 25  # The first with testing/synctest.
 OLDEST_NODE = 20
