@@ -1,0 +1,167 @@
+"""A component as a class of actors: its events, ``on-init``, and the alarm's retries."""
+
+from __future__ import annotations
+
+import functools
+import sqlite3
+from collections.abc import Callable
+from typing import TypeVar
+
+from wkflow._core.address import Address
+from wkflow._core.call import CallError, Message, Response
+from wkflow_runner._actors.wasm import calls
+from wkflow_runner._actors.wasm.component import Component
+from wkflow_runner._actors.wasm.limits import IDLE_MS, Budget, Trap
+from wkflow_runner._actors.wasm.outbound import Outbound
+from wkflow_runner._actors.wasm.program import Program, load
+from wkflow_runner._actors.wasm.residence import Actor, Residence
+from wkflow_runner._actors.wasm.sandbox import Sandbox, World
+from wkflow_runner._host.actors import Alarm
+from wkflow_runner._log import log, shown
+
+T = TypeVar("T")
+
+_FIRST_RETRY_MS = 1000
+_LONGEST_RETRY_MS = 300_000
+
+
+class _HandlerFailed(Exception):
+    """``on-init`` or ``on-alarm`` trapped, or returned an error."""
+
+
+class ComponentClass:
+    def __init__(
+        self,
+        name: str,
+        component: Component,
+        host: calls.Host,
+        residence: Residence,
+        outbound: Outbound,
+    ) -> None:
+        self.name, self.component = name, component
+        self.program = load(component.path, Program.check_actor)
+        self.budget = Budget(component.cpu_budget_ms)
+        self.on_event: Callable[[str, str, int], None] | None = None
+        """For tests and benchmarks: is told each event's actor id, kind and fuel. The kinds are
+        ``on-init``, ``request`` and ``on-alarm``."""
+        self._host, self._residence, self._outbound = host, residence, outbound
+        self._fuel_for_next: dict[str, int] = {}
+
+    def trap_next(self, id: str, after_fuel: int = 0) -> None:
+        """For tests: cut the actor's next request or alarm once it has used this much fuel."""
+        self._fuel_for_next[id] = after_fuel
+
+    def answer(self, id: str, message: Message) -> Response:
+        address = Address(self.name, id)
+        message = calls.stamped(message, address, self._host.chain())
+        try:
+            with self._residence.visit(address) as actor:
+                try:
+                    return self._event(actor, "request", lambda sandbox: sandbox.handle(message))
+                finally:
+                    if (due_at := self._residence.settle(actor)) is not None:
+                        self._host.wake(address, due_at)
+        except _HandlerFailed as failure:
+            log.error("%s: %s", shown(str(address)), failure)
+            raise CallError("failed", str(failure)) from None
+        except (sqlite3.Error, OSError) as error:
+            log.error("%s: its database failed: %s", shown(str(address)), error)
+            raise CallError("failed", f"the actor's database failed: {error}") from error
+
+    def is_quick(self, message: Message) -> bool:
+        return False
+
+    def run_alarm(self, id: str) -> int | None:
+        address, index = Address(self.name, id), self._residence.index
+        due_at = index.alarm_at(address)
+        if due_at is None or due_at > self._host.now():
+            return due_at
+        try:
+            with self._residence.visit(address) as actor:
+                self._ring(actor)
+                actor.indexed_changes = -1
+                return self._residence.settle(actor)
+        except (sqlite3.Error, OSError) as error:
+            log.error("%s: its database failed: %s", shown(str(address)), error)
+            due_at = self._host.now() + _FIRST_RETRY_MS
+            index.postpone(address, due_at)
+            return due_at
+
+    def due(self, until: int, limit: int) -> list[Alarm]:
+        return self._residence.index.due(self.name, until, limit)
+
+    def next_due_at(self, after: int, *, deletions: bool) -> int | None:
+        return self._residence.index.next_due_at(self.name, after, deletions=deletions)
+
+    def _ring(self, actor: Actor) -> None:
+        storage = actor.storage
+        before = storage.standing()
+        if before.alarm_at is None or before.alarm_at > self._host.now():
+            return
+        failure = None
+        try:
+            self._event(actor, "on-alarm", lambda sandbox: _run_handler(sandbox, "on-alarm"))
+        except _HandlerFailed as error:
+            failure = error
+        if storage.is_doomed:
+            due_at = None
+        elif failure is None:
+            after = storage.standing()
+            is_set = after.alarm_changes != before.alarm_changes
+            storage.note_alarm(after.alarm_at if is_set else None, 0)
+        elif (due_at := storage.get_alarm()) is None:
+            storage.note_alarm(None, 0)
+        else:
+            pause = min(_FIRST_RETRY_MS << min(before.alarm_failures, 20), _LONGEST_RETRY_MS)
+            due_at = max(due_at, self._host.now() + pause)
+            storage.note_alarm(due_at, before.alarm_failures + 1)
+        if failure:
+            sequel = "" if due_at is None else f"; again in {due_at - self._host.now():,} ms"
+            log.error("%s: %s%s", shown(str(actor.address)), failure, sequel)
+
+    def _event(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
+        if self._host.now() - actor.used_at >= IDLE_MS:
+            actor.drop_instance()
+        if actor.storage.standing().version != self.program.digest:
+            self._invoke(actor, "on-init", lambda sandbox: _run_handler(sandbox, "on-init"))
+            if not actor.storage.is_deleted:
+                actor.storage.note_version(self.program.digest)
+        return self._invoke(actor, kind, handler)
+
+    def _invoke(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
+        id = actor.address.id
+        if actor.sandbox is None or actor.sandbox.program is not self.program:
+            actor.drop_instance()
+            actor.sandbox = Sandbox(self.program, self._world(actor), self.budget)
+        sandbox = actor.sandbox
+        sandbox.budget = self.budget
+        sandbox.fuel_limit = None if kind == "on-init" else self._fuel_for_next.pop(id, None)
+        try:
+            with actor.storage.event(self.budget.sql_s):
+                return handler(sandbox)
+        finally:
+            actor.used_at = self._host.now()
+            if sandbox.is_spent:
+                actor.drop_instance()
+            if self.on_event:
+                self.on_event(id, kind, sandbox.fuel_used)
+
+    def _world(self, actor: Actor) -> World:
+        return World(
+            actor.address,
+            functools.partial(calls.call_all, self._host),
+            self._host.now,
+            self.component.env,
+            self._outbound.fetch,
+            actor.storage,
+            self._host.may_block,
+        )
+
+
+def _run_handler(sandbox: Sandbox, export: str) -> None:
+    try:
+        case, error = sandbox.invoke(export)
+    except Trap as trap:
+        raise _HandlerFailed(f"{export} trapped: {trap}") from None
+    if case == "err":
+        raise _HandlerFailed(f"{export} failed: {shown(error)}")

@@ -1,0 +1,122 @@
+"""``wasmkeep:actor``: the functions that the host offers an actor, and their signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from wkflow._core.call import CallError, Message, Response
+from wkflow_runner._actors.wasm.calls import TENANT
+from wkflow_runner._actors.wasm.limits import CALLS_AT_ONCE, Trap
+from wkflow_runner._actors.wasm.sql_rules import SQLError
+from wkflow_runner._actors.wasm.storage import Storage
+from wkflow_runner._actors.wasm.wasi_io import Case
+
+if TYPE_CHECKING:
+    from wkflow_runner._actors.wasm.sandbox import Sandbox
+
+_Request = tuple[str, str, list[tuple[str, str]], bytes]
+
+# Types as `signatures.describe` writes them. wasmtime does not check those of Python functions.
+_HEADERS = "list<tuple<string, string>>"
+_REQUEST = f"record<method: string, path: string, headers: {_HEADERS}, body: list<u8>>"
+_OUTCOME = (
+    f"result<record<status: u16, headers: {_HEADERS}, body: list<u8>>, "
+    "variant<invalid-address: string, reentrant: _, too-large: _, timeout: _, failed: string>>"
+)
+_VALUES = "list<variant<null: _, integer: s64, real: f64, text: string, blob: list<u8>>>"
+_SQL_ERROR = (
+    "record<kind: enum<syntax, constraint, bind, multiple-statements, quota-exceeded, "
+    "not-allowed, internal>, message: string>"
+)
+_ROWS = f"record<columns: list<string>, values: list<{_VALUES}>>"
+_MESSAGE = "variant<text: string, binary: list<u8>>"
+_EXEC = f"(string, {_VALUES}) -> result<u64, {_SQL_ERROR}>"
+_DURABLE = f"() -> result<_, {_SQL_ERROR}>"
+
+EXPORTS = {
+    "on-init": "() -> result<_, string>",
+    "on-alarm": "() -> result<_, string>",
+    "on-websocket-open": "(u64, string) -> result<_, string>",
+    "on-websocket-message": f"(u64, {_MESSAGE}) -> _",
+    "on-websocket-close": "(u64, u16, string) -> _",
+}
+
+
+def _stored(method: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda sandbox, *arguments: method(sandbox.world.storage, *arguments)
+
+
+def _sql(method: Callable[..., Any]) -> Callable[..., Case]:
+    def run(sandbox: Sandbox, *arguments: Any) -> Case:
+        try:
+            return "ok", method(sandbox.world.storage, *arguments)
+        except SQLError as error:
+            return "err", error.args
+
+    return run
+
+
+def _call_many(sandbox: Sandbox, calls: list[tuple[str, _Request]]) -> list[Case]:
+    if len(calls) > CALLS_AT_ONCE:
+        raise Trap(f"call-many was given {len(calls)} calls, past the limit of {CALLS_AT_ONCE}")
+    messages = [
+        (address, Message(method, path, body, tuple(headers)))
+        for address, (method, path, headers, body) in calls
+    ]
+    return [_outcome(outcome) for outcome in sandbox.world.call(messages, sandbox.deadline)]
+
+
+def _outcome(outcome: Response | CallError) -> Case:
+    if isinstance(outcome, CallError):
+        return "err", (outcome.kind, outcome.detail)
+    return "ok", (outcome.status, outcome.headers, outcome.body)
+
+
+def unsupported(what: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object) -> NoReturn:
+        raise Trap(f"it used {what}, which the fake runner does not have")
+
+    return refuse
+
+
+_websockets = unsupported("websockets")
+
+FUNCTIONS: dict[str, dict[str, tuple[str, Callable[..., Any]]]] = {
+    "types": {},
+    "storage": {
+        "exec": (_EXEC, _sql(Storage.exec)),
+        "exec-durable": (_EXEC, _sql(Storage.exec_durable)),
+        "query": (f"(string, {_VALUES}) -> result<{_ROWS}, {_SQL_ERROR}>", _sql(Storage.query)),
+        "delete-self": ("() -> _", _stored(Storage.delete_later)),
+        "delete-self-durable": (_DURABLE, _sql(Storage.delete_now)),
+        "flush": (_DURABLE, _sql(Storage.flush)),
+    },
+    "alarms": {
+        "set-alarm": ("(u64) -> _", _stored(Storage.set_alarm)),
+        "get-alarm": ("() -> option<u64>", _stored(Storage.get_alarm)),
+        "clear-alarm": ("() -> _", lambda sandbox: sandbox.world.storage.set_alarm(None)),
+    },
+    "actors": {
+        "call": (
+            f"(string, {_REQUEST}) -> {_OUTCOME}",
+            lambda sandbox, address, request: _call_many(sandbox, [(address, request)])[0],
+        ),
+        "self-address": (
+            "() -> record<tenant: string, class: string, name: string>",
+            lambda sandbox: (TENANT, *sandbox.world.address),
+        ),
+    },
+    "calls": {"call-many": (f"(list<tuple<string, {_REQUEST}>>) -> list<{_OUTCOME}>", _call_many)},
+    "env": {
+        "get": ("(string) -> option<string>", lambda sandbox, name: sandbox.world.env.get(name))
+    },
+    "websockets": {
+        "send": (
+            f"(u64, {_MESSAGE}) -> result<_, variant<unknown-connection: _, backpressure: _>>",
+            _websockets,
+        ),
+        "close": ("(u64, u16, string) -> _", _websockets),
+        "connections": ("() -> list<u64>", _websockets),
+    },
+}

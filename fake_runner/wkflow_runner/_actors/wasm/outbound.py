@@ -1,0 +1,179 @@
+"""Decides what becomes of a component's HTTP request: a mock answers it, it is sent, or denied."""
+
+from __future__ import annotations
+
+import collections
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import attrs
+
+from wkflow._core.address import MAX_BODY_BYTES
+from wkflow._core.call import Headers
+from wkflow_runner._actors.wasm.limits import MIB
+from wkflow_runner._log import log, shown
+
+ERRORS = (
+    "connection-refused",
+    "connection-terminated",
+    "connection-timeout",
+    "connection-read-timeout",
+    "DNS-error",
+    "TLS-certificate-error",
+)
+"""How a mocked request can fail. These are WASI's names."""
+
+_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?")
+_KEPT_REQUESTS = 10_000
+_KEPT_BYTES = 64 * MIB
+
+
+@attrs.frozen
+class HTTPRequest:
+    """A request that a component made."""
+
+    address: str
+    """The actor that made it, as ``class/id``."""
+    method: str
+    url: str
+    headers: Headers
+    """Pairs of a name, in lower case, and a value."""
+    body: bytes
+    fate: str = "denied"
+    """``mocked``, ``sent`` or ``denied``."""
+
+
+class Outcome(NamedTuple):
+    """With no status, ``error`` is why there is no response. With one, why its body broke off."""
+
+    status: int = 0
+    headers: Headers = ()
+    body: bytes = b""
+    error: str | None = None
+
+
+class Timeouts(NamedTuple):
+    connect_s: float
+    read_s: float
+    deadline: float
+
+
+class Outbound:
+    """``allowed`` holds ``HOST`` or ``HOST:PORT``. ``mocked`` gives a mock's outcome, if any."""
+
+    def __init__(
+        self,
+        allowed: Iterable[str] = (),
+        mocked: Callable[[HTTPRequest], Outcome | None] = lambda _: None,
+    ) -> None:
+        if isinstance(allowed, str):
+            raise TypeError("allow_outbound is a list of hosts, not one string")
+        self._allowed = {_host_and_port(host) for host in allowed}
+        self._mocked = mocked
+        self._lock = threading.Lock()
+        self._made: collections.deque[HTTPRequest] = collections.deque()
+        self._made_bytes = 0
+
+    def requests(self) -> list[HTTPRequest]:
+        """The latest requests, oldest first."""
+        with self._lock:
+            return list(self._made)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._made.clear()
+            self._made_bytes = 0
+
+    def fetch(self, request: HTTPRequest, timeouts: Timeouts) -> Future[Outcome]:
+        pending: Future[Outcome] = Future()
+        scheme, _, authority = request.url.lower().split("/")[:3]
+        host, port = _HOST.match(authority).groups()  # type: ignore[union-attr]
+        port = int(port or (443 if scheme == "https:" else 80))
+        if mocked := self._mocked(request):
+            self._note(request, "mocked")
+            pending.set_result(mocked)
+        elif self._allowed & {(host, None), (host, port)}:
+            self._note(request, "sent")
+            threading.Thread(
+                target=lambda: pending.set_result(_send(request, timeouts)),
+                name="wkflow-outbound",
+                daemon=True,
+            ).start()
+        else:
+            self._note(request, "denied")
+            log.warning(
+                "%s: denied %s %s; mock the request, or allow it with --allow-outbound %s"
+                " (in Python, allow_outbound=)",
+                shown(request.address),
+                shown(request.method),
+                shown(request.url.partition("?")[0]),
+                shown(f"{host}:{port}"),
+            )
+            pending.set_result(Outcome(error="HTTP-request-denied"))
+        return pending
+
+    def _note(self, request: HTTPRequest, fate: str) -> None:
+        with self._lock:
+            self._made.append(attrs.evolve(request, fate=fate))
+            self._made_bytes += _size(request)
+            while len(self._made) > _KEPT_REQUESTS or self._made_bytes > _KEPT_BYTES:
+                self._made_bytes -= _size(self._made.popleft())
+
+
+def _size(request: HTTPRequest) -> int:
+    return len(request.url) + len(request.body) + sum(len(n + v) for n, v in request.headers)
+
+
+def _host_and_port(text: str) -> tuple[str, int | None]:
+    parts = _HOST.fullmatch(text.lower())
+    if parts is None or not 0 < int(parts[2] or 1) < 65_536:
+        raise ValueError(f"an allowed host is HOST or HOST:PORT, not {shown(text)!r}")
+    return parts[1], int(parts[2]) if parts[2] else None
+
+
+def _send(request: HTTPRequest, timeouts: Timeouts) -> Outcome:
+    """Send it as it is: through no proxy, with no redirect followed and nothing decompressed."""
+    import httpx  # It is slow to import, and most runs send nothing.
+
+    errors = {
+        httpx.ConnectTimeout: "connection-timeout",
+        httpx.ReadTimeout: "connection-read-timeout",
+        httpx.WriteTimeout: "connection-write-timeout",
+        httpx.ConnectError: "connection-refused",
+    }
+    timeout = httpx.Timeout(timeouts.read_s, connect=timeouts.connect_s)
+    status, body, error = 0, bytearray(), None
+    headers: Headers = ()
+    try:
+        sent = httpx.Request(
+            request.method,
+            request.url,
+            headers=[
+                (n.encode(), v.encode("utf-8", "surrogateescape")) for n, v in request.headers
+            ],
+            content=request.body,
+            extensions={"timeout": timeout.as_dict()},
+        )
+        with httpx.HTTPTransport(verify=sent.url.scheme == "https") as transport:
+            response = transport.handle_request(sent)
+            status = response.status_code
+            headers = tuple(
+                (name.decode().lower(), value.decode("utf-8", "surrogateescape"))
+                for name, value in response.headers.raw
+            )
+            for chunk in response.iter_raw():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    error = "HTTP-response-body-size"
+                elif time.monotonic() > timeouts.deadline:
+                    error = "HTTP-response-timeout"
+                if error:
+                    break
+    except Exception as failure:
+        log.warning("%s: a request failed: %s", shown(request.address), shown(repr(failure)))
+        error = errors.get(type(failure), "connection-terminated")  # type: ignore[arg-type]
+    return Outcome(status, headers, bytes(body), error)

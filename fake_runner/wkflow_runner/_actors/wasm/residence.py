@@ -1,0 +1,181 @@
+"""Where a runner's actors live. Only a few are awake, with an open database and an instance.
+
+With a folder, each actor is a file in it. Without, an actor is in memory until it is put to
+sleep, and then in a temporary folder.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import hashlib
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from wkflow._core.address import Address
+from wkflow_runner._actors.wasm.index import Entry, Index
+from wkflow_runner._actors.wasm.limits import IDLE_MS
+from wkflow_runner._actors.wasm.sandbox import Sandbox
+from wkflow_runner._actors.wasm.storage import Storage, sync
+from wkflow_runner._errors import DatabaseError
+from wkflow_runner._log import log, shown
+
+_MOST_AWAKE = 64  # Each has two open files, and up to 256 MiB.
+
+
+class Actor:
+    """One that is awake."""
+
+    def __init__(self, address: Address, storage: Storage) -> None:
+        self.address, self.storage = address, storage
+        self.sandbox: Sandbox | None = None
+        self.used_at = 0
+        self.users = 0
+        self.indexed_changes = -1
+
+    def drop_instance(self) -> None:
+        if self.sandbox:
+            self.sandbox.close()
+            self.sandbox = None
+
+
+class Residence:
+    """``describe`` gives an actor's entry in the index. ``now`` is the runner's clock."""
+
+    def __init__(
+        self,
+        folder: Path | None,
+        now: Callable[[], int],
+        describe: Callable[[Address, Storage], Entry],
+    ) -> None:
+        self._folder, self._now, self._describe = folder, now, describe
+        self._is_durable = folder is not None
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._lock = threading.RLock()
+        self._awake: collections.OrderedDict[Address, Actor] = collections.OrderedDict()
+        self._timer: threading.Timer | None = None
+        self._is_closed = False
+        try:
+            if folder:
+                folder.mkdir(exist_ok=True)
+            self.index = Index(folder / "index.db" if folder else None)
+            if folder:
+                self._recover(folder)
+                sync(folder)
+                sync(folder.parent)
+        except (OSError, sqlite3.Error) as error:
+            raise DatabaseError(f"cannot use {shown(str(folder))} for actors: {error}") from error
+
+    @contextlib.contextmanager
+    def visit(self, address: Address) -> Iterator[Actor]:
+        """Wake an actor, or create it, and keep it awake for the block."""
+        with self._lock:
+            if self._is_closed:
+                raise sqlite3.ProgrammingError("the runner is closed")
+            actor = self._awake.get(address)
+            if actor is None or actor.storage.is_deleted:
+                actor = self._awake[address] = Actor(address, self._open(address))
+                self._watch_for_idle()
+            self._awake.move_to_end(address)
+            actor.users += 1
+        try:
+            yield actor
+        finally:
+            with self._lock:
+                actor.users -= 1
+                if self._is_closed or len(self._awake) > _MOST_AWAKE:
+                    self._make_room(0 if self._is_closed else _MOST_AWAKE)
+
+    def settle(self, actor: Actor) -> int | None:
+        """After an event: carry out a deletion, or bring the index up to date. Gives the alarm."""
+        storage = actor.storage
+        if storage.is_doomed:
+            actor.drop_instance()
+            storage.delete()
+            self.index.remove(actor.address)
+            with self._lock:
+                if self._awake.get(actor.address) is actor:
+                    del self._awake[actor.address]
+            return None
+        if storage.changes == actor.indexed_changes:
+            return storage.get_alarm()
+        entry = self._describe(actor.address, storage)
+        self.index.put(actor.address, entry)
+        actor.indexed_changes = storage.changes
+        return entry.alarm_at
+
+    def close(self) -> None:
+        with self._lock:
+            if self._is_closed:
+                return
+            self._is_closed = True
+            if self._timer:
+                self._timer.cancel()
+            self._make_room(0)
+            self.index.close()
+            if self._temporary:
+                self._temporary.cleanup()
+
+    def _path(self, address: Address) -> Path:
+        """An id can be longer than a file's name, and can differ from another only by case."""
+        if self._folder is None:
+            self._temporary = tempfile.TemporaryDirectory(prefix="wkflow-actors-")
+            self._folder = Path(self._temporary.name)
+        digest = hashlib.sha256(address.id.encode()).hexdigest()[:32]
+        return self._folder / f"{address.class_name}.{digest}.db"
+
+    def _open(self, address: Address) -> Storage:
+        is_on_disk = self._is_durable or (self._folder and self._path(address).exists())
+        path = self._path(address) if is_on_disk else None
+        return Storage(address.id, path, durable=self._is_durable)
+
+    def _recover(self, folder: Path) -> None:
+        """An actor that was awake when the process died still has its write-ahead log."""
+        for journal in sorted(folder.glob("*.*.db-wal")):
+            path = journal.with_suffix(".db")
+            try:
+                storage = Storage("", path, durable=True)
+                address = Address(path.name.partition(".")[0], storage.standing().id)
+                if address.id:
+                    self.index.put(address, self._describe(address, storage))
+                    self.index.sync()
+                    storage.close()
+                else:  # It died before its first write.
+                    storage.delete()
+            except sqlite3.Error as error:
+                log.error("the actor in %s cannot be read: %s", shown(str(path)), error)
+
+    def _make_room(self, most: int) -> None:
+        idle = [actor for actor in self._awake.values() if not actor.users]
+        for actor in idle[: len(self._awake) - most]:
+            self._put_to_sleep(actor)
+
+    def _put_to_sleep(self, actor: Actor) -> None:
+        actor.drop_instance()
+        try:
+            self.index.sync()  # Once it is closed, a restart takes the index's word for it.
+            if not (actor.storage.path or actor.storage.is_deleted or self._is_closed):
+                actor.storage.copy_to(self._path(actor.address))
+        except (OSError, sqlite3.Error) as error:
+            log.error("%s stays in memory: %s", shown(str(actor.address)), error)
+            return
+        actor.storage.close()
+        del self._awake[actor.address]
+
+    def _watch_for_idle(self) -> None:
+        if self._timer is None:
+            self._timer = threading.Timer(IDLE_MS / 1000, self._drop_idle)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _drop_idle(self) -> None:
+        with self._lock:
+            self._timer = None
+            for actor in list(self._awake.values()):
+                if not actor.users and self._now() - actor.used_at >= IDLE_MS:
+                    self._put_to_sleep(actor)
+            if self._awake and not self._is_closed:
+                self._watch_for_idle()

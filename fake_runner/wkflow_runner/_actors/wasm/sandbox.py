@@ -1,0 +1,187 @@
+"""One instance of a component: its memory, handles and output, and the limits on an event."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import attrs
+from wasmtime import Store, WasmtimeError
+from wasmtime.component import Func, Instance
+
+from wkflow._core.address import Address
+from wkflow._core.call import CallError, Message, Response
+from wkflow_runner._actors.wasm import bridge, limits
+from wkflow_runner._actors.wasm.compiling import engine
+from wkflow_runner._actors.wasm.limits import MIB, Budget, Trap
+from wkflow_runner._actors.wasm.outbound import HTTPRequest, Outbound, Outcome, Timeouts
+from wkflow_runner._actors.wasm.output import Output
+from wkflow_runner._actors.wasm.program import HANDLE, TYPE_NUMBERS, Program
+from wkflow_runner._actors.wasm.storage import Storage
+from wkflow_runner._actors.wasm.wasi_http import BodyTooLarge, IncomingRequest, ResponseOutparam
+from wkflow_runner._actors.wasm.wasi_io import Resource
+from wkflow_runner._log import log, shown
+
+_TABLE_ELEMENTS = 1_000_000
+_TABLES = 64
+_NUMBERED = re.compile(r"^\s*(\d+: )?(wasm trap: )?")
+
+
+@attrs.frozen
+class World:
+    """All that an instance can reach."""
+
+    address: Address
+    call: Callable[[list[tuple[str, Message]], float], list[Response | CallError]]
+    """Makes calls at once, by a deadline."""
+    now: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+    env: Mapping[str, str] = attrs.Factory(dict)
+    fetch: Callable[[HTTPRequest, Timeouts], Future[Outcome]] = attrs.Factory(
+        lambda: Outbound().fetch
+    )
+    storage: Storage | None = None
+    may_block: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Is around a wait, so that other actors get a thread meanwhile."""
+
+
+class Sandbox:
+    """It is instantiated by its first `invoke`, and is of no use after a `Trap`."""
+
+    def __init__(self, program: Program, world: World, budget: Budget) -> None:
+        self.program, self.world, self.budget = program, world, budget
+        self.made_at = self.deadline = time.monotonic()
+        self.fuel_used = 0
+        """By the latest `invoke`."""
+        self.fuel_limit: int | None = None
+        """Takes the place of the budget's, for a test that cuts an event at an exact point."""
+        self.trapped = False
+        self.woken = threading.Event()
+        """Set when a pollable may have become ready."""
+        self.requests: set[Resource] = set()
+        """Those that are in flight."""
+        self._outputs = Output(world.address), Output(world.address)
+        self.stdin: Callable[[int], bytes] = lambda _: b""
+        self.stdout: Callable[[bytes], object] = self._outputs[0].write
+        self.stderr: Callable[[bytes], object] = self._outputs[1].write
+        self.store = Store(engine())
+        self.store.set_limits(
+            limits.MEMORY_BYTES, _TABLE_ELEMENTS, limits.CORE_INSTANCES, _TABLES, limits.MEMORIES
+        )
+        self._bridge = bridge.Bridge(self.store, self)
+        self._instance: Instance | None = None
+        self._functions: dict[str, Func] = {}
+        self._held: dict[int, Resource] = {}
+        self._numbers = itertools.count(1)
+
+    @property
+    def is_spent(self) -> bool:
+        """Some toolchains leak a handle in each request. That must not fail a later one."""
+        return self.trapped or len(self._held) > limits.HANDLES // 2
+
+    def close(self) -> None:
+        self.store.close()
+        self._held.clear()
+
+    def invoke(self, export: str, *arguments: Any) -> Any:
+        """Call an export, as one event with a budget of its own."""
+        self.deadline = time.monotonic() + self.budget.wall_s
+        # Fuel also stands for the wall clock, which only a call to the host looks at.
+        fuel = int(min(self.budget.cpu_ms, self.budget.wall_s * 1000) * limits.FUEL_PER_MS)
+        self.trapped = True
+        try:
+            if export not in self._functions:
+                self.store.set_fuel(fuel)
+                self._functions[export] = self._find(export)
+            fuel = fuel if self.fuel_limit is None else self.fuel_limit
+            self.store.set_fuel(fuel)
+            signature = self.program.signature(export)
+            result = self._bridge.call(self._functions[export], signature, arguments)
+        except WasmtimeError as error:
+            raise self._explained(str(error)) from None
+        finally:
+            self.fuel_used = fuel - self.store.get_fuel()
+            for output in self._outputs:
+                output.end_event()
+        self.trapped = False
+        return result
+
+    def handle(self, message: Message) -> Response:
+        """Answer a request, or raise `CallError`. A finished response outlives a later trap."""
+        out, trap = ResponseOutparam(), None
+        try:
+            self.invoke(HANDLE, IncomingRequest(message), out)
+        except Trap as error:
+            trap = error
+            log.error("%s: a request trapped: %s", shown(str(self.world.address)), error)
+        if isinstance(trap, BodyTooLarge):
+            raise CallError("too-large")
+        response: Any
+        case, response = out.outcome or ("", None)
+        if case == "ok" and (response.contents is None or response.contents.is_whole):
+            body = bytes(response.contents.data) if response.contents else b""
+            return Response(response.status, body, response.sent_headers)
+        if trap:
+            raise CallError("failed", f"the actor trapped: {trap}")
+        if case == "err":
+            raise CallError("failed", f"the actor answered with the error {response[0]}")
+        raise CallError(
+            "failed", f"the actor {'did not finish its' if case else 'set no'} response"
+        )
+
+    def _find(self, export: str) -> Func:
+        if self._instance is None:
+            linker, component = self.program.linker, self.program.component
+            self._instance = bridge.instantiate(
+                self._bridge, lambda: linker.instantiate(self.store, component)
+            )
+        function = self._instance.get_func(self.store, self.program.exports[export].place)
+        assert function is not None
+        return function
+
+    def _explained(self, report: str) -> Trap:
+        cause = _NUMBERED.sub("", report.strip().splitlines()[-1])
+        memory = f"the limit of {limits.MEMORY_BYTES // MIB} MiB"
+        if "all fuel consumed" in cause:
+            return Trap(f"it used more than the limit of {self.budget.cpu_ms} ms of CPU")
+        if "hostcall" in cause:
+            return Trap(
+                f"it passed the host more than the limit of {limits.CARRIED_BYTES // MIB} MiB"
+                " in one piece, which is what wasmtime's Python package can carry"
+            )
+        if "memory minimum size" in cause:
+            return Trap(f"its memory starts out past {memory}")
+        if "unreachable" in cause:  # wasmtime does not tell whether it refused memory.
+            return Trap(f"it aborted, as after a panic or when refused memory past {memory}")
+        return Trap(shown(cause))
+
+    # The rest is the bridge's side.
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise Trap(f"it took more than the limit of {self.budget.wall_s:g} s of wall time")
+
+    def give(self, resource: Resource) -> tuple[int, int]:
+        if len(self._held) >= limits.HANDLES:
+            raise Trap(f"it held more than the limit of {limits.HANDLES:,} handles")
+        number = next(self._numbers)
+        self._held[number] = resource
+        if resource.parent:
+            resource.parent.children += 1
+        return number, TYPE_NUMBERS[type(resource)]
+
+    def look_up(self, number: int) -> Resource:
+        return self._held[number]
+
+    def take(self, number: int) -> Resource:
+        resource = self._held.pop(number)
+        if resource.children:
+            raise Trap(f"it gave up a handle ({type(resource).__name__}) before that one's child")
+        if resource.parent:
+            resource.parent.children -= 1
+        return resource

@@ -1,0 +1,247 @@
+"""One actor's SQLite database, which also holds its alarm."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import sqlite3
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wkflow_runner._actors.wasm import limits, sql_rules
+from wkflow_runner._actors.wasm.limits import MIB, Trap
+from wkflow_runner._actors.wasm.sql_rules import HOST_PREFIX, TRANSACTION_CONTROL, SQLError
+
+_PAGE_BYTES = 4096
+_LATEST = 2**63 - 1
+_STEPS_BETWEEN_CHECKS = 1000
+
+# The authorizer is not asked about a statement that is already prepared, so the host's own end in
+# a comment that no guest can guess.
+_HOSTS_OWN = f" -- {secrets.token_hex(8)}"
+_TABLE = """CREATE TABLE IF NOT EXISTS _wasmkeep_actor (
+    id TEXT, version TEXT, alarm_at INTEGER, alarm_changes INTEGER, alarm_failures INTEGER)"""
+
+
+class Standing(NamedTuple):
+    """The host's row in an actor's database."""
+
+    id: str
+    version: str | None
+    """The digest of the component whose ``on-init`` last succeeded."""
+    alarm_at: int | None
+    alarm_changes: int
+    """How often the actor has set or cleared its alarm."""
+    alarm_failures: int
+
+
+class Storage:
+    """With no ``path`` it is in memory. Only a ``durable`` one waits for the disk."""
+
+    def __init__(self, id: str, path: Path | None, *, durable: bool) -> None:
+        self.path, self._durable = path, durable
+        self.is_doomed = False
+        """It is to be deleted when the event ends."""
+        self.is_deleted = False
+        self._lock = threading.RLock()  # The inspector reads while an event runs.
+        self._is_hosts_turn = self._is_aborted = self._is_listed_on_disk = False
+        self._seconds_left = self._budget_s = self._began = 0.0
+        self._pages = 0
+        self._db = sqlite3.connect(
+            path or ":memory:", isolation_level=None, check_same_thread=False
+        )
+        try:
+            self._set_up(id)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _set_up(self, id: str) -> None:
+        if self.path:
+            self._db.executescript(
+                f"""PRAGMA locking_mode = EXCLUSIVE;
+                PRAGMA synchronous = {"NORMAL" if self._durable else "OFF"};
+                PRAGMA journal_mode = {"WAL" if self._durable else "MEMORY"}"""
+            )
+        self._db.execute("PRAGMA foreign_keys = ON")
+        if sys.version_info >= (3, 11):
+            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.SQL_VALUE_BYTES)
+        self.read(_TABLE)
+        if not self.read("SELECT 1 FROM _wasmkeep_actor"):
+            self.read("INSERT INTO _wasmkeep_actor VALUES (?, NULL, NULL, 0, 0)", [id])
+        self._db.set_authorizer(self._authorize)
+        self._db.set_progress_handler(self._is_overdue, _STEPS_BETWEEN_CHECKS)
+
+    # What the actor calls.
+
+    def exec(self, sql: str, parameters: Sequence[Any]) -> int:
+        before = 0 if self.is_deleted else self._db.total_changes
+        self._run(sql, parameters)
+        changed = self._db.total_changes - before  # With those of triggers, which do not count.
+        return changed if changed < 2 else int(self.read("SELECT changes()")[0][0])
+
+    def exec_durable(self, sql: str, parameters: Sequence[Any]) -> int:
+        self._check_usable()
+        word = sql_rules.first_word(sql)
+        if self._db.in_transaction and word not in ("commit", "end"):
+            raise SQLError("not-allowed", "in a transaction, exec-durable takes only COMMIT or END")
+        if not self._db.in_transaction and word in TRANSACTION_CONTROL:
+            raise SQLError("not-allowed", "exec-durable cannot control a transaction")
+        changed = self.exec(sql, parameters)
+        self.flush()
+        return changed
+
+    def query(self, sql: str, parameters: Sequence[Any]) -> tuple[list[str], list[Any]]:
+        description, rows = self._run(sql, parameters)
+        return [column[0] for column in description or ()], rows
+
+    def flush(self) -> None:
+        self._check_usable()
+        if self._durable and self.path:
+            sync(f"{self.path}-wal")
+            if not self._is_listed_on_disk:
+                sync(self.path.parent)
+                self._is_listed_on_disk = True
+
+    def delete_later(self) -> None:
+        self.is_doomed = True
+
+    def delete_now(self) -> None:
+        if not self.is_deleted and self._db.in_transaction:
+            raise SQLError("not-allowed", "delete-self-durable cannot be used in a transaction")
+        self.delete()
+
+    def set_alarm(self, at: int | None) -> None:
+        if not (self.is_deleted or self._is_aborted):
+            self.read(
+                "UPDATE _wasmkeep_actor SET alarm_at = ?, alarm_changes = alarm_changes + 1",
+                [None if at is None else min(at, _LATEST)],
+            )
+
+    def get_alarm(self) -> int | None:
+        return None if self.is_deleted else self.standing().alarm_at
+
+    # What the host calls.
+
+    @contextlib.contextmanager
+    def event(self, sql_seconds: float) -> Iterator[None]:
+        """Give an event its budgets, and afterwards roll back what it left open."""
+        self._seconds_left = self._budget_s = sql_seconds
+        [(pages,)] = [(self._pages,)] if self.is_deleted else self.read("PRAGMA page_count")
+        if pages != self._pages:
+            most = min(limits.DATABASE_BYTES, pages * _PAGE_BYTES + limits.WRITTEN_BYTES)
+            self.read(f"PRAGMA max_page_count = {most // _PAGE_BYTES}")
+            self._pages = pages
+        try:
+            yield
+        finally:
+            self._is_aborted = False
+            if not self.is_deleted and self._db.in_transaction:
+                self.read("ROLLBACK")
+
+    def read(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run a statement of the host's, to which nothing is forbidden."""
+        with self._lock:
+            self._is_hosts_turn = True
+            try:
+                return self._db.execute(sql + _HOSTS_OWN, parameters).fetchall()
+            finally:
+                self._is_hosts_turn = False
+
+    @property
+    def changes(self) -> int:
+        return self._db.total_changes
+
+    def standing(self) -> Standing:
+        return Standing(*self.read("SELECT * FROM _wasmkeep_actor")[0])
+
+    def note_version(self, digest: str) -> None:
+        self.read("UPDATE _wasmkeep_actor SET version = ?", [digest])
+
+    def note_alarm(self, at: int | None, failures: int) -> None:
+        self.read("UPDATE _wasmkeep_actor SET alarm_at = ?, alarm_failures = ?", [at, failures])
+
+    def copy_to(self, path: Path) -> None:
+        with contextlib.closing(sqlite3.connect(path)) as copy:
+            copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+            self._db.backup(copy)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def delete(self) -> None:
+        with self._lock:
+            self.is_doomed = self.is_deleted = True
+            self._db.close()
+            if self.path:
+                self.path.unlink(missing_ok=True)
+                if self._durable:
+                    sync(self.path.parent)
+
+    def _run(self, sql: str, parameters: Sequence[Any]) -> tuple[Any, list[Any]]:
+        if self._is_aborted and sql_rules.first_word(sql) == "rollback":
+            return None, []
+        self._check_usable()
+        if HOST_PREFIX in sql.lower() and sql_rules.first_word(sql) == "alter":
+            raise SQLError("not-allowed", f"names that begin {HOST_PREFIX} are the host's")
+        if _size(parameters) > limits.SQL_VALUE_BYTES:
+            for value in parameters:
+                _check_size(_size([value]), "a value")
+        with self._lock:
+            was_in_transaction = self._db.in_transaction
+            self._began = time.thread_time()
+            cursor = self._db.cursor()
+            try:
+                rows, size = [], 0
+                for row in cursor.execute(sql, parameters):
+                    size += _size(row)
+                    _check_size(size, "the result")
+                    rows.append(row)
+                return cursor.description, rows
+            except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
+                self._is_aborted = was_in_transaction and not self._db.in_transaction
+                raise sql_rules.translated(error) from None
+            finally:
+                cursor.close()
+                self._seconds_left -= time.thread_time() - self._began
+                if self._seconds_left < 0:
+                    raise Trap(f"its SQL took more than the limit of {self._budget_s:g} s of CPU")
+
+    def _check_usable(self) -> None:
+        if self.is_deleted:
+            raise SQLError("not-allowed", "the actor has deleted itself")
+        if self._is_aborted:
+            raise SQLError("not-allowed", "SQLite aborted the transaction: only ROLLBACK works")
+
+    def _authorize(self, action: int, first: Any, second: Any, database: Any, _: Any) -> int:
+        allowed = self._is_hosts_turn or sql_rules.is_allowed(action, first, second, database)
+        return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+    def _is_overdue(self) -> bool:
+        return not self._is_hosts_turn and time.thread_time() - self._began > self._seconds_left
+
+
+def sync(path: str | Path) -> None:
+    """Wait until the disk has a file, or the names in a folder."""
+    with contextlib.suppress(FileNotFoundError, PermissionError):  # Windows opens no folder.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _size(values: Sequence[Any]) -> int:
+    return sum([len(value) if type(value) in (str, bytes) else 8 for value in values])
+
+
+def _check_size(size: int, what: str) -> None:
+    if size > limits.SQL_VALUE_BYTES:
+        most = limits.SQL_VALUE_BYTES // MIB
+        raise SQLError("quota-exceeded", f"{what} is larger than the limit of {most} MiB")
