@@ -44,11 +44,22 @@ def lint_python(session: nox.Session) -> None:
     tool(session, "ruff", "check")
     tool(session, "ruff", "format", "--check")
     # These are imported by their path from the root, and one run of mypy gives a file one name.
-    rooted = ("benchmarks", "conformance/drivers/wasm", "gateway", "soak")
+    rooted = (
+        "benchmarks",
+        "conformance/drivers/wasm",
+        "examples/actors/build.py",
+        "gateway",
+        "soak",
+    )
     others = (f":!{path}" for path in (*rooted, "conftest.py", "*/tests/*", "*/testdata/*"))
     tool(session, "mypy", *sources(session, "*.py", *others))
     excluded = (f"--exclude={path}" for path in ("/tests/", *PEER_SYSTEMS))
-    tool(session, "mypy", *excluded, *(f"-p{path.replace('/', '.')}" for path in rooted))
+    tool(
+        session,
+        "mypy",
+        *excluded,
+        *(f"-p{path.removesuffix('.py').replace('/', '.')}" for path in rooted),
+    )
 
 
 @nox.session
