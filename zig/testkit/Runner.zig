@@ -52,13 +52,23 @@ pub fn stub(runner: Runner, class_name: []const u8, instructions: anytype) Error
 
 /// Makes every step of this name give these bytes without running. The `target` of a mock is a
 /// class, or "class/id" for one instance.
-pub fn mockStep(runner: Runner, target: []const u8, name: []const u8, result: []const u8) Error!void {
+pub fn mockStep(
+    runner: Runner,
+    target: []const u8,
+    name: []const u8,
+    result: []const u8,
+) Error!void {
     const bytes: c.Bytes = .{ .ptr = result.ptr, .len = result.len };
     _ = try runner.perform(c.wk_test_mock_step, .{ target, name, bytes });
 }
 
 /// The same for a step that returns a value: anything that `std.json` can write.
-pub fn mockStepJson(runner: Runner, target: []const u8, name: []const u8, result: anytype) Error!void {
+pub fn mockStepJson(
+    runner: Runner,
+    target: []const u8,
+    name: []const u8,
+    result: anytype,
+) Error!void {
     const json = try std.json.Stringify.valueAlloc(runner.allocator, result, .{});
     defer runner.allocator.free(json);
     _ = try runner.perform(c.wk_test_mock_step_json, .{ target, name, json });
@@ -90,7 +100,12 @@ pub fn history(runner: Runner, class_name: []const u8, id: []const u8) Error!His
 
 /// Calls any route of the control API. `path` is what follows "/control/v1", and `request` is JSON,
 /// or empty. Gives the answer, which the caller frees with the runner's allocator.
-pub fn control(runner: Runner, method: []const u8, path: []const u8, request: []const u8) Error![]u8 {
+pub fn control(
+    runner: Runner,
+    method: []const u8,
+    path: []const u8,
+    request: []const u8,
+) Error![]u8 {
     var answer: [*:0]u8 = undefined;
     _ = try runner.perform(c.wk_test_control, .{ method, path, request, &answer });
     defer std.c.free(answer);

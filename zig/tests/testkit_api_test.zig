@@ -34,7 +34,10 @@ test "declarations" {
         .deinit = fn (History) void,
     });
     try std.testing.expect(Error == error{ RunnerFailed, OutOfMemory });
-    try pins.expectNames(std.meta.fieldNames(Runner.Operation), enum { start, status, event, cancel });
+    try pins.expectNames(
+        std.meta.fieldNames(Runner.Operation),
+        enum { start, status, event, cancel },
+    );
 }
 
 test "fields" {

@@ -49,7 +49,12 @@ test "a history is typed" {
         .failure = null,
         .failures = &.{
             .{ .attempt = 1, .started_at = began, .ended_at = began, .message = "no scales" },
-            .{ .attempt = 2, .started_at = began + 1000, .ended_at = began + 1000, .message = "no scales" },
+            .{
+                .attempt = 2,
+                .started_at = began + 1000,
+                .ended_at = began + 1000,
+                .message = "no scales",
+            },
         },
         .child = null,
     }, history.positions[0]);
@@ -62,7 +67,9 @@ test "a history is typed" {
 }
 
 test "a wait, and then its timeout" {
-    try runner.stub("quotes", .{.{ .wait = "taken", .ms = 5, .on_timeout = .{.{ .fail = "late" }} }});
+    try runner.stub("quotes", .{
+        .{ .wait = "taken", .ms = 5, .on_timeout = .{.{ .fail = "late" }} },
+    });
     (try wk.workflow.Client.init("quotes").start("q", "")).deinit();
     const waiting = try runner.history("quotes", "q");
     defer waiting.deinit();

@@ -32,7 +32,8 @@ static json_t *parse(wk_test_runner *runner, const char *what, const char *text)
 
 bool wk_test_stub(wk_test_runner *runner, const char *class_name, const char *instructions) {
     json_t *workflow = parse(runner, "the stub", instructions);
-    return workflow && post(runner, "/stubs", "{s:s, s:o}", "class", class_name, "workflow", workflow);
+    return workflow &&
+           post(runner, "/stubs", "{s:s, s:o}", "class", class_name, "workflow", workflow);
 }
 
 /* The start of every mock's format, and its arguments. A null id means the whole class. */
