@@ -112,7 +112,7 @@ def _take(fields: Fields, verb: str) -> dict[str, Any]:
         case "step":
             return {verb: checked_name(fields.text(verb))}
         case "sleep":
-            return {verb: checked_name(fields.text(verb)), "ms": fields.integer("ms")}
+            return {verb: checked_name(fields.text(verb)), "ms": fields.number("ms")}
         case "wait":
             return _take_wait(fields)
         case "fail":
@@ -124,7 +124,7 @@ def _take(fields: Fields, verb: str) -> dict[str, Any]:
 
 def _take_wait(fields: Fields) -> dict[str, Any]:
     name = checked_name(fields.text("wait"))
-    ms = fields.integer("ms", None)
+    ms = fields.number("ms", None)
     on_timeout = fields.value("on_timeout", ())
     on_payload = fields.value("on_payload", {})
     if not isinstance(on_payload, Mapping):
