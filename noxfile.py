@@ -43,6 +43,7 @@ def sources(session: nox.Session, *patterns: str) -> list[str]:
 def lint_python(session: nox.Session) -> None:
     tool(session, "ruff", "check")
     tool(session, "ruff", "format", "--check")
+    tool(session, "PYTHONPATH=c/python", "lint-imports", "--no-logo", "--no-cache")
     # These are imported by their path from the root, and one run of mypy gives a file one name.
     rooted = (
         "benchmarks",

@@ -17,7 +17,7 @@ from soak.process import ROOT, environment
 from soak.records import PATIENCE_S, Call, Stopped
 from wkflow_conformance._clients import find_clients
 from wkflow_conformance._driver import Crash, Driver
-from wkflow_runner._clock import real_now
+from wkflow_runner._host.clock import real_now
 
 CLIENTS = ("python", "c", "zig", "go")
 

@@ -15,8 +15,8 @@ from soak.process import RunnerProcess
 from soak.records import PATIENCE_S, Records
 from soak.traffic import Lane, Traffic
 from wkflow_runner import Archive, History, UnknownInstance
-from wkflow_runner._clock import real_now
 from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._host.clock import real_now
 from wkflow_runner.orders import Ledger
 
 _LONGEST_DELAY_S = 0.008

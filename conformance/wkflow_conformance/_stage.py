@@ -17,7 +17,7 @@ from wkflow_conformance import _network
 from wkflow_conformance._cases.model import Action, Case, Operation
 from wkflow_conformance._script import Script
 from wkflow_runner import Config, Runner, UnknownInstance
-from wkflow_runner._clock import real_now
+from wkflow_runner._host.clock import real_now
 from wkflow_runner._http import serve
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner.orders import Orders

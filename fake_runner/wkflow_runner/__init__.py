@@ -1,4 +1,4 @@
-"""A fake runner that really runs WasmKeep's durable workflows, and a kit for testing them.
+"""Durable workflows in Python: a fake runner that really runs them, and a kit for testing them.
 
 PYTEST_DONT_REWRITE: it has no asserts, and pytest would warn if it was imported first.
 """
@@ -7,21 +7,74 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wkflow_runner._exports import *  # noqa: F403
+    from wkflow_runner._engine.children import Child as Child
+    from wkflow_runner._engine.errors import ChildFailed as ChildFailed
+    from wkflow_runner._engine.errors import Fail as Fail
+    from wkflow_runner._engine.records import Failure as Failure
+    from wkflow_runner._engine.records import Position as Position
+    from wkflow_runner._engine.run import Run as Run
+    from wkflow_runner._engine.settings import Config as Config
+    from wkflow_runner._engine.settings import Retry as Retry
+    from wkflow_runner._engine.steps import StepResult as StepResult
+    from wkflow_runner._engine.workflow import Workflow as Workflow
+    from wkflow_runner._errors import DatabaseError as DatabaseError
+    from wkflow_runner._errors import ForkRefused as ForkRefused
+    from wkflow_runner._errors import HistoryError as HistoryError
+    from wkflow_runner._errors import UnknownInstance as UnknownInstance
+    from wkflow_runner._history.files import read_histories as read_histories
+    from wkflow_runner._history.history import History as History
+    from wkflow_runner._history.records import Event as Event
+    from wkflow_runner._history.records import Instance as Instance
+    from wkflow_runner._history.records import Page as Page
     from wkflow_runner._http import Server as Server
+    from wkflow_runner._instance.current import current as current
+    from wkflow_runner._pytest_plugin.factory import RunnerFactory as RunnerFactory
+    from wkflow_runner._runner import Runner as Runner
+    from wkflow_runner._store.archive import Archive as Archive
+    from wkflow_runner._testing.mocks import Mock as Mock
+    from wkflow_runner._testing.mocks import Mocks as Mocks
+    from wkflow_runner._testing.replay import Verdict as Verdict
+    from wkflow_runner._testing.replay import check_replay as check_replay
 else:
-    # Every run of pytest imports this package for its plugin, so nothing loads until it is used.
-    # `Server` needs the "runner" extra, and is therefore not in `__all__`.
+    # A name is loaded when it is first used: a workflow inside a component has only the engine,
+    # and every run of pytest imports this package for its plugin.
+    _HOMES = {
+        "Archive": "_store.archive",
+        "Child": "_engine.children",
+        "ChildFailed": "_engine.errors",
+        "Config": "_engine.settings",
+        "DatabaseError": "_errors",
+        "Event": "_history.records",
+        "Fail": "_engine.errors",
+        "Failure": "_engine.records",
+        "ForkRefused": "_errors",
+        "History": "_history.history",
+        "HistoryError": "_errors",
+        "Instance": "_history.records",
+        "Mock": "_testing.mocks",
+        "Mocks": "_testing.mocks",
+        "Page": "_history.records",
+        "Position": "_engine.records",
+        "Retry": "_engine.settings",
+        "Run": "_engine.run",
+        "Runner": "_runner",
+        "RunnerFactory": "_pytest_plugin.factory",
+        "Server": "_http",
+        "StepResult": "_engine.steps",
+        "UnknownInstance": "_errors",
+        "Verdict": "_testing.replay",
+        "Workflow": "_engine.workflow",
+        "check_replay": "_testing.replay",
+        "current": "_instance.current",
+        "read_histories": "_history.files",
+    }
+    __all__ = [name for name in _HOMES if name != "Server"]  # That one needs the "runner" extra.
 
     def __getattr__(name):
-        if name == "Server":
-            return import_module("wkflow_runner._http").Server
-        if name == "__all__" or not name.startswith("_"):
-            exports = import_module("wkflow_runner._exports")
-            globals().update({n: getattr(exports, n) for n in ("__all__", *exports.__all__)})
-        if name not in globals():
+        if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals()[name]
+        globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
 
     def __dir__():
-        return __getattr__("__all__")
+        return __all__

@@ -21,3 +21,8 @@ class ForkRefused(ValueError):
     def __init__(self, message: str, steps: tuple[tuple[int, str], ...] = ()) -> None:
         super().__init__(message)
         self.steps = steps
+
+
+# Tracebacks and pickles name these by their public home, so the private modules are free to move.
+for _class in (DatabaseError, ForkRefused, HistoryError, UnknownInstance):
+    _class.__module__ = "wkflow_runner"

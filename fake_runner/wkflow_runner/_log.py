@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import logging
 import traceback
+from typing import Protocol
 
-from wkflow._core.text import printable
+from wkflow._core.text import format_time, printable
 
 log = logging.getLogger("wkflow_runner")
 
 _MAX_SHOWN_CHARACTERS = 500
+_YEAR_10000_MS = 253_402_300_800_000
+
+
+class Standing(Protocol):
+    @property
+    def state(self) -> str: ...
+    @property
+    def wake_at(self) -> int | None: ...
+    @property
+    def waiting_for(self) -> str | None: ...
+    @property
+    def waiting_for_children(self) -> bool: ...
 
 
 def shown(text: str | bytes) -> str:
@@ -18,11 +31,37 @@ def shown(text: str | bytes) -> str:
     return printable(text[:_MAX_SHOWN_CHARACTERS]) + ellipsis
 
 
+def describe_state(standing: Standing) -> str:
+    if standing.state != "waiting":
+        return standing.state
+    words = ["waiting"]
+    if standing.waiting_for is not None:
+        words += ["for", describe_names(standing.waiting_for)]
+    elif standing.waiting_for_children:
+        words.append("for a child")
+    if standing.wake_at is not None:
+        words.append(until(standing.wake_at))
+    return " ".join(words)
+
+
+def describe_names(names: str) -> str:
+    return " or ".join(f'"{name}"' for name in map(shown, names[:2_000].split("\n")))
+
+
+def until(moment: int) -> str:
+    return "with no timeout" if is_never(moment) else f"until {format_time(moment)}"
+
+
+def is_never(moment: int) -> bool:
+    return moment >= _YEAR_10000_MS
+
+
 def _escape_traceback(record: logging.LogRecord) -> bool:
     # Formatters print `exc_text`, when it is set, in place of their own rendering.
     if record.exc_info:
         lines = "".join(traceback.format_exception(record.exc_info[1])).rstrip().split("\n")
-        record.exc_text = "\n".join(map(shown, lines))
+        # The margin keeps a newline in an exception's text from passing for a line of the log.
+        record.exc_text = "\n".join(f"  | {shown(line)}" for line in lines)
     return True
 
 

@@ -17,9 +17,10 @@ from typing import Any
 import attrs
 
 from wkflow._core.errors import WHITE_SPACE, lossy
-from wkflow_runner._config import Config, Workflow
-from wkflow_runner._engine.recorder import Fail
+from wkflow_runner._engine.errors import Fail
 from wkflow_runner._engine.run import Run
+from wkflow_runner._engine.settings import Config
+from wkflow_runner._engine.workflow import Workflow
 
 __all__ = ["Entry", "Ledger", "Orders", "orders"]
 

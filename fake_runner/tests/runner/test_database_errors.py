@@ -10,7 +10,7 @@ from fake_runner.tests.flows import Flaky, one_step, waits
 from fake_runner.tests.http.wire import eventually
 from wkflow import WorkflowError
 from wkflow_runner import DatabaseError
-from wkflow_runner._scheduling import real
+from wkflow_runner._host import real
 from wkflow_runner._store.database import _Commit
 
 

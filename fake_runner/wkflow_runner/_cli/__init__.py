@@ -2,40 +2,29 @@
 
 from __future__ import annotations
 
-import argparse
+import os
 import sys
 from collections.abc import Sequence
 
-from wkflow._core.command import run_command
-from wkflow._core.text import printable
-from wkflow_runner import DatabaseError, ForkRefused, HistoryError, UnknownInstance
-from wkflow_runner._cli import records, replay, serve
-from wkflow_runner._cli.arguments import parse
-from wkflow_runner._cli.exits import CommandError, Exit
-
-_COMMANDS = {
-    "serve": serve.run,
-    "list": records.list_instances,
-    "history": records.show_history,
-    "fork": records.fork,
-    "replay": replay.run,
-}
+_RUN_WORKFLOW_CODE = ("serve", "exec", "replay")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command(lambda: _run(parse(argv)))
+    if argv is None and sys.argv[1:2] and sys.argv[1] in _RUN_WORKFLOW_CODE:
+        _fix_the_order_of_sets()
+    from wkflow_runner._cli import commands  # Not before, or it would be loaded twice.
+
+    return commands.run(argv)
 
 
-def _run(args: argparse.Namespace) -> int:
-    try:
-        return _COMMANDS[args.command](args)
-    except (UnknownInstance, ForkRefused) as error:
-        return _report(error, Exit.NO)
-    except (CommandError, DatabaseError, HistoryError) as error:
-        return _report(error, Exit.ERROR)
+def _fix_the_order_of_sets() -> None:
+    """Start again with a fixed hash seed, unless the user has chosen one.
 
-
-def _report(error: Exception, code: Exit) -> Exit:
-    lines = "\n".join(printable(line) for line in str(error).split("\n"))
-    print(f"wkflow-runner: {lines}", file=sys.stderr)
-    return code
+    With Python's random seed, a loop over a set would replay in another order after a restart.
+    """
+    if not os.environ.get("PYTHONHASHSEED", "").isdigit() and not hasattr(sys, "frozen"):
+        os.execve(
+            sys.executable,
+            [sys.executable, *sys.orig_argv[1:]],
+            {**os.environ, "PYTHONHASHSEED": "0"},
+        )

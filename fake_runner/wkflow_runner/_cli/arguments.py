@@ -1,109 +1,15 @@
-"""The command line."""
+"""The kinds of argument that several commands take."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from datetime import datetime, timezone
+from pathlib import Path
 
-from wkflow import STATES
-from wkflow._core.command import add_version
-
-SETTINGS = {
-    "max_attempts": "attempts at a step",
-    "backoff_base_ms": "the wait after a step's first failure",
-    "backoff_max_ms": "the longest wait between attempts",
-    "retention_ms": "how long a finished instance is kept",
-    "run_budget_ms": "how long one run spends on new steps",
-}
-"""The numbers of `Config` that have a flag."""
-
-_EXIT_CODES = """exit status:
-  0  done
-  1  the answer is no: an unsafe replay, a refused fork, an unknown instance
-  2  the command could not run
-"""
+from wkflow_runner._cli.exits import CommandError
 
 
-def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="wkflow-runner",
-        description="Run workflows on this machine, and look into and repair their records.",
-        epilog=_EXIT_CODES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    add_version(parser)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary, add_arguments in (
-        ("serve", "serve workflows over HTTP", _serve),
-        ("list", "list instances", _list),
-        ("history", "show or export what instances have recorded", _history),
-        ("replay", "check that new code can take over old records", _replay),
-        ("fork", "copy the start of a record into a new instance", _fork),
-    ):
-        add_arguments(commands.add_parser(name, help=summary, description=summary.capitalize()))
-
-    # Under a subcommand, argparse takes a list of operands only up to the first option.
-    args, rest = parser.parse_known_args(argv)
-    if rest and (not hasattr(args, "operands") or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    if rest:
-        args.operands += rest
-    return args
-
-
-def _serve(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("operands", nargs="*", metavar="CLASS=module:function", help="default: the orders example")
-    add("--host", default="127.0.0.1", help="anything but loopback needs a token (%(default)s)")
-    add("--port", type=_count, default=8080, help="0 picks a free one (%(default)s)")
-    add("--db", metavar="FILE", help="keep instances in this SQLite file, not in memory")
-    add("--clock", choices=("real", "manual"), default="real", help="manual: moves only when told")
-    add("--token", help="the bearer token that requests need (default: WKFLOW_TOKEN)")
-    add("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate chain")
-    add("--tls-key", metavar="FILE", help="its private key, unless that is in the same file")
-    add("--strict", action="store_true", help="fail workflows that do not replay as they ran")
-    add("--ledger", metavar="FILE", help="keep the orders example's ledger in this file")
-    add("--quiet", action="store_true", help="log failures only")
-    add = command.add_argument_group("runner settings").add_argument
-    for name, meaning in SETTINGS.items():
-        add(f"--{name.replace('_', '-')}", type=_count, metavar="N", help=meaning)
-    add("--stale-wake-at", action="store_true", help="report wake times as a real server does (K1)")
-
-
-def _list(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--class", dest="class_name", metavar="CLASS", help="only this class")
-    add("--state", choices=STATES, help="only this state")
-    add("--limit", type=_count, default=100, metavar="N", help="the size of a page (%(default)s)")
-    add("--after", metavar="CLASS/ID", help="begin after this instance")
-    _source(command)
-
-
-def _history(command: argparse.ArgumentParser) -> None:
-    command.add_argument("class_name", metavar="CLASS")
-    command.add_argument("id", metavar="ID", nargs="?", help="default: every instance of the class")
-    _source(command)
-
-
-def _replay(command: argparse.ArgumentParser) -> None:
-    command.usage = "%(prog)s CLASS=module:function... (HISTORY... | --db FILE | --url URL)"
-    add = command.add_argument
-    add("operands", nargs="+", metavar="CLASS=module:function, HISTORY", help="code, then files")
-    add("--allow-empty", action="store_true", help="succeed even if a class has no instances")
-    _source(command)
-
-
-def _fork(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("class_name", metavar="CLASS")
-    add("id", metavar="ID")
-    add("new_id", metavar="NEW_ID")
-    add("--at", type=_count, required=True, metavar="POSITION", help="the first one not copied")
-    add("--rerun", action="store_true", help="let steps that were already attempted run again")
-    _source(command)
-
-
-def _source(command: argparse.ArgumentParser) -> None:
+def add_source(command: argparse.ArgumentParser) -> None:
     command.add_argument("--json", action="store_true", help="print JSON")
     group = command.add_argument_group("where the records are")
     either = group.add_mutually_exclusive_group()
@@ -113,7 +19,46 @@ def _source(command: argparse.ArgumentParser) -> None:
     group.add_argument("--ca-file", metavar="FILE", help="certificates to verify the server by")
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
+
+
+def moment(text: str) -> datetime | int:
+    """Milliseconds since the Unix epoch, or an ISO date, in UTC unless it says otherwise."""
+    if text.isascii() and text.isdigit():
+        return int(text)
+    try:
+        given = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time such as 2030-01-31 or 2030-01-31T09:00:00Z"
+        ) from None
+    return given if given.tzinfo else given.replace(tzinfo=timezone.utc)
+
+
+def class_and_value(text: str) -> tuple[str, str]:
+    class_name, equals, value = text.partition("=")
+    if not (class_name and equals and value):
+        raise argparse.ArgumentTypeError(f"{text!r} must begin with a class and =")
+    return class_name, value
+
+
+def read_env_file(name: str) -> dict[str, str]:
+    """Lines of ``NAME=value``, with blank lines and ``#`` comments. No error repeats a value."""
+    try:
+        lines = Path(name).read_text("utf-8-sig").split("\n")
+    except OSError as error:
+        raise CommandError(f"cannot read {name}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise CommandError(f"cannot read {name}: it is not UTF-8") from None
+    values = {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if not line or line.startswith("#"):
+            continue
+        if not (equals and len(key.split()) == 1):
+            raise CommandError(f"{name}, line {number}: expected NAME=value")
+        values[key] = value
+    return values

@@ -14,8 +14,8 @@ from typing import Any
 
 from wkflow_runner import Workflow
 from wkflow_runner._cli.exits import CommandError
-from wkflow_runner._config import as_workflow
-from wkflow_runner._names import check_class
+from wkflow_runner._engine.workflow import as_workflow
+from wkflow_runner._history.names import check_class
 
 _SPEC = re.compile(r"(?P<class_name>[^=]*)=(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")
 

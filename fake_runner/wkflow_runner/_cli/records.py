@@ -7,11 +7,41 @@ import json
 import shlex
 import sys
 
+from wkflow import STATES
 from wkflow._core.text import format_time, printable
 from wkflow._core.width import width
 from wkflow_runner import ForkRefused
+from wkflow_runner._cli.arguments import add_source, count
 from wkflow_runner._cli.exits import Exit
 from wkflow_runner._cli.sources import Json, open_source
+from wkflow_runner._log import is_never
+
+_NOTES = {"undoing": "undoing", "retrying": "retry_at"}
+
+
+def add_list_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--class", dest="class_name", metavar="CLASS", help="only this class")
+    add("--state", choices=STATES, help="only this state")
+    add("--limit", type=count, default=100, metavar="N", help="the size of a page (%(default)s)")
+    add("--after", metavar="CLASS/ID", help="begin after this instance")
+    add_source(command)
+
+
+def add_history_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("class_name", metavar="CLASS")
+    command.add_argument("id", metavar="ID", nargs="?", help="default: every instance of the class")
+    add_source(command)
+
+
+def add_fork_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("class_name", metavar="CLASS")
+    add("id", metavar="ID")
+    add("new_id", metavar="NEW_ID")
+    add("--at", type=count, required=True, metavar="POSITION", help="the first one not copied")
+    add("--rerun", action="store_true", help="let steps that were already attempted run again")
+    add_source(command)
 
 
 def list_instances(args: argparse.Namespace) -> Exit:
@@ -74,16 +104,21 @@ def _shell_word(text: str) -> str:
 
 
 def _row(instance: Json) -> tuple[str, ...]:
-    waits = []
+    waits: list[str] = []
     if instance["state"] == "waiting":
         if instance["waiting_for"] is not None:
-            waits.append(f'event "{instance["waiting_for"][:60]}"')
-        if instance["wake_at"]:
+            waits += (f'event "{name}"' for name in instance["waiting_for"][:60].split("\n"))
+        elif instance.get("waiting_for_children"):
+            waits.append("a child")
+        if instance["wake_at"] and not is_never(instance["wake_at"]):
             waits.append(format_time(instance["wake_at"]))
+    elif instance.get("retry_at"):
+        waits.append(format_time(instance["retry_at"]))
+    notes = [note for note, field in _NOTES.items() if instance.get(field)]
     return (
         instance["class"],
         instance["id"],
-        instance["state"],
+        ", ".join([instance["state"], *notes]),
         str(instance["positions"]),
         format_time(instance["updated_at"]),
         " or ".join(waits),

@@ -13,10 +13,20 @@ from pathlib import Path
 import attrs
 
 from wkflow._core.text import printable
-from wkflow_runner import History, check_replay, read_histories
+from wkflow_runner import History, check_replay
+from wkflow_runner._cli.arguments import add_source
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
 from wkflow_runner._cli.sources import open_source
+from wkflow_runner._history.files import stream_histories
+
+
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    command.usage = "%(prog)s CLASS=module:function... (HISTORY... | --db FILE | --url URL)"
+    add = command.add_argument
+    add("operands", nargs="+", metavar="CLASS=module:function, HISTORY", help="code, then files")
+    add("--allow-empty", action="store_true", help="succeed even if a class has no instances")
+    add_source(command)
 
 
 def run(args: argparse.Namespace) -> Exit:
@@ -65,7 +75,7 @@ def _histories(
     args: argparse.Namespace, files: list[str], classes: Collection[str]
 ) -> Iterator[History]:
     for file in files:
-        yield from read_histories(file)
+        yield from stream_histories(file)
     if not files:
         with open_source(args) as source:
             for class_name in classes:

@@ -17,16 +17,58 @@ from collections.abc import Callable, Iterator
 
 from wkflow._core.text import printable
 from wkflow_runner import Config, Runner, Workflow
-from wkflow_runner._cli.arguments import SETTINGS
+from wkflow_runner._cli.arguments import class_and_value, count, moment, read_env_file
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
 from wkflow_runner.orders import Ledger, Orders
+
+SETTINGS = {
+    "max_attempts": "attempts at a step",
+    "backoff_base_ms": "the wait after a step's first failure",
+    "backoff_max_ms": "the longest wait between attempts",
+    "retention_ms": "how long a finished instance is kept",
+    "run_budget_ms": "how long one run spends on new steps",
+}
+"""The numbers of `Config` that have a flag."""
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _EXIT_GRACE_S = 2.0
 _WANTED_DESCRIPTORS = 10_240
 
 _logger = logging.getLogger("wkflow_runner")
+
+
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("operands", nargs="*", metavar="CLASS=module:function", help="default: the orders example")
+    add("--host", default="127.0.0.1", help="anything but loopback needs a token (%(default)s)")
+    add("--port", type=count, default=8080, help="0 picks a free one (%(default)s)")
+    add("--db", metavar="FILE", help="keep instances in this SQLite file, not in memory")
+    add(
+        "--clock",
+        choices=("real", "manual", "auto"),
+        default="real",
+        help="manual moves only when told; auto also when a status call finds a sleep",
+    )
+    add("--now", type=moment, metavar="TIME", help="where a manual clock starts (2026-01-01)")
+    add(
+        "--env",
+        type=class_and_value,
+        action="append",
+        default=[],
+        metavar="CLASS=FILE",
+        help="a class's environment, as lines of NAME=value",
+    )
+    add("--token", help="the bearer token that requests need (default: WKFLOW_TOKEN)")
+    add("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate chain")
+    add("--tls-key", metavar="FILE", help="its private key, unless that is in the same file")
+    add("--strict", action="store_true", help="fail workflows that do not replay as they ran")
+    add("--ledger", metavar="FILE", help="keep the orders example's ledger in this file")
+    add("--quiet", action="store_true", help="log failures only")
+    add = command.add_argument_group("runner settings").add_argument
+    for name, meaning in SETTINGS.items():
+        add(f"--{name.replace('_', '-')}", type=count, metavar="N", help=meaning)
+    add("--stale-wake-at", action="store_true", help="report wake times as a real server does (K1)")
 
 
 def run(args: argparse.Namespace) -> Exit:
@@ -48,9 +90,20 @@ def run(args: argparse.Namespace) -> Exit:
             # A runner begins to run steps as it opens its file, so find a port in use before that.
             bind(settings.host, settings.port).close()
             workflows = _workflows(args)
+            env: dict[str, dict[str, str]] = {}
+            for class_name, file in args.env:
+                env.setdefault(class_name, {}).update(read_env_file(file))
             wait_for_signal = stack.enter_context(_catching_signals())
             runner = stack.enter_context(
-                Runner(workflows, config=config, db=args.db, clock=args.clock, strict=args.strict)
+                Runner(
+                    workflows,
+                    config=config,
+                    db=args.db,
+                    clock=args.clock,
+                    strict=args.strict,
+                    now=args.now,
+                    env=env,
+                )
             )
             server = runner.serve(settings.host, settings.port, settings.token, tls=settings.tls)
         print(f"listening on {server.url}", flush=True)

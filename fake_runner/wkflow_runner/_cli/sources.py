@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import ssl
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
+from wkflow._core.ca_file import tls_context
 from wkflow._core.endpoint import find_endpoint
 from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._cli.exits import CommandError
-from wkflow_runner._names import check_class, check_names
+from wkflow_runner._history.names import check_class, check_names
 
 if TYPE_CHECKING:
     import httpx
@@ -80,13 +80,9 @@ class _Server:
 
         endpoint = find_endpoint(url, token)
         self._url = endpoint.url
-        try:
-            trust = ssl.create_default_context(cafile=ca_file)
-        except OSError as error:
-            raise CommandError(f"cannot read the CA file {ca_file}: {error.strerror}") from None
         self._http = httpx.Client(
             headers={"authorization": f"Bearer {endpoint.token}"} if endpoint.token else {},
-            verify=trust,
+            verify=tls_context(endpoint, ca_file),
             proxy=endpoint.proxy(),
             trust_env=False,
             timeout=_TIMEOUT_S,

@@ -1,1 +1,1 @@
-"""The replay engine (R6 to R15). It knows no SQL, HTTP or threads: see `seams`."""
+"""Replays a workflow over its record (R6 to R15). It does no I/O: `seams` has all that it needs."""

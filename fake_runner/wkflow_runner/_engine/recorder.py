@@ -1,160 +1,111 @@
-"""Moving a new or pending position on: attempts, sleeps and waits (R7, R8, R10, R11, R15)."""
+"""Moving a new or pending position on: sleeps, waits, maps and recorded values (R10, R11, R15)."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from wkflow_runner._clock import later
-from wkflow_runner._config import Config, backoff_ms
-from wkflow_runner._engine.records import Failure, Position, PositionState
-from wkflow_runner._engine.seams import Cut, Host, Journal
-from wkflow_runner._engine.values import Result, encode_result, error_text
+from wkflow_runner._engine.attempts import Attempts, Step
+from wkflow_runner._engine.records import Kind, Position, PositionState
+from wkflow_runner._engine.values import Result
 
-_CUT = "the last attempt did not finish (trapped or cut)"
-
-
-class Fail(Exception):
-    """Raise it, in a workflow or in a step, to fail the workflow with this message and no retry."""
+_POSITIONS_PER_RUN = 100
+"""Sleeps, waits and values are so quick that a run has this many, whatever its budget."""
 
 
-class Recorder:
-    """Each method takes a position as far as it can go now, and gives its record."""
+class Wait(NamedTuple):
+    """A wait for the first of several events."""
 
-    def __init__(self, journal: Journal, host: Host, config: Config) -> None:
-        self._journal = journal
-        self._host = host
-        self._config = config
-        self._budget_ends_at = later(host.now(), config.run_budget_ms)
-        self._has_attempted = False
+    kind: Kind
+    name: str
+    deadline: Callable[[int], int]
+    """Given the time at which the wait is first reached."""
+    oldest: Callable[[Recorder], tuple[int, str] | None]
+    """The key and name of the event to take."""
 
-    def sleep(self, index: int, name: str, wake_time: Callable[[int], int]) -> Position:
-        now = self._host.now()
-        position = self._pending(index) or self._put(
-            index, Position("sleep", name, "waiting", now, wake_at=wake_time(now))
-        )
-        return self._end_wait(index, position, "done", now) if _is_due(position, now) else position
 
-    def wait(self, index: int, name: str, timeout_ms: int) -> Position:
-        now = self._host.now()
-        position = self._pending(index) or self._put(
-            index, Position("event", name, "waiting", now, wake_at=later(now, timeout_ms))
-        )
-        if self._host.forces_timeout(name):
-            return self._end_wait(index, position, "timed-out", now)
-        payload = self._journal.take_event(name, index)
-        if payload is not None:
-            return self._end_wait(index, position, "done", now, payload)
-        if _is_due(position, now):
-            return self._end_wait(index, position, "timed-out", now)
+class Recorder(Attempts):
+    """Each method takes a position as far as it can go now, and gives its record.
+
+    ``None`` says that the position is left to the next run.
+    """
+
+    def sleep(self, index: int, name: str, wake_time: Callable[[int], int]) -> Position | None:
+        position = self._begin_wait(index, "sleep", name, wake_time)
+        if position is not None and self.is_due(position):
+            return self.end_wait(index, position, "done")
         return position
 
-    def step(self, index: int, name: str, function: Callable[[], object]) -> Position | None:
-        """``None`` says that the attempt is left to the next run."""
-        now = self._host.now()
-        before = self._pending(index)
-        if before is not None and before.state == "running":
-            before = self._record_failure(index, before, _CUT, None)
-        if before is not None and not (before.is_pending and _is_due(before, now)):
-            return before
-        if (self._has_attempted and now >= self._budget_ends_at) or self._host.is_stopping():
-            return None
+    def wait(self, index: int, wait: Wait) -> Position | None:
+        position = self._begin_wait(index, wait.kind, wait.name, wait.deadline)
+        return position and self.look_for_event(index, position, wait)
 
-        self._has_attempted = True
-        attempt = Position(
-            "step",
-            name,
-            "running",
-            reached_at=before.reached_at if before else now,
-            attempts=before.attempts + 1 if before else 1,
-            attempted_at=now,
-            failures=before.failures if before else (),
-        )
-        self._put(index, attempt)
-        self._journal.commit_attempt()
-        return self._attempt(index, attempt, function)
+    def look_for_event(self, index: int, position: Position, wait: Wait) -> Position:
+        if oldest := wait.oldest(self):
+            key, name = oldest
+            payload = self.journal.take_event(key, index)
+            source = None if wait.kind == "event" else name
+            return self.end_wait(index, position, "done", payload, source)
+        return self.end_wait(index, position, "timed-out") if self.is_due(position) else position
 
-    def _attempt(self, index: int, attempt: Position, function: Callable[[], object]) -> Position:
-        try:
-            value = self._host.attempt(attempt.name, function)
-        except BaseException as error:
-            if isinstance(error, Cut) or self._host.is_interrupt(error):
-                raise
-            final: PositionState | None = "fatal" if isinstance(error, Fail) else None
-            return self._record_failure(index, attempt, error_text(error), error, final)
-        try:
-            result = encode_result(value)
-        except ValueError as error:
-            # The step has had its effect, so another attempt would only repeat it.
-            text = f"its result cannot be recorded: {error}"
-            return self._record_failure(index, attempt, text, error, "failed")
-        done = self._put(index, _after(attempt, "done", self._host.now(), result=result))
-        self._journal.commit_ending()
-        return done
-
-    def _record_failure(
-        self,
-        index: int,
-        attempt: Position,
-        text: str,
-        error: BaseException | None,
-        final: PositionState | None = None,
-    ) -> Position:
-        now = self._host.now()
-        started_at = attempt.attempted_at or 0
-        failure = Failure(attempt.attempts, started_at, None if error is None else now, text)
-        if final is not None or attempt.attempts >= self._config.max_attempts:
-            position = _after(attempt, final or "failed", now, failure=failure)
-        else:
-            backoff = backoff_ms(self._config, attempt.attempts)
-            retry_at = later(started_at if error is None else now, backoff)
-            position = _after(attempt, "waiting", None, retry_at, failure=failure)
-        self._put(index, position)
-        self._journal.commit_ending()
-        self._host.attempt_failed(position, error)
-        return position
-
-    def _end_wait(
+    def end_wait(
         self,
         index: int,
         wait: Position,
         state: PositionState,
-        now: int,
         payload: bytes | None = None,
+        source: str | None = None,
     ) -> Position:
-        return self._put(index, _after(wait, state, now, wait.wake_at, payload))
+        times = (wait.reached_at, self.worker.now(), wait.wake_at)
+        return self._put(
+            index, Position(wait.kind, wait.name, state, *times, result=payload, source=source)
+        )
 
-    def _pending(self, index: int) -> Position | None:
-        positions = self._journal.positions
-        return positions[index] if index < len(positions) else None
+    def note(
+        self, index: int, kind: Kind, name: str, make: Callable[[Recorder], Result | None]
+    ) -> Position | None:
+        """A position that is done as soon as it is reached."""
+        if self._must_pause():
+            return None
+        now = self.worker.now()
+        return self._put(index, Position(kind, name, "done", now, now, result=make(self)))
+
+    def map(self, first: int, steps: Sequence[Step], concurrency: int) -> None:
+        """Attempt each item that is new or due. The caller reads the outcome from the record."""
+        due = []
+        for index, step in enumerate(steps, first):
+            before = self.settle(index, step)
+            if before is not None and before.state in ("failed", "fatal"):
+                return
+            if before is None or self.is_due(before):
+                due.append((index, step, before))
+        if concurrency > 1 and len(due) > 1:
+            from wkflow_runner._engine.fan_out import FanOut  # It loads asyncio, which is slow.
+
+            self.worker.run_async(FanOut(self, concurrency).run(due))
+            return
+        for index, step, _ in due:
+            position = self.step(index, step)
+            if position is None or position.state in ("failed", "fatal"):
+                return
+
+    def _begin_wait(
+        self, index: int, kind: Kind, name: str, wake_time: Callable[[int], int]
+    ) -> Position | None:
+        positions = self.journal.positions
+        if index < len(positions):
+            return positions[index]
+        if self._must_pause():
+            return None
+        now = self.worker.now()
+        return self._put(index, Position(kind, name, "waiting", now, wake_at=wake_time(now)))
+
+    def _must_pause(self) -> bool:
+        if self.moved < _POSITIONS_PER_RUN:
+            return False
+        return self.is_out_of_time() or self.worker.should_pause(self.moved)
 
     def _put(self, index: int, position: Position) -> Position:
-        self._journal.put(index, position)
+        self.moved += 1
+        self.journal.put(index, position)
         return position
-
-
-def _is_due(position: Position, now: int) -> bool:
-    return (position.wake_at or 0) <= now
-
-
-def _after(
-    position: Position,
-    state: PositionState,
-    ended_at: int | None,
-    wake_at: int | None = None,
-    result: Result | None = None,
-    failure: Failure | None = None,
-) -> Position:
-    """The same position in its next state."""
-    return Position(
-        position.kind,
-        position.name,
-        state,
-        position.reached_at,
-        ended_at,
-        wake_at,
-        position.attempts,
-        position.attempted_at,
-        result,
-        failure.error if failure else None,
-        (*position.failures, failure) if failure else position.failures,
-    )

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, Literal, NamedTuple
 
 import attrs
 
 from wkflow_runner._engine.values import Result, decode_result
 
-Kind = Literal["step", "sleep", "event"]
+Kind = Literal[
+    "step",
+    "sleep",
+    "event",
+    "map",  # Its result is the number of items, and their positions follow it.
+    "item",
+    "undo",
+    "any",  # `wait_any`. Its name is the event names, with a newline between them.
+    "child",  # The start of a child. Its name is the class.
+    "join",  # A wait for a child's outcome.
+    "cancel",  # Of a child.
+    "value",  # `now`, `random` or `uuid`.
+    "patch",
+]
 PositionState = Literal["running", "waiting", "done", "timed-out", "failed", "fatal"]
 
 FINISHED = ("completed", "failed", "cancelled")
+CHILD_EVENT_PREFIX = "wkflow-child:"
+"""A child's outcome is an event: its state, a newline, and its output or its error."""
 
 
 @attrs.frozen
@@ -21,13 +37,39 @@ class Failure:
     attempt: int
     started_at: int
     ended_at: int | None
-    """``None`` if the attempt was cut."""
+    """``None`` if the attempt was interrupted, such as by a crash."""
     error: str
+    error_type: str | None = attrs.field(default=None, eq=False)
+    """The name of the exception's class."""
+    place: str | None = attrs.field(default=None, eq=False)
+    """Where in the user's code it was raised, as in ``shop.py:12 in charge``."""
+    traceback: str | None = attrs.field(default=None, eq=False, repr=False)
+
+
+@attrs.frozen
+class Crash:
+    """A run that raised outside any step (R14)."""
+
+    at: int
+    error: str
+    error_type: str | None = None
+    place: str | None = None
+    traceback: str | None = None
+
+
+class ChildLink(NamedTuple):
+    """A child, as its parent records it."""
+
+    class_name: str
+    id: str
+    event: str
+    """The name of the event that brings its outcome."""
+    detached: bool
 
 
 @attrs.frozen
 class Position:
-    """The record of one step, sleep or wait. Only an instance's last one can be pending."""
+    """The record of one call of ``wf``, such as a step, a sleep or a wait."""
 
     kind: Kind
     name: str
@@ -45,6 +87,15 @@ class Position:
     """As it is stored; see `value`."""
     error: str | None = None
     failures: tuple[Failure, ...] = ()
+    """Every failed attempt. Only a history has them: a run does not need them."""
+    error_type: str | None = None
+    undoable: bool = False
+    """Whether the step has an undo."""
+    undoes: int | None = None
+    """Of an undo: the position of its step."""
+    source: str | None = None
+    """Of a wait for one of several things: the name of the event that it took."""
+    child: ChildLink | None = None
 
     @property
     def value(self) -> Any:
@@ -56,12 +107,25 @@ class Position:
         return self.state in ("running", "waiting")
 
 
+def details_of(position: Position) -> str | None:
+    """The fields that most positions do not use, as one text for a store to keep."""
+    p = position
+    details = (p.error_type, p.undoable, p.undoes, p.source, p.child)
+    return None if details == (None, False, None, None, None) else json.dumps(details)
+
+
+def read_details(text: str) -> tuple[str | None, bool, int | None, str | None, ChildLink | None]:
+    """The fields of `Position` from ``error_type`` on."""
+    error_type, undoable, undoes, source, child = json.loads(text)
+    return error_type, undoable, undoes, source, child and ChildLink(*child)
+
+
 class Standing(NamedTuple):
     """Where an instance stands between runs."""
 
     state: str
     due_at: int
-    """When it next runs or, if it has finished, is deleted. There always is such a time (R17)."""
+    """When it next runs or, if nothing is left to do, is deleted. There always is a time (R17)."""
     wake_at: int | None = None
     waiting_for: str | None = None
     crashes: int = 0
@@ -69,3 +133,40 @@ class Standing(NamedTuple):
     last_crash: str | None = None
     output: bytes | None = None
     error: str | None = None
+    retry_at: int | None = None
+    """When a failed step or a crashed run is tried again."""
+    undoing: str | None = None
+    """While undos run: the error to fail with afterwards, which is empty after a cancel."""
+    waiting_for_children: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        """Whether only its deletion is left."""
+        return self.state in FINISHED and self.undoing is None
+
+
+class Ending(NamedTuple):
+    """How one pass over the workflow function ended."""
+
+    how: Literal[
+        "completed",
+        "failed",
+        "diverged",  # The code does not fit the record (R12), so nothing is undone.
+        "waiting",
+        "interrupted",  # It found an attempt that never ended, and the next is not yet due.
+        "paused",  # There is more to do, in another pass.
+        "restarted",  # The output is the new input.
+        "undone",  # The error tells of the undos that failed.
+        "crashed",  # The workflow's own code raised.
+        "broke",  # The journal or the host raised.
+    ]
+    output: bytes | None = None
+    error: str | None = None
+    exception: BaseException | None = None
+    found: tuple[Kind, str] | None = None
+    """What the code asked for where it diverged."""
+    pending: Position | None = None
+    """What it waits for."""
+    must_undo: bool = False
+    retry_at: int | None = None
+    """Of a crash: the backoff of the run's last attempt, if it made one (R14)."""

@@ -1,246 +1,342 @@
-"""One pass of a workflow function over its record (R6, R12, R13)."""
+"""``wf``: what a workflow function may do."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
+import os
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Any, Generic, Literal, NamedTuple, NoReturn, TypeVar, cast
+from functools import partial
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar, overload
 
-import attrs
+from wkflow_runner._engine import steps, typed
+from wkflow_runner._engine.attempts import Step
+from wkflow_runner._engine.children import (
+    Arrival,
+    Child,
+    as_completed,
+    first_of,
+    read_body,
+    wait_any,
+)
+from wkflow_runner._engine.cursor import Cursor
+from wkflow_runner._engine.recorder import Recorder
+from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, ChildLink, Ending
+from wkflow_runner._engine.settings import Retry
+from wkflow_runner._engine.steps import StepResult
+from wkflow_runner._engine.times import (
+    END_OF_TIME,
+    Duration,
+    as_datetime,
+    duration_ms,
+    later,
+    moment_ms,
+)
+from wkflow_runner._engine.values import checked_name, decode_result, quoted
 
-from wkflow_runner._clock import END_OF_TIME, Duration, duration_ms, later, moment_ms
-from wkflow_runner._config import WorkflowFunction
-from wkflow_runner._engine import values
-from wkflow_runner._engine.recorder import Fail, Recorder
-from wkflow_runner._engine.records import Kind, Position
-from wkflow_runner._engine.seams import Cut, Record
-from wkflow_runner._engine.values import decode_result, quoted
+if TYPE_CHECKING:
+    from random import Random
+    from uuid import UUID
+
+    from typing_extensions import TypeForm
+
+    from wkflow_runner._engine.steps import Failed, Succeeded
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+Gives: TypeAlias = Awaitable[T] | T
+"""What a step's function returns: its result, or an awaitable of it."""
 
-_RECORDING_FRAMES = 40
-"""More stack than it takes to record a position and log its failure."""
-
-
-@attrs.frozen
-class StepResult(Generic[T]):
-    """What `Run.try_step` gives: a value, or the error of the last attempt."""
-
-    ok: bool
-    value: T | None
-    error: str | None
-    attempts: int
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-
-class Ending(NamedTuple):
-    """How a pass ended."""
-
-    how: Literal["completed", "failed", "diverged", "waiting", "paused", "cut", "crashed", "broke"]
-    """``paused``: there is more to do, in another pass. ``crashed``: the workflow's own code
-    raised. ``broke``: the journal or the host raised."""
-    output: bytes | None = None
-    error: str | None = None
-    exception: BaseException | None = None
-    found: tuple[Kind, str] | None = None
-    """What the code asked for where it diverged."""
-
-
-class _Stop(BaseException):
-    """Unwinds the workflow function. It is no `Exception`, so ``except Exception`` lets it by."""
+_MAX_INPUT_BYTES = 16_777_216
 
 
 class Run:
     """A workflow's way to do things durably. The runner makes one for each run.
 
-    The nth call of a step, sleep or wait is position n. Each run starts from the top of the
-    function and gets recorded positions back without doing them again, so the code between these
-    calls must do the same every time: time, chance and I/O belong inside steps.
+    Each call is recorded at the next position. Each run starts from the top of the function and
+    gets recorded positions back without doing them again, so the code between these calls must do
+    the same every time: time, chance and I/O belong inside steps.
     """
 
-    def __init__(self, record: Record, recorder: Recorder | None) -> None:
-        self._record = record
-        self._positions = record.positions
-        self._recorder = recorder  # With none, the pass pauses where the record ends.
-        self._next = 0
-        self._replayable = len(self._positions)
-        self._in_step: str | None = None
-        self._ending: Ending | None = None
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
 
     @property
     def id(self) -> str:
         """The instance's id."""
-        return self._record.id
+        return self._cursor.record.id
 
-    def step(self, name: str, function: Callable[[], T]) -> T:
+    @property
+    def is_replaying(self) -> bool:
+        """Whether an earlier run has already been at this place in the code."""
+        cursor = self._cursor
+        return cursor.recorder is None or (cursor.end > 0 and not cursor.recorder.moved)
+
+    @property
+    def log(self) -> logging.LoggerAdapter[logging.Logger]:
+        """A logger that is silent on replay."""
+        return _Log(self)
+
+    def step(
+        self,
+        name: str,
+        function: Callable[[], Gives[T]],
+        *,
+        returns: TypeForm[T] | None = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Callable[[T], object] | None = None,
+    ) -> T:
         """Call ``function`` until it has returned once, and give what it returned.
 
-        The result is ``bytes`` or anything JSON holds, and comes back as JSON gives it: a tuple
-        as a list. An exception is retried after a backoff; out of attempts, the workflow fails.
-        """
-        index = self._next
-        # A long replay spends its time here, so a recorded result takes the shortest way.
-        if index < self._replayable:
-            position = self._positions[index]
-            if position.name == name and position.kind == "step" and position.result is not None:
-                self._next = index + 1
-                value: T = decode_result(position.result)
-                return value
-        position = self._step(name, function)
-        if position.state == "failed":
-            self._fail(
-                f"step {quoted(position.name)} failed after {position.attempts} attempts: "
-                f"{position.error}"
-            )
-        return cast("T", position.value)
+        An exception is retried after a backoff; out of attempts, the workflow fails.
 
-    def step_keyed(self, name: str, function: Callable[[str], T]) -> T:
+        Args:
+            function: A plain function, an ``async def`` or one that returns an awaitable.
+            returns: The result's type, such as a dataclass. Without it the result is ``bytes`` or
+                anything JSON holds, and comes back as JSON gives it: a tuple as a list.
+            retry: This step's own policy.
+            timeout: How long one attempt of an async function may take.
+            undo: Called with the result, as a step, if the instance later fails or is cancelled.
+        """
+        cursor = self._cursor
+        index = cursor.next
+        value: T
+        # A long replay spends its time here, so a recorded result takes the shortest way.
+        is_plain = returns is None and undo is None
+        if is_plain and index < cursor.replayable and cursor.thread == get_ident():
+            position = cursor.positions[index]
+            if position.name == name and position.kind == "step" and position.result is not None:
+                cursor.next = index + 1
+                value = decode_result(position.result)
+                return value
+        cursor.check_may_go_on()
+        step = steps.checked_step(name, function, returns, retry, timeout, undo)
+        value = steps.result_of(cursor, step, steps.attempt(cursor, step, undo))
+        return value
+
+    def step_keyed(
+        self,
+        name: str,
+        function: Callable[[str], Gives[T]],
+        *,
+        returns: TypeForm[T] | None = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Callable[[T], object] | None = None,
+    ) -> T:
         """A `step` whose function gets a key that is the same on every attempt.
 
-        An attempt can be cut after its effect, so pass the key on as an idempotency key.
+        An attempt can be interrupted after its effect, so pass the key on as an idempotency key.
         """
-        _check_callable(function)
-        key = self.step_key()
-        return self.step(name, lambda: function(key))
+        steps.check_callable(function)
+        keyed = partial(function, self.step_key())
+        return self.step(name, keyed, returns=returns, retry=retry, timeout=timeout, undo=undo)
 
-    def try_step(self, name: str, function: Callable[[], T]) -> StepResult[T]:
-        """A `step` that, out of attempts, hands the error over instead of failing the workflow."""
-        position = self._step(name, function)
-        return StepResult(
-            position.state == "done", position.value, position.error, position.attempts
+    def try_step(
+        self,
+        name: str,
+        function: Callable[[], Gives[T]],
+        *,
+        returns: TypeForm[T] | None = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Callable[[T], object] | None = None,
+    ) -> Succeeded[T] | Failed[T]:
+        """A `step` that, out of attempts, gives a `StepResult` instead of failing the workflow."""
+        self._cursor.check_may_go_on()
+        step = steps.checked_step(name, function, returns, retry, timeout, undo)
+        last = steps.attempt(self._cursor, step, undo)
+        value = steps.value_of(last, returns)
+        result: Any = StepResult(
+            last.state == "done", value, last.error, last.attempts, last.error_type
         )
+        return result  # type: ignore[no-any-return]
 
     def step_key(self) -> str:
         """The key of the next position, as `step_keyed` would pass it. Ask before the step."""
-        self._check_outside_step()
-        return f"{self._record.run_id}-{self._next}"
+        self._cursor.check_outside_step()
+        return f"{self._cursor.record.run_id}-{self._cursor.next}"
+
+    def map(
+        self,
+        name: str,
+        function: Callable[[Item], Gives[T]],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        returns: TypeForm[T] | None = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Callable[[T], object] | None = None,
+    ) -> list[T]:
+        """``[function(item) for item in items]``, with up to ``concurrency`` items under way.
+
+        Each item is a step with its own record, attempts and key. The options hold for each.
+        """
+        self._cursor.check_may_go_on()
+        template = steps.checked_step(name, function, returns, retry, timeout, undo)
+        if type(concurrency) is not int or concurrency < 1:
+            raise ValueError(f"concurrency must be a whole number from 1 up, not {concurrency!r}")
+        return steps.map_items(self._cursor, template, list(items), concurrency, undo)
 
     def sleep(self, name: str, duration: Duration) -> None:
         """Go on after ``duration``, in milliseconds or as a ``timedelta``."""
-        self._check_may_go_on()
+        self._cursor.check_may_go_on()
         ms = duration_ms("duration", duration)
-        self._reach("sleep", name, Recorder.sleep, lambda now: later(now, ms))
+        self._sleep(checked_name(name), lambda now: later(now, ms))
 
     def sleep_until(self, name: str, moment: int | datetime) -> None:
         """Go on at ``moment``, in milliseconds since the Unix epoch or as an aware ``datetime``."""
-        self._check_may_go_on()
+        self._cursor.check_may_go_on()
         wake_at = moment_ms("moment", moment)
-        self._reach("sleep", name, Recorder.sleep, lambda _: wake_at)
+        self._sleep(checked_name(name), lambda _: wake_at)
 
-    def wait_for_event(self, name: str, timeout: Duration | None = None) -> bytes | None:
+    @overload
+    def wait_for_event(self, name: str, timeout: Duration | None = None) -> bytes | None: ...
+    @overload
+    def wait_for_event(
+        self, name: str, timeout: Duration | None = None, *, returns: TypeForm[T]
+    ) -> T | None: ...
+    def wait_for_event(
+        self, name: str, timeout: Duration | None = None, *, returns: object = None
+    ) -> Any:
         """Take the oldest event of this name and give its payload, or ``None`` after ``timeout``.
 
         An event that was sent before the wait began counts too. An empty payload is not ``None``.
+        A payload that does not fit ``returns`` raises `Fail`.
         """
-        self._check_may_go_on()
-        ms = END_OF_TIME if timeout is None else duration_ms("timeout", timeout)
-        payload: bytes | None = self._reach("event", name, Recorder.wait, ms).value
-        return payload
+        self._cursor.check_may_go_on()
+        ms, name = _timeout_ms(timeout), checked_name(name)
+        typed.check_type(returns)
+        payload = first_of(self._cursor, "event", name, {name: None}, ms).value
+        if returns is None or payload is None:
+            return payload
+        return read_body(payload, returns, f"the payload of event {quoted(name)}")
 
-    def _step(self, name: str, function: Callable[[], object]) -> Position:
-        self._check_may_go_on()
-        _check_callable(function)
-        self._in_step = name
-        try:
-            position = self._reach("step", name, Recorder.step, function)
-        finally:
-            self._in_step = None
-        if position.state == "fatal":
-            self._fail(position.error or "")
-        return position
-
-    def _reach(
+    @overload
+    def wait_any(
+        self, sources: Iterable[str | Child], timeout: Duration | None = None
+    ) -> Arrival[bytes] | None: ...
+    @overload
+    def wait_any(
+        self, sources: Iterable[str], timeout: Duration | None = None, *, returns: TypeForm[T]
+    ) -> Arrival[T] | None: ...
+    def wait_any(
         self,
-        kind: Kind,
-        name: str,
-        advance: Callable[[Recorder, int, str, Any], Position | None],
-        argument: object,
-    ) -> Position:
-        """Give the next position once it has ended, or stop the run."""
-        name = values.checked_name(name)
-        index = self._next
-        self._next += 1
-        if index < len(self._positions):
-            recorded = self._positions[index]
-            if recorded.kind != kind or recorded.name != name:
-                error = (
-                    f"the code changed the order of its steps: position {index} was "
-                    f"{recorded.kind} {quoted(recorded.name)}, now {kind} {quoted(name)}"
-                )
-                self._stop(Ending("diverged", error=error, found=(kind, name)))
-            if not recorded.is_pending:
-                return recorded
-        try:
-            # Overflowing half-way through a write would pass for an error of the runner's own.
-            _descend(_RECORDING_FRAMES)
-        except RecursionError as error:
-            self._stop(Ending("crashed", exception=error))
-        try:
-            position = advance(self._recorder, index, name, argument) if self._recorder else None
-        except Cut:
-            self._stop(Ending("cut"))
-        except BaseException as error:
-            self._stop(Ending("broke", exception=error))
-        if position is None:
-            self._stop(Ending("paused"))
-        if position.is_pending:
-            self._stop(Ending("waiting"))
-        return position
+        sources: Iterable[str | Child],
+        timeout: Duration | None = None,
+        *,
+        returns: object = None,
+    ) -> Arrival[Any] | None:
+        """The first to arrive of these event names and children, or ``None`` after ``timeout``.
 
-    def _check_may_go_on(self) -> None:
-        self._check_outside_step()
-        if self._ending is not None:
-            raise _Stop("this run of the workflow has stopped")
+        The others stay for later waits.
+        """
+        self._cursor.check_may_go_on()
+        if isinstance(sources, str):
+            raise TypeError("sources must be a list of event names and children, not one name")
+        listed = [s if isinstance(s, Child) else checked_name(s, "a source") for s in sources]
+        if not listed:
+            raise ValueError("sources must have at least one event name or child")
+        typed.check_type(returns)
+        return wait_any(self._cursor, listed, _timeout_ms(timeout), returns)
 
-    def _check_outside_step(self) -> None:
-        if self._in_step is not None:
-            raise RuntimeError(
-                f"step {quoted(self._in_step)} used wf: steps, sleeps, waits and step_key() "
-                "belong in the workflow function, not inside a step"
-            )
+    def child(
+        self, class_name: str, input: object = b"", id: str | None = None, detach: bool = False
+    ) -> Child:
+        """Start an instance of any served class, once. By default its id is this step's key.
 
-    def _fail(self, error: str) -> NoReturn:
-        self._stop(Ending("failed", error=values.fitted(error)))
-
-    def _stop(self, ending: Ending) -> NoReturn:
-        self._end(ending)
-        raise _Stop(f"this run of the workflow stops here ({ending.how})") from None
-
-    def _end(self, ending: Ending) -> Ending:
-        """The first ending decides, whatever the workflow does about it (R13)."""
-        self._replayable = 0
-        self._ending = self._ending or ending
-        return self._ending
-
-
-def play(
-    workflow: WorkflowFunction, record: Record, recorder: Recorder | None
-) -> tuple[Ending, int]:
-    """Call the workflow from the top. Give how it ended, and how many positions it reached."""
-    run = Run(record, recorder)
-    try:
-        returned = workflow(run, record.input)
-    except Fail as failure:
-        ending = Ending("failed", error=values.error_text(failure))
-    except BaseException as error:
-        ending = run._ending or Ending("crashed", exception=error)
-    else:
-        try:
-            ending = Ending("completed", output=values.encode_output(returned))
-        except (TypeError, ValueError) as error:
-            ending = Ending("failed", error=str(error))
-    return run._end(ending), run._next
-
-
-def _descend(frames: int) -> None:
-    if frames:
-        _descend(frames - 1)
-
-
-def _check_callable(function: object) -> None:
-    if not callable(function):
-        raise TypeError(
-            f"a step takes a function to call, such as a lambda, not {type(function).__name__}"
+        When this instance ends, the child is cancelled if it is unfinished and not detached.
+        """
+        cursor = self._cursor
+        cursor.check_may_go_on()
+        class_name, key = checked_name(class_name, "class_name"), self.step_key()
+        id = key if id is None else checked_name(id, "id")
+        recorded = cursor.peek()
+        link = (recorded and recorded.child) or ChildLink(
+            class_name, id, CHILD_EVENT_PREFIX + key, bool(detach)
         )
+        body = b"" if recorded and recorded.state == "done" else _input_bytes(input)
+
+        def start() -> None:
+            assert cursor.recorder is not None
+            cursor.recorder.host.start_child(link, body)
+
+        step = Step("child", class_name, start, child=link)
+        steps.result_of(cursor, step, steps.attempt(cursor, step))
+        return Child(cursor, link)
+
+    def as_completed(
+        self, children: Iterable[Child], timeout: Duration | None = None
+    ) -> Iterator[Child]:
+        """Yield the children as they finish. After ``timeout``, for all together, it just ends."""
+        self._cursor.check_may_go_on()
+        listed = list(children)
+        if not all(isinstance(child, Child) for child in listed):
+            raise TypeError("children must be what wf.child gave")
+        return as_completed(self._cursor, listed, _timeout_ms(timeout))
+
+    def now(self) -> datetime:
+        """The time at which this call was first reached, in UTC."""
+        return as_datetime(self._value("now", lambda recorder: str(recorder.worker.now())))
+
+    def random(self) -> Random:
+        """A generator that gives the same numbers on every replay."""
+        from random import Random
+
+        return Random(self._value("random", _random_text))
+
+    def uuid(self) -> UUID:
+        """A random UUID that is the same on every replay."""
+        from uuid import UUID
+
+        return UUID(self._value("uuid", _random_text), version=4)
+
+    def patched(self, name: str) -> bool:
+        """False if the instance passed this place under code without this call, else true."""
+        cursor = self._cursor
+        cursor.check_may_go_on()
+        name, recorded = checked_name(name), cursor.peek()
+        if recorded is not None and (recorded.kind, recorded.name) != ("patch", name):
+            return False
+        cursor.reach("patch", name, lambda r, index: r.note(index, "patch", name, lambda _: None))
+        return True
+
+    def restart(self, input: object = b"") -> NoReturn:
+        """Begin again with this input and an empty record. Events that no wait has taken stay."""
+        self._cursor.check_may_go_on()
+        self._cursor.stop(Ending("restarted", output=_input_bytes(input)))
+
+    def _sleep(self, name: str, wake_time: Callable[[int], int]) -> None:
+        self._cursor.reach("sleep", name, lambda r, index: r.sleep(index, name, wake_time))
+
+    def _value(self, name: str, make: Callable[[Recorder], str]) -> Any:
+        cursor = self._cursor
+        cursor.check_may_go_on()
+        return cursor.reach("value", name, lambda r, i: r.note(i, "value", name, make)).value
+
+
+class _Log(logging.LoggerAdapter):  # type: ignore[type-arg]
+    def __init__(self, run: Run) -> None:
+        super().__init__(logging.getLogger("workflow"), {"instance": run.id})
+        self._run = run
+
+    def isEnabledFor(self, level: int) -> bool:
+        return not self._run.is_replaying and super().isEnabledFor(level)
+
+
+def _timeout_ms(timeout: Duration | None) -> int:
+    return END_OF_TIME if timeout is None else duration_ms("timeout", timeout)
+
+
+def _input_bytes(input: object) -> bytes:
+    body = typed.body_of(input)
+    if len(body) > _MAX_INPUT_BYTES:
+        raise ValueError(f"input takes {len(body)} bytes, and the limit is {_MAX_INPUT_BYTES}")
+    return body
+
+
+def _random_text(_: Recorder) -> str:
+    return f'"{os.urandom(16).hex()}"'

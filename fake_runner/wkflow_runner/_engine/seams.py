@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
+from typing import Any, Protocol, TypeVar
 
-from wkflow_runner._engine.records import Position
+from wkflow_runner._engine.records import ChildLink, Failure, Position
+
+T = TypeVar("T")
 
 
 class Record(Protocol):
@@ -25,18 +27,28 @@ class Record(Protocol):
 
 
 class Journal(Record, Protocol):
-    """One instance's record, for the length of one run.
+    """One instance's record, for the length of one run. No event arrives meanwhile.
 
     Changes show in `positions` at once, and are written by the next commit. The host commits what
     is left when the run ends. Whatever a method raises ends the run, and is not the workflow's
     to catch.
     """
 
-    def put(self, index: int, position: Position) -> None:
-        """Append a position, or replace the last one."""
+    @property
+    def has_watchdog(self) -> bool:
+        """Whether an instance whose run died sleeps until its retry, as on WasmKeep.
 
-    def take_event(self, name: str, index: int) -> bytes | None:
-        """Give the wait at ``index`` the oldest event of this name that no wait has taken."""
+        Without a watchdog it runs again as soon as it can, and goes back to sleep.
+        """
+
+    def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
+        """Append a position or replace one, with the failed attempt that changed it."""
+
+    def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
+        """The key and name of the oldest untaken event of each name, in the order of arrival."""
+
+    def take_event(self, key: int, index: int) -> bytes:
+        """Give an event to the wait at ``index``, and return its payload."""
 
     def commit_attempt(self) -> None:
         """Make every change durable, because a step is about to have its effect (R8)."""
@@ -45,24 +57,43 @@ class Journal(Record, Protocol):
         """Write how an attempt ended. If that fails, keep it to be written later (R17)."""
 
 
-class Host(Protocol):
+class Worker(Protocol):
+    """How the user's code gets run."""
+
     def now(self) -> int: ...
 
-    def is_stopping(self) -> bool:
-        """Whether the run should end before its next step."""
+    def should_pause(self, moved: int) -> bool:
+        """Whether the run should end here, having moved this many positions on."""
 
     def is_interrupt(self, error: BaseException) -> bool:
         """Whether this is meant for the host's caller, such as Ctrl-C, and no workflow's fault."""
 
-    def attempt(self, name: str, function: Callable[[], object]) -> object:
-        """Call a step's function."""
+    def call_step(self, function: Callable[[], T]) -> T:
+        """Call a step's function, which may block."""
 
-    def forces_timeout(self, name: str) -> bool:
-        """Whether the wait for this event is to time out now."""
+    def call_beside(self, function: Callable[[], T]) -> Awaitable[T]:
+        """The same inside `run_async`, and if the host can, without holding up other tasks."""
+
+    def run_async(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine to its end, on an event loop of its own."""
+
+
+class Host(Protocol):
+    """The host of one run."""
+
+    @property
+    def worker(self) -> Worker: ...
+
+    def attempt_begins(self, retry_at: int) -> None:
+        """Told before an attempt is committed, with the time of the next if this one never ends."""
+
+    def attempt_ends(self, retry_at: int) -> None:
+        """Told before an attempt's ending is committed."""
 
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
-        """Told after a failed attempt is recorded. ``error`` is ``None`` for a cut one."""
+        """Told after a failed attempt is recorded. ``error`` is ``None`` if it was interrupted."""
 
+    def start_child(self, child: ChildLink, input: bytes) -> None:
+        """Start it, unless that was done, and see to it that its outcome arrives."""
 
-class Cut(BaseException):
-    """Raised by `Host.attempt` to end the run as the death of the process would."""
+    def cancel_child(self, child: ChildLink) -> None: ...

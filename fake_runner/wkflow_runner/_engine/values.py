@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import json
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from wkflow._core import arguments
-from wkflow._core.address import MAX_BODY_BYTES, MAX_EVENT_NAME_BYTES
-from wkflow._core.errors import cut
+from wkflow_runner._engine.errors import MAX_TEXT_BYTES, error_text
 
 Result: TypeAlias = bytes | str
 """A step's result as it is recorded: its own bytes, or JSON text."""
 
-MAX_RESULT_BYTES = 4 * MAX_BODY_BYTES
-MAX_OUTPUT_BYTES = MAX_BODY_BYTES - 49
-"""What a body holds beside the rest of a completed instance's status frame (K6)."""
+MAX_RESULT_BYTES = 64 * 2**20
+MAX_OUTPUT_BYTES = MAX_TEXT_BYTES
+MAX_NAME_BYTES = 31_727
+"""As long as an event's name may be (A5)."""
 
 _to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 _from_json = json.JSONDecoder().raw_decode
@@ -26,22 +24,42 @@ _RUST_ESCAPES = {
 }
 
 
+class Encoded(NamedTuple):
+    """What a step's function may give in place of a value: the result as it is recorded."""
+
+    result: Result
+
+
 def encode_result(value: object) -> Result:
     """Raise `ValueError`, with the reason, if the value cannot be recorded."""
     result: Result
     if isinstance(value, bytes | bytearray | memoryview):
         result = bytes(value)
-    elif inspect.iscoroutine(value):
-        value.close()
-        raise ValueError("it is a coroutine: a step is a plain function, which may use asyncio.run")
     else:
         try:
             result = _to_json(value)
+            if "{" in result and not isinstance(value, str):
+                json.loads(result, object_pairs_hook=_refuse_repeated_keys)
+        except _RepeatedKey as key:
+            raise ValueError(f"two keys of a dict are both {key} in JSON") from None
         except Exception as error:  # A container's own methods run here, and may raise anything.
             raise ValueError(f"it is neither bytes nor JSON ({error_text(error)})") from None
     if len(result) > MAX_RESULT_BYTES:
         raise ValueError(f"it takes {len(result)} bytes, and the limit is {MAX_RESULT_BYTES}")
     return result
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+    """JSON writes the keys 1 and "1" alike, and reading it back would lose one of the entries."""
+    seen = set()
+    for key, _ in pairs:
+        if key in seen:
+            raise _RepeatedKey(_to_json(key[:100]))
+        seen.add(key)
 
 
 def decode_result(result: Result) -> Any:
@@ -56,40 +74,35 @@ def decode_result(result: Result) -> Any:
 
 def encode_output(value: Any) -> bytes:
     """Raise `TypeError` or `ValueError`, with the whole message, if no status can carry it."""
-    output = b"" if value is None else arguments.body("the workflow's output", value)
+    what = "the workflow's output"
+    if isinstance(value, str):
+        output = utf8(what, value)
+    else:
+        try:
+            output = b"" if value is None else memoryview(value).tobytes()
+        except TypeError:
+            kind = type(value).__name__
+            raise TypeError(f"{what} must be str or bytes-like, not {kind}") from None
     if len(output) > MAX_OUTPUT_BYTES:
-        raise ValueError(
-            f"the workflow's output takes {len(output)} bytes, and the limit is {MAX_OUTPUT_BYTES}"
-        )
+        raise ValueError(f"{what} takes {len(output)} bytes, and the limit is {MAX_OUTPUT_BYTES}")
     return output
 
 
-def checked_name(name: str) -> str:
-    if len(arguments.utf8("name", name)) > MAX_EVENT_NAME_BYTES:
-        raise ValueError(f"name must be at most {MAX_EVENT_NAME_BYTES} bytes")
-    return arguments.text("name", name)
+def checked_name(name: str, what: str = "name") -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{what} must be str, not {type(name).__name__}")
+    if len(utf8(what, name)) > MAX_NAME_BYTES:
+        raise ValueError(f"{what} must be at most {MAX_NAME_BYTES} bytes")
+    return str.__str__(name)  # A member of a str enum stands for its value.
 
 
-def error_text(error: BaseException) -> str:
+def utf8(what: str, text: str) -> bytes:
     try:
-        text = str(error)
-    except (Exception, SystemExit):
-        text = ""
-    return fitted(text or type(error).__name__)
-
-
-def exception_text(error: BaseException) -> str:
-    """The type and the text, as a traceback ends."""
-    kind, text = type(error).__name__, error_text(error)
-    return kind if text == kind else f"{kind}: {text}"
-
-
-def fitted(text: str) -> str:
-    """Text that a status frame can carry: valid UTF-8, and short enough (K6)."""
-    valid = text[:MAX_OUTPUT_BYTES].encode("utf-8", "backslashreplace").decode("utf-8")
-    return cut(valid, MAX_OUTPUT_BYTES)
+        return text.encode("utf-8")
+    except UnicodeEncodeError as error:
+        raise ValueError(f"{what} has a lone surrogate at index {error.start}") from None
 
 
 def quoted(name: str) -> str:
-    """A name as Rust's ``{:?}`` shows it (R7)."""
+    """A name in quotes, with Rust's escapes (R7)."""
     return f'"{name.translate(_RUST_ESCAPES)}"'

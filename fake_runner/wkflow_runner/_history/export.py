@@ -1,58 +1,57 @@
-"""Version 1 of the exported history. Every later release must read it."""
+"""The exported history, versions 1 and 2. Every later release must read both.
+
+Version 2 only adds. Its fields are written where they are in use, and a history that uses none of
+them is version 1.
+"""
 
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import attrs
-
-from wkflow import STATES, CallError
 from wkflow._core.address import check_address
-from wkflow_runner._clock import END_OF_TIME
-from wkflow_runner._engine.records import Failure, Kind, Position, PositionState
+from wkflow._core.call import CallError
+from wkflow._core.fields import Fields
+from wkflow._core.wire import STATES
+from wkflow_runner._engine.records import ChildLink, Crash, Failure, Kind, Position, PositionState
 from wkflow_runner._engine.values import Result, encode_result
 from wkflow_runner._errors import HistoryError
-from wkflow_runner._history.records import Event, History, Instance
+from wkflow_runner._history.records import Contents, Event, Instance
 
-T = TypeVar("T")
+C = TypeVar("C", bound=Contents)
+Json = dict[str, Any]
 
 _FORMAT = "wkflow-history"
-_VERSION = 1
+_VERSION = 2
 
-_STATES: dict[Kind, tuple[PositionState, ...]] = {
-    "step": ("running", "waiting", "done", "failed", "fatal"),
-    "sleep": ("waiting", "done"),
-    "event": ("waiting", "done", "timed-out"),
+_ATTEMPTED = ("running", "waiting", "done", "failed", "fatal")
+_AWAITED = ("waiting", "done", "timed-out")
+_VERSION_1_STATES = {"step": _ATTEMPTED, "sleep": ("waiting", "done"), "event": _AWAITED}
+_STATES = {
+    **_VERSION_1_STATES,
+    **dict.fromkeys(("item", "undo", "child"), _ATTEMPTED),
+    **dict.fromkeys(("any", "join"), _AWAITED),
+    **dict.fromkeys(("map", "cancel", "value", "patch"), ("done",)),
 }
+_WITH_NO_RESULT = ("sleep", "cancel", "patch")
 
 
-def to_json(history: History) -> dict[str, Any]:
+def to_json(history: Contents) -> Json:
     summary = history.instance.to_json()
     del summary["positions"]
     return {
         "format": _FORMAT,
-        "version": _VERSION,
+        "version": _VERSION if _needs_version_2(history) else 1,
         **summary,
         "input": bytes_json(history.input),
         "output": bytes_json(history.output),
         "error": history.error,
         "positions": [_position_json(*numbered) for numbered in enumerate(history.positions)],
-        "events": [
-            {**attrs.asdict(event), "payload": bytes_json(event.payload)}
-            for event in history.events
-        ],
-    }
-
-
-def _position_json(index: int, position: Position) -> dict[str, Any]:
-    result = position.result
-    return {
-        "position": index,
-        **attrs.asdict(position, recurse=False),
-        "result": {"json": position.value} if isinstance(result, str) else bytes_json(result),
-        "failures": [attrs.asdict(failure) for failure in position.failures],
+        "events": [_event_json(event) for event in history.events],
+        **_in_use(
+            crash_log=[{"at": c.at, "error": c.error, **_origin(c)} for c in history.crash_log]
+            or None
+        ),
     }
 
 
@@ -65,143 +64,173 @@ def bytes_json(data: bytes | None) -> dict[str, str] | None:
         return {"base64": base64.b64encode(data).decode("ascii")}
 
 
-def from_json(document: object) -> History:
+def _needs_version_2(history: Contents) -> bool:
+    return bool(history.crash_log or history.instance._added_in_version_2()) or any(
+        p.kind not in _VERSION_1_STATES or _details(p) or any(map(_origin, p.failures))
+        for p in history.positions
+    )
+
+
+def _position_json(index: int, p: Position) -> Json:
+    return {
+        "position": index,
+        "kind": p.kind,
+        "name": p.name,
+        "state": p.state,
+        "reached_at": p.reached_at,
+        "ended_at": p.ended_at,
+        "wake_at": p.wake_at,
+        "attempts": p.attempts,
+        "attempted_at": p.attempted_at,
+        "result": {"json": p.value} if isinstance(p.result, str) else bytes_json(p.result),
+        "error": p.error,
+        "failures": [_failure_json(failure) for failure in p.failures],
+        **_details(p),
+    }
+
+
+def _failure_json(f: Failure) -> Json:
+    times = {"started_at": f.started_at, "ended_at": f.ended_at}
+    return {"attempt": f.attempt, **times, "error": f.error, **_origin(f)}
+
+
+def _event_json(event: Event) -> Json:
+    return {
+        "name": event.name,
+        "payload": bytes_json(event.payload),
+        "received_at": event.received_at,
+        "taken_by": event.taken_by,
+        **_in_use(outcome=event.outcome),
+    }
+
+
+def _details(p: Position) -> Json:
+    c = p.child
+    return _in_use(
+        error_type=p.error_type,
+        undoable=p.undoable or None,
+        undoes=p.undoes,
+        source=p.source,
+        child=c and {"class": c.class_name, "id": c.id, "event": c.event, "detached": c.detached},
+    )
+
+
+def _origin(f: Failure | Crash) -> Json:
+    return _in_use(error_type=f.error_type, place=f.place, traceback=f.traceback)
+
+
+def _in_use(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class _Fields(Fields):
+    def error(self, problem: str) -> Exception:
+        return HistoryError(problem.replace('"', "", 2))  # The field's path comes first.
+
+    def origin(self) -> tuple[str | None, str | None, str | None]:
+        return self.text("error_type", None), self.text("place", None), self.text("traceback", None)
+
+
+def from_json(document: object, make: type[C]) -> C:
+    """Unknown fields are ignored."""
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise HistoryError(f'it is not an exported history: "format" is not "{_FORMAT}"')
-    top = _Fields(document, "")
-    version = top.number("version")
+    top = _Fields(document, "a history")
+    version: int = top.number("version")
     if version > _VERSION:
         raise HistoryError(
             f"it has version {version}, and this release of wkflow reads up to version "
             f"{_VERSION}: upgrade wkflow"
         )
-    listed = top.objects("positions")
-    positions = tuple(_position(p, i, i == len(listed) - 1) for i, p in enumerate(listed))
+    listed = top.each_nested("positions")
+    positions = tuple(_position(fields, index) for index, fields in enumerate(listed))
+    for fields, position, following in zip(listed, positions, positions[1:], strict=False):
+        if position.is_pending and position.kind != "item" and following.kind != "undo":
+            raise fields.wrong("state", "a final state, because other positions follow")
+    instance = _instance(top, len(positions))
+    events = tuple(
+        Event(
+            e.text("name"), e.data("payload"), e.number("received_at"), e.number("taken_by", None)
+        )
+        for e in top.each_nested("events")
+    )
+    crashes = tuple(
+        Crash(c.number("at"), c.text("error"), *c.origin())
+        for c in top.each_nested("crash_log", [])
+    )
+    output = top.data("output") if instance.state == "completed" else None
+    error: str | None = top.text("error") if instance.state == "failed" else None
+    return make(instance, top.data("input"), output, error, positions, events, crashes)
+
+
+def _instance(top: _Fields, positions: int) -> Instance:
     instance = Instance(
         class_name=top.text("class"),
         id=top.text("id"),
         run_id=top.text("run_id"),
-        state=top.one_of("state", STATES),
+        state=top.choice("state", STATES),
         created_at=top.number("created_at"),
         updated_at=top.number("updated_at"),
-        wake_at=top.optional_number("wake_at"),
-        waiting_for=top.optional_text("waiting_for"),
-        positions=len(positions),
+        wake_at=top.number("wake_at", None),
+        waiting_for=top.text("waiting_for", None),
+        positions=positions,
         crashes=top.number("crashes"),
-        last_crash=top.optional_text("last_crash"),
-        forked_from=top.optional_text("forked_from"),
-        forked_at=top.optional_number("forked_at"),
+        last_crash=top.text("last_crash", None),
+        forked_from=top.text("forked_from", None),
+        forked_at=top.number("forked_at", None),
+        retry_at=top.number("retry_at", None),
+        undoing=top.flag("undoing", False),
+        waiting_for_children=top.flag("waiting_for_children", False),
+        parent=top.text("parent", None),
+        restarts=top.number("restarts", 0),
     )
     try:
         check_address(instance.class_name, instance.id)
     except CallError as error:
         raise HistoryError(error.detail) from None
-    events = tuple(
-        Event(
-            e.text("name"),
-            e.data("payload"),
-            e.number("received_at"),
-            e.optional_number("taken_by"),
-        )
-        for e in top.objects("events")
-    )
-    output = top.data("output") if instance.state == "completed" else None
-    error_text = top.text("error") if instance.state == "failed" else None
-    return History(instance, top.data("input"), output, error_text, positions, events)
+    return instance
 
 
-def _position(fields: _Fields, index: int, is_last: bool) -> Position:
+def _position(fields: _Fields, index: int) -> Position:
     if fields.number("position") != index:
         raise fields.wrong("position", str(index))
-    kind = fields.one_of("kind", _STATES)
-    state = fields.one_of("state", _STATES[kind])
-    result: Result | None = None
-    if state == "done" and kind != "sleep":
-        result = fields.result("result") if kind == "step" else fields.data("result")
-    position = Position(
-        kind=kind,
+    kind: str = fields.choice("kind", _STATES)
+    state: str = fields.choice("state", _STATES[kind])
+    has_result = state == "done" and kind not in _WITH_NO_RESULT
+    return Position(
+        kind=cast("Kind", kind),
         name=fields.text("name"),
-        state=state,
+        state=cast("PositionState", state),
         reached_at=fields.number("reached_at"),
-        ended_at=fields.optional_number("ended_at"),
-        wake_at=fields.optional_number("wake_at"),
+        ended_at=fields.number("ended_at", None),
+        wake_at=fields.number("wake_at", None),
         attempts=fields.number("attempts"),
-        attempted_at=fields.optional_number("attempted_at"),
-        result=result,
-        error=(fields.text if state in ("failed", "fatal") else fields.optional_text)("error"),
-        failures=tuple(
-            Failure(
-                f.number("attempt"),
-                f.number("started_at"),
-                f.optional_number("ended_at"),
-                f.text("error"),
-            )
-            for f in fields.objects("failures")
-        ),
+        attempted_at=fields.number("attempted_at", None),
+        result=_result(fields, is_payload=_STATES[kind] is _AWAITED) if has_result else None,
+        error=fields.text("error") if state in ("failed", "fatal") else fields.text("error", None),
+        failures=tuple(_failure(failure) for failure in fields.each_nested("failures")),
+        error_type=fields.text("error_type", None),
+        undoable=fields.flag("undoable", False),
+        undoes=fields.number("undoes", None),
+        source=fields.text("source", None),
+        child=_child(fields.nested("child")) if kind == "child" else None,
     )
-    if position.is_pending and not is_last:
-        raise fields.wrong("state", "a final state, because other positions follow")
-    return position
 
 
-class _Fields:
-    """One JSON object. A wrong field is reported by its path; unknown fields are ignored."""
+def _failure(f: _Fields) -> Failure:
+    times: tuple[int, int | None] = (f.number("started_at"), f.number("ended_at", None))
+    return Failure(f.number("attempt"), *times, f.text("error"), *f.origin())
 
-    def __init__(self, fields: dict[str, Any], path: str) -> None:
-        self._fields = fields
-        self._path = path
 
-    def wrong(self, name: str, expected: str) -> HistoryError:
-        problem = f"must be {expected}" if name in self._fields else "is missing"
-        return HistoryError(f"{self._path}{name} {problem}")
+def _child(c: _Fields) -> ChildLink:
+    return ChildLink(c.text("class"), c.text("id"), c.text("event"), c.flag("detached", False))
 
-    def number(self, name: str) -> int:
-        value: Any = self._fields.get(name)
-        # Tools that hold numbers as doubles, such as jq, round 2^63-1 up a little.
-        if type(value) in (int, float) and 0 <= value <= 2**63 + 1024 and value == int(value):
-            return min(int(value), END_OF_TIME)
-        raise self.wrong(name, "a whole number from 0 to 2^63-1")
 
-    def optional_number(self, name: str) -> int | None:
-        return None if self._fields.get(name) is None else self.number(name)
-
-    def text(self, name: str) -> str:
-        value = self._fields.get(name)
-        if not isinstance(value, str):
-            raise self.wrong(name, "a string")
-        return value
-
-    def optional_text(self, name: str) -> str | None:
-        return None if self._fields.get(name) is None else self.text(name)
-
-    def one_of(self, name: str, choices: Collection[T]) -> T:
-        for choice in choices:
-            if self._fields.get(name) == choice:
-                return choice
-        raise self.wrong(name, f"one of {', '.join(map(str, choices))}")
-
-    def data(self, name: str) -> bytes:
-        try:
-            match self._fields.get(name):
-                case {"text": str(text)}:
-                    return text.encode("utf-8")
-                case {"base64": str(encoded)}:
-                    return base64.b64decode(encoded, validate=True)
-        except ValueError:
-            pass
-        raise self.wrong(name, 'an object with valid "text" or "base64"')
-
-    def result(self, name: str) -> Result:
-        match self._fields.get(name):
-            case {"json": value}:
-                try:
-                    return encode_result(value)
-                except ValueError as error:
-                    raise self.wrong(name, f"a step's result, but {error}") from None
-        return self.data(name)
-
-    def objects(self, name: str) -> list[_Fields]:
-        items = self._fields.get(name)
-        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-            raise self.wrong(name, "a list of objects")
-        return [_Fields(item, f"{self._path}{name}[{i}].") for i, item in enumerate(items)]
+def _result(fields: _Fields, is_payload: bool) -> Result:
+    match fields.peek("result"):
+        case {"json": value} if not is_payload:
+            try:
+                return encode_result(value)
+            except ValueError as error:
+                raise fields.wrong("result", f"a step's result, but {error}") from None
+    return fields.data("result")

@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from wkflow._core.text import format_time
-from wkflow_runner._clock import END_OF_TIME
-from wkflow_runner._engine.records import Position, Standing
+from wkflow_runner._engine.records import Crash, Failure, Position
 from wkflow_runner._engine.values import quoted
-from wkflow_runner._history.records import History, Instance
-from wkflow_runner._log import shown
+from wkflow_runner._history.records import Contents, Instance
+from wkflow_runner._log import describe_names, describe_state, shown, until
+
+_INDENT = " " * 8
 
 
-def describe(history: History) -> str:
+def describe(history: Contents) -> str:
     return "\n".join(_lines(history))
 
 
-def describe_state(standing: Standing | Instance) -> str:
-    if standing.state != "waiting":
-        return standing.state
-    if standing.waiting_for is None:
-        return f"waiting {_until(standing.wake_at)}"
-    return f"waiting for {shown(quoted(standing.waiting_for))} {_until(standing.wake_at)}"
+def describe_progress(instance: Instance) -> str:
+    """The state, with what the status does not tell."""
+    notes = ["undoing"] if instance.undoing else []
+    if instance.retry_at is not None:
+        notes.append(f"retrying at {format_time(instance.retry_at)}")
+    return ", ".join([describe_state(instance), *notes])
 
 
-def _lines(history: History) -> Iterator[str]:
+def _lines(history: Contents) -> Iterator[str]:
     instance = history.instance
-    yield f"{shown(instance.address)}: {describe_state(instance)}"
+    yield f"{shown(instance.address)}: {describe_progress(instance)}"
     yield f"  run      {shown(instance.run_id)}"
     yield f"  started  {format_time(instance.created_at)}"
+    if instance.restarts:
+        yield f"  restarts {instance.restarts}"
+    if instance.parent is not None:
+        yield f"  child of {shown(instance.parent)}"
     if instance.forked_from is not None:
         yield f"  fork of  {shown(instance.forked_from)} at position {instance.forked_at}"
     yield f"  input    {_data(history.input)}"
@@ -39,37 +44,92 @@ def _lines(history: History) -> Iterator[str]:
         yield f"  error    {shown(history.error)}"
     if instance.last_crash is not None:
         yield f"  crashes  {instance.crashes} in a row, last {shown(instance.last_crash)}"
-    if history.positions:
-        yield "  positions"
-    for index, position in enumerate(history.positions):
-        name = f"{position.kind} {shown(quoted(position.name))}"
-        yield f"  {index:>4}  {format_time(position.reached_at)}  {name}: {_progress(position)}"
-        for failure in position.failures:
-            when = format_time(failure.started_at)
-            yield f"        {when}    attempt {failure.attempt}: {shown(failure.error)}"
+    links = (position.child for position in history.positions if position.child)
+    children = {c.event: shown(f"{c.class_name}/{c.id}") for c in links}
+    yield from _positions(history.positions, children)
+    if history.crash_log:
+        yield "  runs that raised outside any step"
+    for crash in history.crash_log:
+        yield f"{_INDENT}{format_time(crash.at)}  {_exception(crash)}"
+        if crash is history.crash_log[-1]:
+            yield from _traceback(crash)
     if history.events:
         yield "  events"
     for event in history.events:
         taken = "not taken" if event.taken_by is None else f"taken by position {event.taken_by}"
-        name = shown(quoted(event.name))
-        yield f"        {format_time(event.received_at)}  {name}: {_data(event.payload)}, {taken}"
+        what = f"{shown(quoted(event.name))}: {_data(event.payload)}"
+        if event.name in children:
+            what = f"outcome of {children[event.name]}: {_outcome(event.payload)}"
+        yield f"{_INDENT}{format_time(event.received_at)}  {what}, {taken}"
 
 
-def _progress(position: Position) -> str:
+def _positions(positions: tuple[Position, ...], children: Mapping[str, str]) -> Iterator[str]:
+    if positions:
+        yield "  positions"
+    first_item = 0
+    for index, position in enumerate(positions):
+        title, progress = _title(position, index - first_item), _progress(position, children)
+        if position.kind == "map":
+            first_item = index + 1
+            items = positions[first_item : first_item + position.value]
+            done = sum(item.kind == "item" and item.state == "done" for item in items)
+            progress = f"{done} of {position.value} done"
+        yield f"  {index:>4}  {format_time(position.reached_at)}  {title}: {progress}"
+        for failure in position.failures:
+            when = format_time(failure.started_at)
+            yield f"{_INDENT}{when}    attempt {failure.attempt}: {_exception(failure)}"
+        if position.failures and position.state != "done":
+            yield from _traceback(position.failures[-1])
+
+
+def _title(position: Position, item: int) -> str:
+    name = shown(quoted(position.name))
+    if position.child:
+        detached = " (detached)" if position.child.detached else ""
+        return f"child {shown(f'{position.name}/{position.child.id}')}{detached}"
+    titles = {
+        "item": f"  item {item} of {name}",
+        "undo": f"undo of {name} at position {position.undoes}",
+        "any": f"first of {describe_names(position.name)}",
+        "join": f"wait for {shown(position.name)}",
+        "cancel": f"cancel {shown(position.name)}",
+        "value": shown(position.name),
+    }
+    return titles.get(position.kind, f"{position.kind} {name}")
+
+
+def _progress(position: Position, children: Mapping[str, str]) -> str:
     if position.state == "waiting":
-        return f"waiting {_until(position.wake_at)}"
+        if position.attempts:
+            return f"next try at {format_time(position.wake_at or 0)}"
+        return f"waiting {until(position.wake_at or 0)}"
     if position.state == "running":
         return f"attempt {position.attempts} has not ended"
-    if isinstance(position.result, str):
-        text = json.dumps(position.value, ensure_ascii=False, separators=(",", ":"))
-        return f"done, {shown(text)}"
-    if position.result is not None:
+    if position.source is not None and position.source in children:
+        return f"{children[position.source]} {_outcome(position.value)}"
+    if position.source is not None:
+        return f"got {shown(quoted(position.source))}, {_data(position.value)}"
+    if position.result is None or position.kind in ("child", "undo"):
+        return f"{position.state} at {format_time(position.ended_at or 0)}"
+    if isinstance(position.result, bytes):
         return f"done, {_data(position.result)}"
-    return f"{position.state} at {format_time(position.ended_at or 0)}"
+    return f"done, {shown(json.dumps(position.value, ensure_ascii=False, separators=(',', ':')))}"
 
 
-def _until(moment: int | None) -> str:
-    return "with no time limit" if moment == END_OF_TIME else f"until {format_time(moment or 0)}"
+def _exception(failure: Failure | Crash) -> str:
+    kind = "" if failure.error_type in (None, failure.error) else f"{failure.error_type}: "
+    place = f" ({shown(failure.place)})" if failure.place else ""
+    return shown(kind + failure.error) + place
+
+
+def _traceback(failure: Failure | Crash) -> Iterator[str]:
+    if failure.traceback and failure.place:
+        yield from (f"{_INDENT}  | {shown(line)}" for line in failure.traceback.split("\n"))
+
+
+def _outcome(payload: bytes) -> str:
+    state, _, rest = payload.partition(b"\n")
+    return f"{shown(state)}, {_data(rest)}" if rest else shown(state)
 
 
 def _data(data: bytes) -> str:

@@ -12,15 +12,15 @@ from starlette.types import Receive, Scope, Send
 
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.call import CallError, Request
+from wkflow._core.clock import export_deadline, monotonic
 from wkflow._core.gateway import Reply, check_token, parse_call, refusal, reply_for
+from wkflow._core.wire import operation_of
+from wkflow_runner._host.host import CALL_TIMEOUT_S
 from wkflow_runner._http.asgi import read_body, send_reply
 from wkflow_runner._http.connection import Line
 from wkflow_runner._http.delivery import deliver
-from wkflow_runner._http.request_log import OPERATIONS, Seen
+from wkflow_runner._http.request_log import Seen
 from wkflow_runner._http.site import Site
-
-CALL_TIMEOUT_S = 30.0
-"""As long as a real host gives an event (K4). It ends a call stuck behind its own run (R18)."""
 
 _FROM_OUTSIDE = re.compile(r"/actor/[^/?]+/[^/?]+([/?].*)?")
 _CALL_IN_A_CALL = re.compile(r"/call/([^?]*/)?call/[^/?]+/[^/?]+/wasmkeep-workflow/v1/.*")
@@ -71,7 +71,8 @@ class Exchange:
     async def _make(self, call: Request | Reply, body: bytes) -> Reply:
         if isinstance(call, Reply):
             return call
-        request = dataclasses.replace(call, body=body, deadline=time.monotonic() + CALL_TIMEOUT_S)
+        deadline = export_deadline(monotonic() + CALL_TIMEOUT_S)
+        request = dataclasses.replace(call, body=body, deadline=deadline)
         self.line.connection.working = True
         try:
             return reply_for(await self.site.runner.acall(request))
@@ -84,7 +85,7 @@ class Exchange:
         address = operation = None
         if isinstance(call, Request):
             address = self.line.connection.address = call.address
-            operation = OPERATIONS.get((call.method, call.path.partition("?")[0]))
+            operation = operation_of(call.method, call.path)
         headers = [self._shown(name, value) for name, value in self.scope["headers"]]
         seen = Seen(
             number=next(self.site.log.numbers),

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import inspect
 import json
 import logging
-import threading
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from starlette.datastructures import QueryParams
@@ -18,13 +16,12 @@ from starlette.types import Receive, Scope
 
 from wkflow._core.fields import Fields
 from wkflow._core.gateway import Reply
-from wkflow_runner import DatabaseError, ForkRefused, UnknownInstance
+from wkflow_runner._errors import DatabaseError, ForkRefused, UnknownInstance
+from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._http.asgi import read_body
 from wkflow_runner._http.connection import Line
 from wkflow_runner._http.routes import ROUTES, NotFound
 from wkflow_runner._http.site import Site
-
-T = TypeVar("T")
 
 PREFIX = "/control/v1"
 MAX_BODY_BYTES = 64 * 2**20
@@ -67,7 +64,7 @@ async def serve(
     try:
         if inspect.iscoroutinefunction(route):
             return _json(200, await run())
-        return await _in_thread(lambda: _json(200, run()))
+        return await asyncio.wrap_future(on_a_thread(lambda: _json(200, run())))
     except Exception as error:
         return _explain(error)
     finally:
@@ -109,18 +106,3 @@ def _error(status: int, message: str) -> Reply:
 
 def _json(status: int, value: object) -> Reply:
     return Reply(status, _HEADERS, json.dumps(value).encode() + b"\n")
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """Not a pool's thread: work stuck behind a step must hold up neither other work nor exit."""
-    future: concurrent.futures.Future[T] = concurrent.futures.Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="wkflow-control", daemon=True).start()
-    return await asyncio.wrap_future(future)

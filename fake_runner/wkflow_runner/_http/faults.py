@@ -5,16 +5,17 @@ from __future__ import annotations
 import dataclasses
 import re
 import threading
-import time
 from collections.abc import Iterable
 from typing import Any, cast, get_args
 
 import attrs
 
 from wkflow._core.call import CallError, CallErrorKind
+from wkflow._core.clock import monotonic
 from wkflow._core.fields import Fields
 from wkflow._core.gateway import Reply, reply_for
-from wkflow_runner._http.request_log import OPERATIONS, Seen
+from wkflow._core.wire import OPERATIONS
+from wkflow_runner._http.request_log import Seen
 
 MAX_FAULTS = 10_000
 
@@ -72,7 +73,7 @@ class Fault:
         ):
             return False
         if self.for_ms is not None:
-            now = time.monotonic()
+            now = monotonic()
             self.ends_at = self.ends_at or now + self.for_ms / 1000
             if now >= self.ends_at:
                 return False

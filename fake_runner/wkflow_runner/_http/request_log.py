@@ -9,20 +9,12 @@ from typing import Any
 
 import attrs
 
-from wkflow._core import wire
 from wkflow._core.gateway import Reply
 from wkflow_runner._history.export import bytes_json
 
 MAX_REQUESTS = 1000
 MAX_BYTES = 64 * 2**20
 """Room for one call of the largest size, both ways, among others."""
-
-OPERATIONS = {
-    wire.START: "start",
-    wire.STATUS: "status",
-    wire.EVENT: "event",
-    wire.CANCEL: "cancel",
-}
 
 
 @attrs.define

@@ -13,8 +13,11 @@ import attrs
 
 from wkflow import STATES
 from wkflow._core.fields import Fields, decode_bytes
-from wkflow_runner import History, Mock, Runner, check_replay
+from wkflow_runner._history.history import History
 from wkflow_runner._http.site import Site
+from wkflow_runner._testing.mocks import Mock
+from wkflow_runner._testing.replay import check_replay
+from wkflow_runner._testing.runner import LocalRunner
 from wkflow_runner.orders import Ledger, Orders
 
 Json = dict[str, Any]
@@ -53,10 +56,11 @@ def instances(site: Site, fields: Fields) -> Json:
     state = fields.choice("state", STATES, None)
     after = fields.text("after", None)
     limit = fields.text("limit", "100")
+    search = fields.text("search", "")
     fields.finish()
     if not limit.isdecimal():
         raise ValueError('"limit" must be a whole number')
-    page = site.runner.instances(class_name, state, after=after, limit=int(limit))
+    page = site.runner.instances(class_name, state, after=after, limit=int(limit), search=search)
     return {"instances": [one.to_json() for one in page.instances], "next": page.next}
 
 
@@ -86,7 +90,7 @@ def replay(site: Site, fields: Fields) -> Json:
     fields.finish()
     if class_name not in site.runner.classes:
         raise NotFound(f"the class {class_name!r} is not served")
-    verdict = check_replay(site.runner._runs.workflows[class_name], recorded)
+    verdict = check_replay(site.runner._workflows[class_name], recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
 
@@ -235,10 +239,10 @@ def _mock(mock: Mock) -> Json:
     return {"description": mock.description, "matched": mock.matched}
 
 
-def _ledger(runner: Runner, fields: Fields) -> Ledger:
+def _ledger(runner: LocalRunner, fields: Fields) -> Ledger:
     wanted = fields.text("class", None)
     runner._settle()
-    for class_name, workflow in runner._runs.workflows.items():
+    for class_name, workflow in runner._workflows.items():
         if isinstance(workflow, Orders) and wanted in (None, class_name):
             return workflow.ledger
     raise NotFound("there is no ledger: the orders example is not served")

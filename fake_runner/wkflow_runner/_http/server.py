@@ -8,27 +8,25 @@ import ssl
 import sys
 import threading
 from collections.abc import Coroutine, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from wkflow_runner._http import app
 from wkflow_runner._http.listener import Listener, bind
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner._http.settings import Settings
 from wkflow_runner._http.site import Site
+from wkflow_runner._testing.runner import LocalRunner
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
 else:
     from uvloop import new_event_loop
 
-if TYPE_CHECKING:
-    from wkflow_runner import Runner
-
 T = TypeVar("T")
 
 
 def serve(
-    runner: Runner,
+    runner: LocalRunner,
     *,
     host: str = "127.0.0.1",
     port: int = 0,
@@ -46,7 +44,7 @@ class Server:
     Its methods mirror the network routes of the control API, and are safe from any thread.
     """
 
-    def __init__(self, runner: Runner, settings: Settings) -> None:
+    def __init__(self, runner: LocalRunner, settings: Settings) -> None:
         bound = bind(settings.host, settings.port)
         self.port: int = bound.getsockname()[1]
         self.url = settings.url(self.port)

@@ -7,9 +7,9 @@ import ssl
 
 import attrs
 
+from wkflow._core.token import checked_token
 from wkflow_runner._http.guards import is_loopback
 
-_VISIBLE_ASCII = re.compile(r"[!-~]*")
 _BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 
 
@@ -18,8 +18,7 @@ def _host(host: str) -> str:
 
 
 def _token(token: str | None) -> str | None:
-    """As clients read one (H1): without the space around it, and an empty one is none."""
-    return (token or "").strip(" \t\n\v\f\r") or None
+    return checked_token("token", token or "") or None
 
 
 def _base_path(path: str) -> str:
@@ -39,8 +38,6 @@ class Settings:
             raise ValueError(
                 f"{self.host!r} is not a loopback address, so serving on it needs a token (--token)"
             )
-        if not _VISIBLE_ASCII.fullmatch(self.token or ""):
-            raise ValueError("the token must be visible ASCII, with no spaces")
         if not 0 <= self.port <= 65535:
             raise ValueError("the port must be from 0 to 65535")
         if not _BASE_PATH.fullmatch(self.base_path):

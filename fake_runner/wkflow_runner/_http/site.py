@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import attrs
 
 from wkflow_runner._http.faults import Script
 from wkflow_runner._http.listener import Listener
 from wkflow_runner._http.request_log import RequestLog
 from wkflow_runner._http.settings import Settings
-
-if TYPE_CHECKING:
-    from wkflow_runner import Runner
+from wkflow_runner._testing.runner import LocalRunner
 
 
 @attrs.define
 class Site:
-    runner: Runner
+    runner: LocalRunner
     settings: Settings
     script: Script = attrs.Factory(Script)
     log: RequestLog = attrs.Factory(RequestLog)

@@ -1,1 +1,1 @@
-"""Instances in SQLite, in memory or in a file."""
+"""Where the fake runner keeps instances: in memory, or in an SQLite file."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from typing import NamedTuple
 
 import attrs
 
-from wkflow_runner._engine.records import Position, Standing
+from wkflow._core.address import Address
+from wkflow_runner._engine.records import Position
+from wkflow_runner._instance.records import Row
 
 _MAX_RECORDS = 1_024
 _MAX_BYTES = 40 * 2**20
@@ -16,48 +17,37 @@ _POSITION_BYTES = 500
 """What Python spends on a position, beside its text."""
 
 
-class Row(NamedTuple):
-    """An instance without its history."""
-
-    address: str
-    key: int
-    run_id: str
-    positions: int
-    standing: Standing
-
-
 @attrs.define
 class Loaded:
     row: Row
     input: bytes
     positions: list[Position]
+    """In the cache, perhaps only the first ones."""
     size: int
 
 
-def loaded(row: Row, input: bytes, positions: list[Position]) -> Loaded:
-    return Loaded(row, input, positions, len(input) + sum(map(size_of, positions)))
-
-
 def size_of(position: Position) -> int:
-    size = _POSITION_BYTES + len(position.name) + len(position.result or "")
-    for failure in position.failures:
-        size += _POSITION_BYTES + len(failure.error)
-    return size
+    texts = len(position.name) + len(position.result or "") + len(position.error or "")
+    return _POSITION_BYTES + texts
 
 
 class Cache:
-    """A record is taken out to be changed, so a change that breaks leaves none stale."""
+    """A record is taken out to be changed, so a change that breaks leaves none stale.
+
+    The latest record stays whole, however large: its run has just held it in memory. Of the others
+    only as much goes as must, so a little more data costs only a little more reading.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._records: OrderedDict[str, Loaded] = OrderedDict()
+        self._records: OrderedDict[Address, Loaded] = OrderedDict()
         self._size = 0
 
-    def row(self, address: str) -> Row | None:
+    def row(self, address: Address) -> Row | None:
         record = self._records.get(address)
         return None if record is None else record.row
 
-    def take(self, address: str) -> Loaded | None:
+    def take(self, address: Address) -> Loaded | None:
         with self._lock:
             record = self._records.pop(address, None)
             if record is not None:
@@ -65,10 +55,15 @@ class Cache:
             return record
 
     def put(self, record: Loaded) -> None:
-        if record.size > _MAX_BYTES:
-            return
         with self._lock:
-            self._records[record.row.address] = record
+            records = self._records
+            records[record.row.address] = record
             self._size += record.size
-            while len(self._records) > _MAX_RECORDS or self._size > _MAX_BYTES:
-                self._size -= self._records.popitem(last=False)[1].size
+            while len(records) > _MAX_RECORDS or (self._size > _MAX_BYTES and len(records) > 1):
+                oldest = next(iter(records.values()))
+                if oldest.positions and len(records) <= _MAX_RECORDS:
+                    freed = size_of(oldest.positions.pop())
+                    oldest.size -= freed
+                else:
+                    freed = records.popitem(last=False)[1].size
+                self._size -= freed

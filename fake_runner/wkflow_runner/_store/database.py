@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeAlias
 
 from wkflow_runner._errors import DatabaseError
@@ -33,17 +33,16 @@ class Database:
         self,
         reader: sqlite3.Connection,
         writer: sqlite3.Connection,
-        lock: sqlite3.Connection | None = None,
+        locks: ExitStack | None = None,
     ) -> None:
-        self.is_durable = reader is not writer
         self._reader = reader
         self._writer = writer
-        self._lock = lock
+        self._locks = locks
         # Making a cursor for each statement would add a tenth to its time.
         self._read_cursor = reader.cursor()
         self._write_cursor = writer.cursor()
         self._reading = threading.RLock()
-        self._writing = threading.RLock() if self.is_durable else self._reading
+        self._writing = threading.RLock()
         self._waiting: deque[_Commit] = deque()
         self._leader: _Commit | None = None
         self._leader_left = threading.Condition(threading.Lock())
@@ -74,12 +73,7 @@ class Database:
         from the next synced commit on.
         """
         mine = _Commit(writes, sync)
-        if self.is_durable:
-            self._lead_or_follow(mine)
-        else:
-            with self._writing:
-                self._waiting.append(mine)
-                self._write_waiting()
+        self._lead_or_follow(mine)
         if mine.error is not None:
             raise DatabaseError(f"the database could not be written: {mine.error}") from mine.error
 
@@ -87,8 +81,8 @@ class Database:
         with self._writing, self._reading:
             self._reader.close()
             self._writer.close()
-            if self._lock is not None:
-                self._lock.close()
+            if self._locks is not None:
+                self._locks.close()
 
     def _lead_or_follow(self, mine: _Commit) -> None:
         """One caller writes for all who wait. They leave with it, not behind the next sync."""
@@ -142,7 +136,7 @@ class Database:
 
     def _write(self, writes: list[Write], sync: bool) -> None:
         execute = self._write_cursor.execute
-        if self.is_durable and sync != self._syncs:
+        if sync != self._syncs:
             execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
             self._syncs = sync
         if len(writes) == 1:

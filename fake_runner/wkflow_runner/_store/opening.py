@@ -1,7 +1,7 @@
 """Opening a database. A file is looked at, and refused if need be, before anything writes to it.
 
-Only SQLite ever opens these files: closing any other descriptor of one would drop the locks that
-the whole process holds on it.
+Only SQLite and `lock` ever open these files: closing any other descriptor of one would drop the
+locks that the whole process holds on it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,14 @@ from typing import Any
 from wkflow._core.text import printable
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._store.database import Database
-from wkflow_runner._store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA, TABLES
+from wkflow_runner._store.lock import InUse, claim
+from wkflow_runner._store.schema import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    FROM_FORMAT_1,
+    SCHEMA,
+    TABLES,
+)
 
 _BUSY_TIMEOUT_S = 0.5
 _READER_CACHE_KIB = 24 * 1_024
@@ -29,22 +36,15 @@ class _Refusal(Exception):
     pass
 
 
-def open_memory() -> Database:
-    connection = _connect(":memory:")
-    # A commit copies each page that it changes, and with no disk nothing favours large ones.
-    connection.execute("PRAGMA page_size = 1024")
-    connection.executescript(SCHEMA)
-    return Database(connection, connection)
-
-
 def open_file(name: str | os.PathLike[str]) -> Database:
-    """Open or create the file for the one runner that may write to it."""
-    with _refusing(name) as path, ExitStack() as opened:
+    """Open or create the file for the one runner that may write to it, and migrate an older one."""
+    with _refusing(name) as path, ExitStack() as locks, ExitStack() as opened:
         if not path.parent.is_dir():
             raise _Refusal("its folder does not exist")
         if _is_ours(path) and not Path(f"{path}-lock").exists():
             _check(path)  # So that a refusal leaves no lock file behind.
-        lock = opened.enter_context(closing(_lock(path)))
+        _check_writable(path)
+        locks.enter_context(closing(_lock_beside(path)))
         is_new = not (_is_ours(path) and _check(path))
         writer = opened.enter_context(closing(_connect(path.as_uri())))
         if is_new:
@@ -53,10 +53,14 @@ def open_file(name: str | os.PathLike[str]) -> Database:
             raise _Refusal("its file system cannot hold a write-ahead log")
         writer.execute("PRAGMA synchronous = FULL")
         writer.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
+        version = _value(writer, "PRAGMA user_version")
+        locks.enter_context(claim(path))
+        if version == 1:
+            writer.executescript(FROM_FORMAT_1)
         reader = _connect(path.as_uri())
         reader.execute(f"PRAGMA cache_size = -{_READER_CACHE_KIB}")
         opened.pop_all()
-        return Database(reader, writer, lock)
+        return Database(reader, writer, locks.pop_all())
 
 
 def open_to_read(name: str | os.PathLike[str]) -> Database:
@@ -74,7 +78,7 @@ def open_to_read(name: str | os.PathLike[str]) -> Database:
 def _refusing(name: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield Path(os.path.realpath(name))
-    except (_Refusal, sqlite3.Error, OSError) as error:
+    except (_Refusal, InUse, sqlite3.Error, OSError) as error:
         # SQLite's corruption errors are of exactly this class.
         reason = f"it is damaged ({error})" if type(error) is sqlite3.DatabaseError else error
         message = f"cannot use {os.fspath(name)} as a database: {reason}"
@@ -85,7 +89,12 @@ def _is_ours(path: Path) -> bool:
     """False if there is nothing there yet. Someone else's file is refused with no trace left."""
     if path.exists() and not path.is_file():
         raise _Refusal("it is not a file")
-    if not path.exists() or path.stat().st_size == 0:
+    if not path.exists():
+        return False
+    if path.stat().st_size == 0:
+        log = Path(f"{path}-wal")
+        if log.exists() and log.stat().st_size:  # SQLite would delete it.
+            raise _Refusal(f"it is damaged (it is empty, but {log.name} beside it is not)")
         return False
     with closing(_connect(f"{path.as_uri()}?immutable=1")) as header:
         # In the middle of a checkpoint the file is shorter than its header says; this allows that.
@@ -112,7 +121,7 @@ def _check(path: Path) -> bool:
             )
         if not _value(connection, "SELECT count(*) FROM sqlite_master") and version == 0:
             return False
-        for table in TABLES:
+        for table in TABLES[max(version, 1)]:
             for end in ("ASC", "DESC"):
                 try:
                     connection.execute(f"SELECT rowid FROM {table} ORDER BY 1 {end} LIMIT 1")
@@ -125,8 +134,15 @@ def _check(path: Path) -> bool:
     return True
 
 
-def _lock(path: Path) -> sqlite3.Connection:
-    """Keep other runners out, but not readers, until the connection or the process ends.
+def _check_writable(path: Path) -> None:
+    """SQLite would open it all the same, and fail at the first write."""
+    for needed in (path, Path(f"{path}-wal"), Path(f"{path}-shm"), path.parent):
+        if needed.exists() and not os.access(needed, os.W_OK):
+            raise _Refusal(f"{'it' if needed == path else needed} is read-only")
+
+
+def _lock_beside(path: Path) -> sqlite3.Connection:
+    """Keep other runners out, also before the file exists, and those of the first release.
 
     The lock is SQLite's own, on an empty file beside the database. Unlike ``flock`` it works on
     every system, and a child that a step forks does not inherit it.
@@ -138,7 +154,7 @@ def _lock(path: Path) -> sqlite3.Connection:
     except sqlite3.Error as error:
         lock.close()
         if "locked" in str(error):
-            raise _Refusal("another runner is using it") from None
+            raise InUse from None
         raise
     return lock
 

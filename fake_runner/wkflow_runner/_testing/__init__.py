@@ -1,1 +1,1 @@
-"""Mocks, stubs, strict mode, replay checks and the fixture."""
+"""The test kit: the runner on this machine, mocks, stubs, strict mode and replay checks."""

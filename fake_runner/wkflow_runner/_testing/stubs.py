@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wkflow._core.fields import Fields, decode_bytes
-from wkflow_runner._engine.recorder import Fail
+from wkflow_runner._engine.errors import Fail
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.values import checked_name, encode_output, quoted
 

@@ -61,6 +61,10 @@ class Fields:
         """Those of the fields that have not been taken."""
         return list(self._left)
 
+    def peek(self, name: str) -> object:
+        """A field's value, without taking it."""
+        return self._left.get(name)
+
     def error(self, problem: str) -> Exception:
         return ValueError(problem)
 

@@ -1,0 +1,119 @@
+"""A class whose actors are the instances of a Python workflow."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from wkflow._core import wire
+from wkflow._core.address import Address
+from wkflow._core.call import Message, Response
+from wkflow._core.clock import monotonic
+from wkflow_runner._engine.errors import leaves
+from wkflow_runner._engine.settings import Config
+from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._host.actors import Alarm
+from wkflow_runner._host.host import Host
+from wkflow_runner._host.threads import on_a_thread, outside_any_loop
+from wkflow_runner._instance.calls import WorkflowClass
+from wkflow_runner._store.contract import RunnerStore
+
+T = TypeVar("T")
+
+_LEAST_PATIENCE_S = 2.0
+"""With a tiny budget a test asks for many runs, not for calls that find work half done."""
+
+
+class PythonClass(WorkflowClass):
+    """An `ActorClass`."""
+
+    def __init__(
+        self,
+        name: str,
+        workflow: Workflow,
+        config: Config,
+        store: RunnerStore,
+        host: Host,
+        env: Mapping[str, str],
+    ) -> None:
+        self.patience_s = max(config.run_budget_ms / 1000, _LEAST_PATIENCE_S)
+        """How long an instance may work on while the manual clock stands still (R15)."""
+        super().__init__(name, workflow, config, store, _InstanceHost(host, env, self.patience_s))
+        self._store = store
+
+    def is_quick(self, message: Message) -> bool:
+        return wire.operation_of(message.method, message.path) == "status"
+
+    def due(self, until: int, limit: int) -> list[Alarm]:
+        return list(map(Alarm._make, self._store.due(self.name, until, limit)))
+
+    def next_due_at(self, after: int, *, deletions: bool) -> int | None:
+        return self._store.next_due_at(self.name, after, deletions=deletions)
+
+
+class _InstanceHost:
+    def __init__(self, host: Host, env: Mapping[str, str], patience_s: float) -> None:
+        self.now = host.now
+        self._host = host
+        self._env = env
+        self._patience_s = patience_s
+
+    def worker(self) -> _Worker:
+        return _Worker(self._host, monotonic() + self._patience_s)
+
+    def call(self, address: Address, message: Message) -> Response:
+        return self._host.call(address, message)
+
+    def env(self, name: str) -> str | None:
+        return self._env.get(name, os.environ.get(name))
+
+
+class _Worker:
+    def __init__(self, host: Host, pause_at: float) -> None:
+        self.now = host.now
+        self._host = host
+        self._pause_at = pause_at
+
+    def should_pause(self, moved: int) -> bool:
+        return self._host.is_stopping or (moved > 0 and monotonic() >= self._pause_at)
+
+    def is_interrupt(self, error: BaseException) -> bool:
+        # Ctrl-C and pytest's own signals arrive on the main thread, and must reach the test.
+        if threading.current_thread() is not threading.main_thread():
+            return False
+        cancelled = getattr(sys.modules.get("asyncio"), "CancelledError", Exception)
+        return not all(isinstance(e, (Exception, SystemExit, cancelled)) for e in leaves(error))
+
+    def call_step(self, function: Callable[[], T]) -> T:
+        with self._host.may_block():
+            return function()
+
+    async def call_beside(self, function: Callable[[], T]) -> T:
+        import asyncio  # Slow to import, and most workflows do not need it.
+
+        # A future cannot carry every exception, such as StopIteration, so it carries a function.
+        give = await asyncio.wrap_future(on_a_thread(partial(_outcome_of, function)))
+        return give()
+
+    def run_async(self, work: Coroutine[Any, Any, T]) -> T:
+        import asyncio
+
+        with self._host.may_block():
+            return outside_any_loop(partial(asyncio.run, work))
+
+
+def _outcome_of(function: Callable[[], T]) -> Callable[[], T]:
+    """Call it now, and give a function that returns or raises what it did."""
+    try:
+        value = function()
+    except BaseException as error:
+
+        def raise_it(error: BaseException = error) -> T:
+            raise error
+
+        return raise_it
+    return lambda: value

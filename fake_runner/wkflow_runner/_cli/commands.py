@@ -1,0 +1,79 @@
+"""The table of commands, and how each one's errors are reported."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from wkflow._core.command import Parser, add_version, run_command
+from wkflow._core.text import printable
+from wkflow_runner._cli import records, replay, serve
+from wkflow_runner._cli.exits import CommandError, Exit
+from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
+
+_COMMANDS = (
+    ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
+    ("list", "list instances", records.add_list_arguments, records.list_instances),
+    (
+        "history",
+        "show or export what instances have recorded",
+        records.add_history_arguments,
+        records.show_history,
+    ),
+    ("replay", "check that new code can take over old records", replay.add_arguments, replay.run),
+    (
+        "fork",
+        "copy the start of a record into a new instance",
+        records.add_fork_arguments,
+        records.fork,
+    ),
+)
+
+_EXIT_CODES = """exit status:
+  0  done
+  1  the answer is no: an unsafe replay, a refused fork, an unknown instance
+  2  the command could not run
+"""
+
+
+def run(argv: Sequence[str] | None) -> int:
+    return run_command(lambda: _run(_parse(argv)))
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = Parser(
+        prog="wkflow-runner",
+        description="Run workflows on this machine, and look into and repair their records.",
+        epilog=_EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add_version(parser)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary, add_arguments, perform in _COMMANDS:
+        command = commands.add_parser(name, help=summary, description=summary.capitalize())
+        add_arguments(command)
+        command.set_defaults(perform=perform)
+
+    # Under a subcommand, argparse takes a list of operands only up to the first option.
+    args, rest = parser.parse_known_args(argv)
+    if rest and (not hasattr(args, "operands") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.operands += rest
+    return args
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        return int(args.perform(args))
+    except (UnknownInstance, ForkRefused) as error:
+        return _report(error, Exit.NO)
+    except (CommandError, DatabaseError, HistoryError) as error:
+        return _report(error, Exit.ERROR)
+
+
+def _report(error: Exception, code: Exit) -> Exit:
+    lines = "\n".join(printable(line) for line in str(error).split("\n"))
+    print(f"wkflow-runner: {lines}", file=sys.stderr)
+    return code

@@ -1,0 +1,167 @@
+"""A parent's hold on a child, and waiting for the first of several things."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
+
+import attrs
+
+from wkflow_runner._engine import typed
+from wkflow_runner._engine.cursor import Cursor
+from wkflow_runner._engine.errors import ChildFailed, Fail
+from wkflow_runner._engine.recorder import Recorder, Wait
+from wkflow_runner._engine.records import ChildLink, Kind, Position
+from wkflow_runner._engine.times import END_OF_TIME, later
+from wkflow_runner._engine.values import quoted
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
+T = TypeVar("T")
+
+_ANY_CHILD = "any child"
+
+
+class Child:
+    """An instance that `Run.child` has started."""
+
+    def __init__(self, cursor: Cursor, link: ChildLink) -> None:
+        self._cursor = cursor
+        self._link = link
+        self._state: str | None = None
+        self._output = b""
+
+    @property
+    def id(self) -> str:
+        return self._link.id
+
+    @overload
+    def result(self) -> bytes: ...
+    @overload
+    def result(self, *, returns: TypeForm[T]) -> T: ...
+    def result(self, *, returns: object = None) -> Any:
+        """Wait for the child to finish, and give its output or raise `ChildFailed`."""
+        self._cursor.check_may_go_on()
+        typed.check_type(returns)
+        if self._state is None:
+            first_of(self._cursor, "join", self._address, {self._link.event: self}, END_OF_TIME)
+        if self._state != "completed":
+            error = self._output.decode("utf-8", "replace")
+            raise ChildFailed(self.id, self._state or "", error, self._link.class_name)
+        return read_body(self._output, returns, f"the output of child {self._address}")
+
+    def cancel(self) -> None:
+        """Cancel the child unless it has finished. This does not wait for it."""
+
+        def send(recorder: Recorder) -> None:
+            recorder.host.cancel_child(self._link)
+
+        self._cursor.check_may_go_on()
+        name = self._address
+        self._cursor.reach("cancel", name, lambda r, index: r.note(index, "cancel", name, send))
+
+    def __repr__(self) -> str:
+        return f"<Child {self._address}>"
+
+    @property
+    def _address(self) -> str:
+        return f"{self._link.class_name}/{self.id}"
+
+    def _take_outcome(self, position: Position) -> None:
+        state, _, self._output = position.value.partition(b"\n")
+        self._state = state.decode("utf-8", "replace")
+
+
+Awaited: TypeAlias = Mapping[str, Child | None]
+"""The names of events, each with the child whose outcome it brings, if any."""
+
+
+@attrs.frozen
+class Arrival(Generic[T]):
+    """What `Run.wait_any` got: an event, or the end of a child."""
+
+    name: str | None
+    """The event's name, or ``None`` for a child."""
+    payload: T
+    """The event's payload, or the output of a child that completed."""
+    child: Child | None
+
+
+def wait_any(
+    cursor: Cursor, sources: Collection[str | Child], timeout_ms: int, returns: object
+) -> Arrival[Any] | None:
+    names = list(dict.fromkeys(source for source in sources if isinstance(source, str)))
+    children = {source._link.event: source for source in sources if isinstance(source, Child)}
+    child = next((child for child in children.values() if child._state is not None), None)
+    if child is None:
+        awaited = {**dict.fromkeys(names), **children}
+        position = first_of(
+            cursor,
+            "any" if names else "join",
+            "\n".join(names or [_ANY_CHILD]),
+            awaited,
+            timeout_ms,
+        )
+        if position.source is None:
+            return None
+        child = children.get(position.source)
+        if child is None:
+            what = f"the payload of event {quoted(position.source)}"
+            return Arrival(position.source, read_body(position.value, returns, what), None)
+    return Arrival(None, child._output if child._state == "completed" else b"", child)
+
+
+def as_completed(cursor: Cursor, children: Collection[Child], timeout_ms: int) -> Iterator[Child]:
+    left = {child._link.event: child for child in children}
+    joins = None
+    arrivals: deque[tuple[int, str]] | None = None
+    deadline: int | None = None
+
+    def oldest(recorder: Recorder) -> tuple[int, str] | None:
+        nonlocal arrivals
+        if arrivals is None:  # Looked up once: no event arrives during a run.
+            arrivals = deque(recorder.journal.oldest_events(left))
+        while arrivals and arrivals[0][1] not in left:
+            arrivals.popleft()
+        return arrivals[0] if arrivals else None
+
+    wait = Wait("join", _ANY_CHILD, lambda now: deadline or later(now, timeout_ms), oldest)
+    while left:
+        if cursor.joins != joins:  # Another wait may have taken the outcome of some.
+            joins = cursor.joins
+            yield from [left.pop(event) for event, child in list(left.items()) if child._state]
+            continue
+        cursor.check_may_go_on()
+        position = _reach(cursor, wait, left)
+        if position.source is None:
+            return
+        deadline, joins = position.wake_at, cursor.joins
+        yield left.pop(position.source)
+
+
+def first_of(cursor: Cursor, kind: Kind, name: str, awaited: Awaited, timeout_ms: int) -> Position:
+    def oldest(recorder: Recorder) -> tuple[int, str] | None:
+        return next(iter(recorder.journal.oldest_events(awaited)), None)
+
+    return _reach(cursor, Wait(kind, name, lambda now: later(now, timeout_ms), oldest), awaited)
+
+
+def _reach(cursor: Cursor, wait: Wait, awaited: Awaited) -> Position:
+    position = cursor.reach(wait.kind, wait.name, lambda r, index: r.wait(index, wait))
+    if position.source is not None:
+        if position.source not in awaited:
+            now = f"{wait.kind} {quoted(wait.name)} without the child that ended it"
+            cursor.diverge(cursor.next - 1, now, (wait.kind, wait.name))
+        if child := awaited[position.source]:
+            child._take_outcome(position)
+            cursor.joins += 1
+    return position
+
+
+def read_body(body: bytes, returns: object, what: str) -> Any:
+    try:
+        return typed.read_body(body, returns)
+    except ValueError as error:
+        raise Fail(f"{what} {error}") from None

@@ -1,0 +1,206 @@
+"""cattrs, set up so that a value comes back equal, and what does not fit is refused."""
+
+from __future__ import annotations
+
+import base64
+import collections.abc
+import functools
+import json
+import types
+import typing
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+from uuid import UUID
+
+import attrs
+import cattrs
+from cattrs.strategies import configure_union_passthrough
+from cattrs.v import format_exception
+
+from wkflow_runner._engine.classes import has_fields, is_model
+from wkflow_runner._engine.errors import error_text
+
+_MICROSECOND = timedelta(microseconds=1)
+_PLAIN = (str, int, float, bool, types.NoneType)
+_SETS = (set, frozenset, collections.abc.Set, collections.abc.MutableSet)
+_SEQUENCES = (list, tuple, collections.abc.Sequence, collections.abc.MutableSequence, *_SETS)
+_MAPPINGS = (dict, collections.abc.Mapping, collections.abc.MutableMapping)
+_AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
+    # Python 3.10 does not read the Z that other languages write.
+    datetime: (
+        datetime.isoformat,
+        lambda text: datetime.fromisoformat(text.replace("Z", "+00:00")),
+    ),
+    date: (date.isoformat, date.fromisoformat),
+    time: (time.isoformat, time.fromisoformat),
+    UUID: (str, UUID),
+    bytes: (
+        lambda data: base64.b64encode(data).decode(),
+        lambda t: base64.b64decode(t, None, True),
+    ),
+}
+
+
+def plain(value: object, kind: Any) -> Any:
+    """What JSON can hold. Raises `ValueError` unless it reads back as a ``kind``."""
+    try:
+        written = _converter.unstructure(value, kind)
+    except Exception as error:  # The value's own methods run here.
+        raise ValueError(f"it does not fit {_name(kind)}: {error_text(error)}") from None
+    return written
+
+
+def read(value: object, kind: Any) -> Any:
+    try:
+        return _converter.structure(value, kind)
+    except Exception as error:  # So do the user's validators.
+        problems = cattrs.transform_error(error, format_exception=_explained)
+        named = "; ".join(_with_field_first(problem) for problem in problems[:5])
+        raise ValueError(f"does not fit {_name(kind)}: {named}") from None
+
+
+def check(kind: Any) -> None:
+    try:
+        _check_once(kind)
+    except Exception as error:  # Resolving the annotations of a class may raise anything.
+        raise TypeError(f"a {_name(kind)} cannot be recorded: {error_text(error)}") from None
+
+
+@functools.lru_cache(maxsize=1_024)
+def _check_once(kind: Any) -> None:
+    _check(kind, set())
+    _converter.get_structure_hook(kind)  # It refuses a union whose members it cannot tell apart.
+
+
+def _check(kind: Any, seen: set[object]) -> None:
+    if kind in seen or kind in (*_PLAIN, *_AS_TEXT, Decimal, timedelta, Any, ...) or is_model(kind):
+        return
+    seen.add(kind)
+    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    is_class = isinstance(base, type)
+    if base is typing.Literal or isinstance(kind, typing.TypeVar):
+        return
+    if is_class and issubclass(base, Enum):
+        return
+    if hasattr(kind, "__supertype__"):  # A NewType.
+        inner = (kind.__supertype__,)
+    elif base is typing.Annotated:
+        inner = inner[:1]
+    elif is_class and (has_fields(base) or typing.is_typeddict(base) or hasattr(base, "_fields")):
+        if attrs.has(base):
+            attrs.resolve_types(base)
+        hints = typing.get_type_hints(base).values()
+        inner += tuple(hint for hint in hints if typing.get_origin(hint) is not typing.ClassVar)
+    elif base in (typing.Union, types.UnionType):
+        _converter.get_structure_hook(kind)
+    elif base not in (*_SEQUENCES, *_MAPPINGS):
+        raise TypeError(
+            f"{_name(kind)} is not a dataclass, an enum or another type that JSON holds"
+        )
+    for one in inner:
+        _check(one, seen)
+
+
+def _name(kind: Any) -> str:
+    return kind.__name__ if isinstance(kind, type) and not typing.get_args(kind) else str(kind)
+
+
+def _explained(error: BaseException, kind: type | None) -> str:
+    if isinstance(error, KeyError | AttributeError):
+        return format_exception(error, kind)
+    return error_text(error)
+
+
+def _with_field_first(problem: str) -> str:
+    reason, _, path = problem.rpartition(" @ $")
+    return f"{path.removeprefix('.')}: {reason}" if path else reason
+
+
+def _expect(value: Any, *kinds: type) -> Any:
+    """cattrs alone would read 5 as the text "5", and "no" as true."""
+    if type(value) not in kinds:
+        found = "null" if value is None else type(value).__name__
+        raise ValueError(f"expected {kinds[0].__name__}, not {found}")
+    return value
+
+
+def _is_one_of(bases: tuple[type, ...]) -> Callable[[Any], bool]:
+    return lambda kind: (typing.get_origin(kind) or kind) in bases
+
+
+def _container_reader(kind: Any) -> Callable[[Any, Any], Any]:
+    """cattrs alone would read text as a list of characters, and knows nothing of JSON's keys."""
+    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if base in _MAPPINGS:
+        key_kind, item_kind = inner or (Any, Any)
+        as_dict: Any = types.GenericAlias(dict, (str, item_kind))
+        read_items = cattrs.cols.mapping_structure_factory(as_dict, _converter)
+        return lambda value, _: {
+            _read_key(key, key_kind): item
+            for key, item in read_items(_expect(value, dict), kind).items()
+        }
+    if base is tuple and inner and inner[-1] is not ...:
+        return lambda value, _: tuple(
+            _converter.structure(*pair) for pair in zip(_expect(value, list), inner, strict=True)
+        )
+    as_list: Any = types.GenericAlias(list, inner[:1] or Any)
+    read_list = cattrs.cols.list_structure_factory(as_list, _converter)
+    build = base if base in (tuple, frozenset) else set if base in _SETS else list
+    return lambda value, _: build(read_list(_expect(value, list), as_list))
+
+
+def _read_key(key: str, kind: Any) -> Any:
+    try:
+        return _converter.structure(key, kind)
+    except ValueError:
+        return _converter.structure(json.loads(key), kind)  # JSON writes the key 1 as "1".
+
+
+def _read_decimal(value: object, _: object) -> Decimal:
+    try:
+        return Decimal(str(_expect(value, str, int, float)))
+    except ArithmeticError:
+        raise ValueError("expected a decimal number") from None
+
+
+def _write_model(model: Any) -> Any:
+    is_version_2 = hasattr(model, "model_dump_json")
+    write = model.model_dump_json if is_version_2 else model.json
+    return json.loads(write(by_alias=True))
+
+
+def _read_model(value: object, kind: Any) -> Any:
+    return (getattr(kind, "model_validate_json", None) or kind.parse_raw)(json.dumps(value))
+
+
+def _make_converter() -> cattrs.Converter:
+    as_lists: dict[Any, Any] = dict.fromkeys((collections.abc.Set, set, frozenset), list)
+    converter = cattrs.Converter(unstruct_collection_overrides=as_lists)
+    writer, reader = converter.register_unstructure_hook, converter.register_structure_hook
+    for kind, (write, parse) in _AS_TEXT.items():
+        writer(kind, write)
+        reader(kind, lambda value, _, parse=parse: parse(_expect(value, str)))  # type: ignore[misc]
+    for kind in (str, int, bool):
+        converter.register_structure_hook_func(
+            functools.partial(lambda a, b: a is b, kind), lambda value, kind: _expect(value, kind)
+        )
+    converter.register_structure_hook_func(
+        lambda kind: kind is float, lambda value, _: float(_expect(value, float, int))
+    )
+    writer(Decimal, str)
+    reader(Decimal, _read_decimal)
+    writer(timedelta, lambda span: span // _MICROSECOND)
+    reader(timedelta, lambda value, _: _expect(value, int) * _MICROSECOND)
+    converter.register_unstructure_hook_func(is_model, _write_model)
+    converter.register_structure_hook_func(is_model, _read_model)
+    converter.register_structure_hook_factory(
+        _is_one_of((*_SEQUENCES, *_MAPPINGS)), _container_reader
+    )
+    configure_union_passthrough(str | bool | int | float | None, converter)
+    return converter
+
+
+_converter = _make_converter()

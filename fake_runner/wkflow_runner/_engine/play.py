@@ -1,0 +1,79 @@
+"""One pass of a workflow function over its record, and the undos after a failure or a cancel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from wkflow_runner._engine import values
+from wkflow_runner._engine.cursor import THREADS, Cursor, Stop
+from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, fitted
+from wkflow_runner._engine.recorder import Recorder
+from wkflow_runner._engine.records import Ending
+from wkflow_runner._engine.run import Run
+from wkflow_runner._engine.seams import Record
+from wkflow_runner._engine.steps import failure_text
+
+Code = Callable[[Run, bytes], object]
+
+
+def play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
+    """Take an instance as far as it can go now."""
+    cursor = Cursor(recorder.journal, None if is_undoing else recorder)
+    ending = _call(code, cursor)
+    if is_undoing and ending.how not in ("crashed", "diverged"):
+        return _undo(cursor, recorder)
+    if ending.how == "crashed":
+        return ending._replace(retry_at=recorder.retry_at)
+    return ending._replace(must_undo=False) if ending.must_undo and not cursor.undos else ending
+
+
+def replay(code: Code, record: Record) -> tuple[Ending, Cursor]:
+    """Follow the record, with no step run and nothing written. The cursor shows how far it got."""
+    cursor = Cursor(record, None)
+    return _call(code, cursor), cursor
+
+
+def _call(code: Code, cursor: Cursor) -> Ending:
+    try:
+        returned = code(Run(cursor), cursor.record.input)
+    except BaseException as error:
+        ending = _ending_for(error, cursor)
+    else:
+        try:
+            ending = Ending("completed", output=values.encode_output(returned))
+        except (TypeError, ValueError) as error:
+            ending = Ending("failed", error=str(error))
+    ending = cursor.finish(ending)
+    cursor.wait_for_other_threads()
+    return ending
+
+
+def _ending_for(error: BaseException, cursor: Cursor) -> Ending:
+    if fail := find(error, Fail):
+        return Ending("failed", error=error_text(fail), must_undo=True)
+    if isinstance(error, Mistake):
+        return Ending("failed", error=error_text(error))
+    stopped = cursor.ending
+    if stopped and (find(error, Stop) or stopped.exception or stopped.error == THREADS):
+        return stopped
+    # On WasmKeep the exception would end the event, and the stop would be lost with it (R13).
+    cursor.ending = None
+    return Ending("crashed", exception=error)
+
+
+def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
+    """The replay has gathered the undos of the finished steps. Run them, last first."""
+    cursor.recorder, cursor.ending = recorder, None
+    positions = cursor.positions
+    begun = {positions[index].undoes: index for index in range(cursor.end, len(positions))}
+    problems = []
+    try:
+        for undo in reversed(cursor.undos):
+            index = begun.get(undo.undoes, len(positions))
+            if index == len(positions) or positions[index].is_pending:
+                cursor.ended(cursor.move(undo.name, lambda r: r.step(index, undo)))  # noqa: B023
+            if positions[index].state != "done":
+                problems.append(f"; {failure_text(positions[index])}")
+    except Stop:
+        pass
+    return cursor.finish(Ending("undone", error=fitted("".join(problems))))

@@ -1,0 +1,79 @@
+"""The alarms of every class as one timetable, and the chain of actors whose code is running."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from wkflow._core.address import Address
+from wkflow_runner._host.actors import ActorClass
+from wkflow_runner._host.clock import NEVER
+
+T = TypeVar("T")
+
+
+class _Link:
+    __slots__ = ("address", "owner")
+
+    def __init__(self, owner: Alarms, address: Address) -> None:
+        self.owner: Alarms | None = owner
+        self.address = address
+
+
+# A step may use a second runner, so the chain has the links of every host.
+_chain: ContextVar[tuple[_Link, ...]] = ContextVar("wkflow_runner_chain", default=())
+
+
+class Alarms:
+    def __init__(self, now: Callable[[], int]) -> None:
+        self.now = now
+        self.classes: dict[str, ActorClass] = {}
+        self.patience_s: dict[str, float] = {}
+        self.away_until: Callable[[Address], int | None] = lambda address: None
+        self.resting: dict[Address, int] = {}
+        """Actors whose alarms are held back, each until a time."""
+
+    def chain(self) -> tuple[Address, ...]:
+        """The actors whose code led to the present call. The last one is making it."""
+        links = _chain.get()
+        return tuple(link.address for link in links if link.owner is self) if links else ()
+
+    def inside(self, address: Address, work: Callable[..., T], *arguments: object) -> T:
+        link = _Link(self, address)
+        token = _chain.set((*_chain.get(), link))
+        try:
+            return work(*arguments)
+        finally:
+            link.owner = None  # A task that the actor left behind keeps a copy of the chain.
+            _chain.reset(token)
+
+    def run(self, address: Address) -> int | None:
+        """Do what is due, and give the time when something next is. The caller holds the turn."""
+        self.resting.pop(address, None)
+        if (back_at := self.away_until(address)) is not None:
+            self.resting[address] = back_at
+            return back_at
+        run_alarm = self.classes[address.class_name].run_alarm
+        # With a context of its own, what one run sets is not seen by the next, or by the caller.
+        return copy_context().run(self.inside, address, run_alarm, address.id)
+
+    def due(
+        self, class_name: str, until: int, limit: int, skipped: Collection[Address] = ()
+    ) -> list[tuple[int, int, Address]]:
+        """The first of a class's alarms that may run by ``until``, in order."""
+        resting = self.resting.copy()
+        found = []
+        for due_at, order, id in self.classes[class_name].due(
+            until, limit + len(resting) + len(skipped)
+        ):
+            address = Address(class_name, id)
+            due_at = max(due_at, resting.get(address, 0))
+            if due_at <= until and address not in skipped:
+                found.append((due_at, order, address))
+        return sorted(found)[:limit]
+
+    def next_due_at(self, after: int, *, deletions: bool) -> int:
+        firsts = [c.next_due_at(after, deletions=deletions) for c in list(self.classes.values())]
+        rests = [moment for moment in self.resting.copy().values() if moment > after]
+        return min((moment for moment in (*firsts, *rests) if moment is not None), default=NEVER)

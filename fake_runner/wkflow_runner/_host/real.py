@@ -1,0 +1,137 @@
+"""The real clock: runs happen on workers, and one timer sleeps until the next thing is due."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from wkflow._core.address import Address
+from wkflow_runner._errors import DatabaseError
+from wkflow_runner._host.alarms import Alarms
+from wkflow_runner._host.clock import NEVER, real_now
+from wkflow_runner._host.turns import Turns
+from wkflow_runner._log import log, shown
+
+T = TypeVar("T")
+
+_BATCH = 256
+"""How many due actors of a class are taken from the database at once."""
+_BACKLOG_PAUSE_MS = 10
+_RETRY_MS = 500
+_LONGEST_SLEEP_MS = 60_000
+"""The wall clock can jump, and goes on while the machine is suspended."""
+
+
+class RealScheduler:
+    def __init__(self, alarms: Alarms, turns: Turns) -> None:
+        self._alarms = alarms
+        self._turns = turns
+        self._changed = threading.Condition(threading.Lock())
+        self._alarm_at = 0
+        self._posted: set[Address] = set()  # Actors with a run in their queue, or in progress.
+        self._failing: set[Address] = set()  # Actors whose last run hit a database error.
+        self._closed = False
+        self._timer = threading.Thread(target=self._keep_time, name="wkflow-timer", daemon=True)
+
+    def start(self) -> None:
+        self._timer.start()
+
+    def call(self, address: Address, work: Callable[[], T], deadline: float) -> T:
+        return self._turns.call(address, work, deadline)
+
+    async def acall(
+        self, address: Address, work: Callable[[], T], deadline: float, *, is_quick: bool
+    ) -> T:
+        # A read never waits for the disk to sync, and costs less than the trip to a worker.
+        if is_quick and self._turns.take(address):
+            try:
+                return work()
+            finally:
+                self._turns.release(address)
+        return await self._turns.acall(address, work, deadline)
+
+    def after_due_work(self, work: Callable[[], T]) -> T:
+        return work()
+
+    def wake(self, address: Address, due_at: int) -> None:
+        with self._changed:
+            if due_at > real_now():
+                self._set_alarm(due_at)
+                return
+            if self._closed or address in self._posted:
+                return
+            self._posted.add(address)
+        self._turns.post(address, partial(self._run, address), is_urgent=False)
+
+    def search_again(self) -> None:
+        with self._changed:
+            self._set_alarm(0)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        if self._timer.is_alive():
+            self._timer.join()
+
+    def _run(self, address: Address) -> None:
+        if self._closed:
+            return
+        try:
+            due_at = self._alarms.run(address)
+        except Exception as error:
+            if address not in self._failing and not self._closed:
+                unexpected = not isinstance(error, DatabaseError)
+                log.error("%s: %s; retrying", shown(str(address)), error, exc_info=unexpected)
+            self._failing.add(address)
+            due_at = self._alarms.resting[address] = real_now() + _RETRY_MS
+        else:
+            self._failing.discard(address)
+        with self._changed:
+            self._posted.discard(address)
+        if due_at is not None:
+            self.wake(address, due_at)
+
+    def _set_alarm(self, moment: int) -> None:
+        if moment < self._alarm_at:
+            self._alarm_at = moment
+            self._changed.notify()
+
+    def _keep_time(self) -> None:
+        failing = False
+        while self._sleep_until_alarm():
+            try:
+                next_look_at = self._post_due()
+                failing = False
+            except DatabaseError as error:
+                if not failing:
+                    log.error("%s; retrying", error)
+                failing = True
+                next_look_at = real_now() + _RETRY_MS
+            with self._changed:
+                self._set_alarm(next_look_at)
+
+    def _sleep_until_alarm(self) -> bool:
+        with self._changed:
+            while not self._closed and (left := self._alarm_at - real_now()) > 0:
+                self._changed.wait(min(left, _LONGEST_SLEEP_MS) / 1000)
+            self._alarm_at = NEVER
+            return not self._closed
+
+    def _post_due(self) -> int:
+        """Post some of what is due, so that a backlog stays on disk. Say when to look again."""
+        now = real_now()
+        resting = sum(moment > now for moment in self._alarms.resting.copy().values())
+        if self._turns.pool.backlog >= _BATCH or (self._failing and resting >= _BATCH):
+            return now + _BACKLOG_PAUSE_MS
+        next_look_at = self._alarms.next_due_at(now, deletions=True)
+        for class_name in list(self._alarms.classes):
+            limit = len(self._posted) + _BATCH
+            due = self._alarms.due(class_name, now, limit)
+            for due_at, _, address in due:
+                self.wake(address, due_at)
+            if len(due) == limit:
+                next_look_at = min(next_look_at, now + _BACKLOG_PAUSE_MS)
+        return next_look_at

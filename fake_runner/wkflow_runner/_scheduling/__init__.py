@@ -1,1 +1,0 @@
-"""When, and on which thread, calls and runs happen."""

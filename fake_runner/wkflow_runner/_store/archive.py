@@ -1,0 +1,30 @@
+"""A runner's database, for looking into."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from wkflow_runner._history.catalog import Catalog
+from wkflow_runner._store.opening import open_to_read
+from wkflow_runner._store.reading import FileListing
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Archive(Catalog):
+    """A runner's database file, opened only to read. A runner may be using it meanwhile."""
+
+    def __init__(self, db: str | os.PathLike[str]) -> None:
+        self._database = open_to_read(db)
+        super().__init__(FileListing(self._database))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()

@@ -1,0 +1,79 @@
+"""What the fake runner asks of a store, beyond what one instance does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from wkflow._core.address import Address
+from wkflow_runner._history.catalog import Listing
+from wkflow_runner._history.history import History
+from wkflow_runner._history.records import Instance
+from wkflow_runner._instance.records import Errand
+from wkflow_runner._instance.seams import Store
+
+Due = tuple[int, int, str]
+"""When something is due, the key that breaks a tie, and what it is."""
+
+Wake = Callable[[Address, int], None]
+
+
+class Waiting(NamedTuple):
+    """An errand that is yet to be carried out."""
+
+    errand: Errand
+    tries: int
+    due_at: int
+
+
+class Errands(Protocol):
+    on_added: Wake
+    """Told the target and the time, once an errand is committed."""
+
+    def due(self, until: int, limit: int) -> list[Due]:
+        """The first errands that fall due, each named by its target."""
+
+    def next_due_at(self, after: int) -> int | None: ...
+
+    def first_for(self, target: Address, limit: int) -> dict[int, Waiting]:
+        """A target's errands by their keys, in the order in which they fall due."""
+
+    def replace(self, keys: Sequence[int], new: Sequence[Waiting]) -> None:
+        """Remove some and add others, all or nothing."""
+
+
+class RunnerStore(Store, Protocol):
+    on_due: Wake
+    """Told when an instance gets a new time for its next run."""
+
+    @property
+    def errands(self) -> Errands: ...
+
+    @property
+    def listing(self) -> Listing: ...
+
+    @property
+    def left_off_at(self) -> int | None:
+        """The latest time at which an earlier runner wrote anything."""
+
+    def due(self, class_name: str, until: int, limit: int) -> list[Due]:
+        """The instances that fall due first, each named by its id."""
+
+    def next_due_at(self, class_name: str, after: int, *, deletions: bool) -> int | None: ...
+
+    def waiting_for(self, class_name: str, event: str) -> list[str]:
+        """The ids of the instances that wait for this event."""
+
+    def create_from(self, history: History, errands: Sequence[Errand]) -> None:
+        """Create a running instance that already has a record."""
+
+    def first_fork(self, original: Instance) -> str | None:
+        """The id of a kept fork of this run. An older one is of an earlier run with the same id."""
+
+    def record_time(self, now: int) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def ignore(address: Address, due_at: int) -> None:
+    """A `Wake` for a store that no host is attached to yet."""

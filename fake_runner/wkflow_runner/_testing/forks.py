@@ -1,0 +1,88 @@
+"""Forking: a new instance that begins with part of a finished one's record."""
+
+from __future__ import annotations
+
+import attrs
+
+from wkflow._core.address import Address
+from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._engine.values import quoted
+from wkflow_runner._errors import ForkRefused
+from wkflow_runner._history.history import History
+from wkflow_runner._history.records import Instance
+from wkflow_runner._instance.records import Errand
+from wkflow_runner._log import shown
+
+
+def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None) -> None:
+    """Raise `ForkRefused` unless no effect can be repeated, or ``rerun`` accepts that."""
+    old, address = original.instance, shown(original.instance.address)
+    if old.state not in FINISHED:
+        raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
+    if at > old.positions:
+        raise ForkRefused(f"{address} has {old.positions} positions, so it cannot fork at {at}")
+    if old.undoing:
+        raise ForkRefused(f"{address} is still undoing its steps")
+    undone = [p for p in original.positions if p.undoes is not None and p.undoes < at]
+    if undone:  # The last undo is of the first step.
+        raise ForkRefused(
+            f"step {shown(quoted(undone[-1].name))} of {address} was undone, so a copy of its "
+            f"result would be untrue: fork at {undone[-1].undoes} or before"
+        )
+    # A step that was cancelled between attempts goes on under a new key even if it is copied.
+    again = tuple(
+        (index, position.name)
+        for index, position in enumerate(original.positions)
+        if position.attempts and position.kind != "undo" and (index >= at or position.is_pending)
+    )
+    if again and not rerun:
+        steps = ", ".join(f"{index} {shown(quoted(name))}" for index, name in again)
+        raise ForkRefused(
+            f"these steps of {address} were already attempted, and would run again under new "
+            f"keys: {steps}. Ask for a rerun if that is safe",
+            again,
+        )
+    if earlier_fork is not None and not rerun:
+        raise ForkRefused(
+            f"{address} was already forked as {shown(earlier_fork)}, and a second fork would run "
+            "the same steps under new keys. Fork that one, or ask for a rerun if that is safe"
+        )
+
+
+def forked(original: History, new_id: str, run_id: str, at: int, now: int) -> History:
+    """The history that a fork of ``original`` begins with."""
+    old = original.instance
+    instance = Instance(
+        class_name=old.class_name,
+        id=new_id,
+        run_id=run_id,
+        state="running",
+        created_at=now,
+        updated_at=now,
+        wake_at=None,
+        waiting_for=None,
+        positions=at,
+        crashes=0,
+        last_crash=None,
+        forked_from=old.id,
+        forked_at=at,
+    )
+    not_copied = {position.child.event for position in original.positions[at:] if position.child}
+    events = tuple(
+        attrs.evolve(event, taken_by=None) if (event.taken_by or 0) >= at else event
+        for event in original.events
+        if event.name not in not_copied
+    )
+    return History(instance, original.input, None, None, original.positions[:at], events)
+
+
+def watches(fork: History) -> list[Errand]:
+    """The children in a copied record tell only the original of their end."""
+    parent = Address(fork.instance.class_name, fork.id)
+    ended = {event.name for event in fork.events}
+    links = (p.child for p in fork.positions if p.child and p.state == "done")
+    return [
+        Errand("watch", Address(link.class_name, link.id), link.event, parent=parent)
+        for link in links
+        if link.event not in ended
+    ]

@@ -1,0 +1,208 @@
+"""What a test puts in place of steps, waits and replies."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection
+from typing import Any, Literal, get_args
+
+import attrs
+
+from wkflow._core import arguments, wire
+from wkflow._core.address import Address
+from wkflow._core.call import CallError, Message
+from wkflow._core.text import format_time
+from wkflow_runner._engine import typed
+from wkflow_runner._engine.times import Duration, duration_ms, later
+from wkflow_runner._engine.values import checked_name, encode_result, quoted
+from wkflow_runner._history.names import check_served
+from wkflow_runner._log import shown
+
+Operation = Literal["start", "status", "event", "cancel"]
+
+_DESCRIPTIONS = {
+    "result": "a result for step {name} of {target}",
+    "failure": "a failure of step {name} of {target}",
+    "cut": "a cut of step {name} of {target}",
+    "timeout": "a timeout of the wait for {name} of {target}",
+    "lost": "a lost reply to {name} from {target}",
+    "away": "an absence of {target}",
+}
+
+
+class LostReply(CallError):
+    """The call was served, and a mock took its answer."""
+
+
+@attrs.define(eq=False)
+class Mock:
+    """One mock that a test has set."""
+
+    description: str
+    _id: str | None = attrs.field(repr=False)
+    _times: int | None = attrs.field(repr=False)
+    _value: Any = attrs.field(repr=False)
+    _settle: Callable[[], None] = attrs.field(repr=False)
+    _matched: int = attrs.field(default=0, repr=False)
+
+    @property
+    def matched(self) -> int:
+        """How often it has taken effect."""
+        self._settle()
+        return self._matched
+
+
+class Mocks:
+    """A runner's mocks.
+
+    Each holds for the instance ``id``, or for all of the class, and for ``times`` matches, or
+    with ``None`` for good. One for an id goes before one for the class; else the oldest goes first.
+
+    A map's items go by its name, or one of them by ``name[3]``. A step's undo is ``undo:name``, and
+    the start of a child is ``child:class``, whose result is the child's output.
+    """
+
+    def __init__(
+        self,
+        classes: Collection[str],
+        now: Callable[[], int],
+        settle: Callable[[], None],
+        wake_waiting: Callable[[str, str, str | None], None],
+    ) -> None:
+        self._classes = classes
+        self._now = now
+        self._settle = settle
+        self._wake_waiting = wake_waiting
+        self._lock = threading.Lock()
+        self._all: list[Mock] = []
+        self._by_target: dict[tuple[str, str, str], list[Mock]] = {}
+
+    def step(
+        self,
+        class_name: str,
+        name: str,
+        result: object,
+        *,
+        id: str | None = None,
+        times: int | None = None,
+    ) -> Mock:
+        """Give a step this result without calling its function."""
+        try:
+            is_bytes = isinstance(result, bytes | bytearray | memoryview)
+            recorded = encode_result(result) if is_bytes else typed.to_json(result)
+        except ValueError as error:
+            raise ValueError(f"result cannot be recorded: {error}") from None
+        return self._add("result", class_name, name, id, times, recorded)
+
+    def fail_step(
+        self,
+        class_name: str,
+        name: str,
+        error: str | Exception | type[Exception] = "a mock failed this attempt",
+        *,
+        id: str | None = None,
+        times: int | None = 1,
+    ) -> Mock:
+        """Fail attempts of a step without calling its function. It goes before a mocked result."""
+        if isinstance(error, type) and issubclass(error, Exception):
+            error = error()
+        if not isinstance(error, Exception):
+            error = RuntimeError(arguments.text("error", error))
+        return self._add("failure", class_name, name, id, times, error)
+
+    def cut_step(
+        self, class_name: str, name: str, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Let a step have its effect, then lose its result, as if the process had died there."""
+        return self._add("cut", class_name, name, id, times)
+
+    def time_out(
+        self, class_name: str, event: str, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Time out a wait for ``event`` at once, also one that has begun. The clock stays."""
+        mock = self._add("timeout", class_name, event, id, times)
+        self._wake_waiting(class_name, event, id)
+        return mock
+
+    def lose_reply(
+        self, class_name: str, operation: Operation, *, id: str | None = None, times: int | None = 1
+    ) -> Mock:
+        """Serve a call, then give its caller the call error ``failed`` in place of the answer."""
+        if operation not in get_args(Operation):
+            choices = ", ".join(get_args(Operation))
+            raise ValueError(f"operation must be one of {choices}, not {operation!r}")
+        return self._add("lost", class_name, operation, id, times)
+
+    def take_away(self, class_name: str, id: str, duration: Duration) -> Mock:
+        """For ``duration`` on the runner's clock, fail an instance's calls and hold its runs."""
+        self._settle()
+        back_at = later(self._now(), duration_ms("duration", duration))
+        return self._add("away", class_name, "", arguments.text("id", id), None, back_at)
+
+    def all(self) -> list[Mock]:
+        return list(self._all)
+
+    def unmatched(self) -> list[Mock]:
+        """The mocks that never took effect, which most often have a misspelt name."""
+        return [mock for mock in self._all if not mock.matched]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._all = []
+            self._by_target = {}
+
+    def _add(
+        self,
+        effect: str,
+        class_name: str,
+        name: str,
+        id: str | None,
+        times: int | None,
+        value: object = None,
+    ) -> Mock:
+        check_served(self._classes, class_name, id)
+        name = checked_name(name)
+        if times is not None and arguments.count("times", times) == 0:
+            raise ValueError("times must be 1 or more, or None for every time")
+        target = class_name if id is None else f"{class_name}/{id}"
+        description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
+        mock = Mock(description, id, times, value, self._settle)
+        with self._lock:
+            self._all.append(mock)
+            rivals = self._by_target.setdefault((effect, class_name, name), [])
+            rivals.append(mock)
+            rivals.sort(key=lambda rival: rival._id is None)
+        return mock
+
+    def _match(self, effect: str, address: Address, name: str) -> Mock | None:
+        with self._lock:
+            for mock in self._by_target.get((effect, address.class_name, name), ()):
+                is_over = mock._matched == mock._times or (
+                    effect == "away" and mock._value <= self._now()
+                )
+                if mock._id in (None, address.id) and not is_over:
+                    mock._matched += 1
+                    return mock
+        return None
+
+
+class MockedCalls:
+    """The host's `Interference`: absences and lost replies, for actors of any kind."""
+
+    def __init__(self, mocks: Mocks) -> None:
+        self._mocks = mocks
+
+    def away_until(self, address: Address) -> int | None:
+        absence = self._mocks._match("away", address, "") if self._mocks._all else None
+        return absence._value if absence else None
+
+    def check_present(self, address: Address) -> None:
+        if self._mocks._all and (back_at := self.away_until(address)) is not None:
+            until = f"until the runner's clock reaches {format_time(back_at)}"
+            raise CallError("failed", f"a mock took the instance away {until}")
+
+    def check_reply(self, address: Address, message: Message) -> None:
+        if self._mocks._all:
+            operation = wire.operation_of(message.method, message.path)
+            if operation and self._mocks._match("lost", address, operation):
+                raise LostReply("failed", "a mock lost the reply")
