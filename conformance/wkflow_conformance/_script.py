@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 import wkflow
 from wkflow_conformance._cases.notation import to_bytes
 from wkflow_runner import Run
-from wkflow_runner._testing.stubs import Instruction, Stub
+from wkflow_runner._testing.stubs import Instruction, Stub, read_instructions
+
+STUB_KEYS = frozenset({"complete", "on_timeout", "on_payload"})
+"""An instruction with one of these is written as in any stub, not in the notation of cases."""
 
 
 class Script(Stub):
@@ -63,6 +66,8 @@ class Script(Stub):
 
 def _without_notation(instruction: Instruction) -> Instruction:
     """A case writes bytes in its own notation, and a number too large for TOML as a string."""
+    if not STUB_KEYS.isdisjoint(instruction):
+        return read_instructions([instruction], "workflow")[0]
     readers: dict[str, Callable[[str], object]] = {"output": to_bytes, "ms": int}
     return {
         name: readers[name](value) if name in readers and isinstance(value, str) else value

@@ -13,6 +13,8 @@ from wkflow_conformance._cases.outcomes import expected_outcomes, take_number
 from wkflow_conformance._cases.replies import to_fault
 from wkflow_conformance._files import InputError, Table, read_toml, values_within
 from wkflow_conformance._rules import RULES
+from wkflow_conformance._script import STUB_KEYS
+from wkflow_runner._testing.stubs import read_instructions
 
 FEATURES = ("http", "wait", "raw", "threads", "short-messages")
 
@@ -208,7 +210,17 @@ def _milliseconds(table: Table, key: str, default: int) -> int:
 
 
 def _workflow(instructions: list[Any], where: str) -> tuple[dict[str, Any], ...]:
-    return tuple(_only(Table(one, f"{where}: workflow"), _INSTRUCTION) for one in instructions)
+    return tuple(_instruction(Table(one, f"{where}: workflow"), one) for one in instructions)
+
+
+def _instruction(table: Table, written: dict[str, Any]) -> dict[str, Any]:
+    if STUB_KEYS.isdisjoint(written):
+        return _only(table, _INSTRUCTION)
+    try:
+        read_instructions([written], "instruction")
+    except ValueError as error:
+        raise table.error(str(error)) from None
+    return written
 
 
 def _only(table: Table, kinds: _Kinds) -> dict[str, Any]:
