@@ -44,8 +44,10 @@ def tls_context(certificate: str) -> ssl.SSLContext:
 @contextlib.contextmanager
 def dead_port(*, silent: bool = False) -> Iterator[int]:
     """A port that is held, and refuses connections; or takes them and never says a word."""
-    with socket.socket() as held:
+    with socket.socket() as held, contextlib.ExitStack() as ipv6:
         held.bind(("127.0.0.1", 0))
+        with contextlib.suppress(OSError):  # Without IPv6, nobody else has the port there either.
+            ipv6.enter_context(socket.socket(socket.AF_INET6)).bind(("::1", held.getsockname()[1]))
         if silent:
             held.listen()
         yield held.getsockname()[1]

@@ -126,7 +126,7 @@ def _run_all(
 ) -> Iterator[tuple[Case, Result]]:
     order = _in_running_order(cases, options.jobs)
     with ThreadPoolExecutor(options.jobs, "wkflow-case") as threads:
-        running = {threads.submit(_run, case, drivers, options): case for case in order}
+        running = {threads.submit(run_case, case, drivers, options): case for case in order}
         try:
             hangs = 0
             for done in as_completed(running):
@@ -147,7 +147,7 @@ def _in_running_order(cases: list[Case], jobs: int) -> list[Case]:
     return sorted(cases, key=lambda case: (case.name not in warm_up, case.is_large, -case.least_ms))
 
 
-def _run(case: Case, drivers: Drivers, options: Options) -> tuple[Result, bool]:
+def run_case(case: Case, drivers: Drivers, options: Options) -> tuple[Result, bool]:
     """The result, and whether the driver hung."""
     began, hung = time.monotonic(), False
     try:
