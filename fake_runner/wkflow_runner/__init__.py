@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from wkflow_runner._testing.mocks import Mocks as Mocks
     from wkflow_runner._testing.replay import Verdict as Verdict
     from wkflow_runner._testing.replay import check_replay as check_replay
+    from wkflow_runner._testing.stubs import Stub as Stub
 else:
     # A name is loaded when it is first used: a workflow inside a component has only the engine,
     # and every run of pytest imports this package for its plugin.
@@ -61,6 +62,7 @@ else:
         "RunnerFactory": "_pytest_plugin.factory",
         "Server": "_http",
         "StepResult": "_engine.steps",
+        "Stub": "_testing.stubs",
         "UnknownInstance": "_errors",
         "Verdict": "_testing.replay",
         "Workflow": "_engine.workflow",

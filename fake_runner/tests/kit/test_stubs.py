@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from wkflow_runner import Runner
-from wkflow_runner._testing.stubs import Stub
+from wkflow_runner import Runner, Stub
 from wkflow_runner._testing.stubs_file import MAX_FILE_BYTES, read_stubs
 
 HOUR = 3_600_000

@@ -22,9 +22,10 @@ def _fix_the_order_of_sets() -> None:
 
     With Python's random seed, a loop over a set would replay in another order after a restart.
     """
-    if not os.environ.get("PYTHONHASHSEED", "").isdigit() and not hasattr(sys, "frozen"):
+    given = os.environ.get("PYTHONHASHSEED", "")
+    if not given.isdigit() and not hasattr(sys, "frozen"):
         os.execve(
             sys.executable,
             [sys.executable, *sys.orig_argv[1:]],
-            {**os.environ, "PYTHONHASHSEED": "0"},
+            {**os.environ, "PYTHONHASHSEED": "0", "WKFLOW_GIVEN_HASHSEED": given},
         )

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 from wkflow._core.command import Parser, add_version, run_command
 from wkflow._core.text import printable
-from wkflow_runner._cli import records, replay, serve
+from wkflow_runner._cli import exec, records, replay, serve
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
 
 _COMMANDS = (
     ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
+    ("exec", "run a command beside a private runner", exec.add_arguments, exec.run),
     ("list", "list instances", records.add_list_arguments, records.list_instances),
     (
         "history",
@@ -55,8 +56,13 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         add_arguments(command)
         command.set_defaults(perform=perform)
 
+    words, program = list(sys.argv[1:] if argv is None else argv), []
+    if words[:1] == ["exec"] and "--" in words:  # argparse would read the program's words too.
+        end = words.index("--")
+        words, program = words[:end], words[end + 1 :]
+
     # Under a subcommand, argparse takes a list of operands only up to the first option.
-    args, rest = parser.parse_known_args(argv)
+    args, rest = parser.parse_known_args(words, argparse.Namespace(program=program))
     if rest and (not hasattr(args, "operands") or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:

@@ -14,13 +14,17 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from wkflow._core.text import printable
 from wkflow_runner import Config, Runner, Workflow
 from wkflow_runner._cli.arguments import class_and_value, count, moment, read_env_file
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
+from wkflow_runner._testing.stubs_file import read_stubs
 from wkflow_runner.orders import Ledger, Orders
+
+T = TypeVar("T")
 
 SETTINGS = {
     "max_attempts": "attempts at a step",
@@ -41,6 +45,13 @@ _logger = logging.getLogger("wkflow_runner")
 def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("operands", nargs="*", metavar="CLASS=module:function", help="default: the orders example")
+    add(
+        "--stubs",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="also serve the classes that this JSON file gives as instructions",
+    )
     add("--host", default="127.0.0.1", help="anything but loopback needs a token (%(default)s)")
     add("--port", type=count, default=8080, help="0 picks a free one (%(default)s)")
     add("--db", metavar="FILE", help="keep instances in this SQLite file, not in memory")
@@ -72,6 +83,22 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
+    with serving(args, _catching_signals()) as (_, url, wait_for_signal):
+        print(f"listening on {url}", flush=True)
+        wait_for_signal()
+        _logger.info("stopping")
+    exit_despite_threads(Exit.OK)
+    return Exit.OK
+
+
+@contextlib.contextmanager
+def serving(
+    args: argparse.Namespace, signals: contextlib.AbstractContextManager[T]
+) -> Iterator[tuple[Runner, str, T]]:
+    """Give a served runner, its URL, and what ``signals`` gives.
+
+    That is entered once the code is loaded and before any step runs.
+    """
     try:
         from wkflow_runner._http import Settings, bind
     except ModuleNotFoundError as missing:
@@ -93,7 +120,7 @@ def run(args: argparse.Namespace) -> Exit:
             env: dict[str, dict[str, str]] = {}
             for class_name, file in args.env:
                 env.setdefault(class_name, {}).update(read_env_file(file))
-            wait_for_signal = stack.enter_context(_catching_signals())
+            caught = stack.enter_context(signals)
             runner = stack.enter_context(
                 Runner(
                     workflows,
@@ -106,7 +133,6 @@ def run(args: argparse.Namespace) -> Exit:
                 )
             )
             server = runner.serve(settings.host, settings.port, settings.token, tls=settings.tls)
-        print(f"listening on {server.url}", flush=True)
         _logger.info(
             "serving %s on the %s clock, from %s; the inspector is at %s/",
             ", ".join(runner.classes),
@@ -114,21 +140,24 @@ def run(args: argparse.Namespace) -> Exit:
             printable(args.db or "memory"),
             server.url,
         )
-        wait_for_signal()
-        _logger.info("stopping")
-    _exit_despite_threads()
-    return Exit.OK
+        yield runner, server.url, caught
 
 
 def _workflows(args: argparse.Namespace) -> dict[str, Workflow]:
-    if not args.operands:
+    if not args.operands and not args.stubs:
         try:
             return {"orders": Orders(Ledger(args.ledger))}
         except sqlite3.Error as error:
             raise CommandError(f"cannot use {args.ledger} as the ledger: {error}") from None
     if args.ledger is not None:
         raise CommandError("--ledger is for the orders example, which is served when no class is")
-    return load_workflows(args.operands)
+    workflows = load_workflows(args.operands)
+    for file in args.stubs:
+        for class_name, stub in read_stubs(file).items():
+            if class_name in workflows:
+                raise CommandError(f"{file}: the class {class_name} is given twice")
+            workflows[class_name] = Workflow(stub)
+    return workflows
 
 
 def _tls(args: argparse.Namespace) -> ssl.SSLContext | None:
@@ -185,10 +214,10 @@ def _catching_signals() -> Iterator[Callable[[], None]]:
             signal.set_wakeup_fd(before)
 
 
-def _exit_despite_threads() -> None:
+def exit_despite_threads(status: int) -> None:
     """Python waits at exit for threads that a step began, and they may be as stuck as it is."""
     sys.stdout.flush()
-    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [Exit.OK])
+    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [status])
     timer.daemon = True
     timer.start()
 

@@ -13,11 +13,15 @@ import attrs
 
 from wkflow import STATES
 from wkflow._core.fields import Fields, decode_bytes
+from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._history.history import History
+from wkflow_runner._history.names import check_class
+from wkflow_runner._http.hex_history import with_hex
 from wkflow_runner._http.site import Site
 from wkflow_runner._testing.mocks import Mock
 from wkflow_runner._testing.replay import check_replay
 from wkflow_runner._testing.runner import LocalRunner
+from wkflow_runner._testing.stubs import Stub
 from wkflow_runner.orders import Ledger, Orders
 
 Json = dict[str, Any]
@@ -65,8 +69,10 @@ def instances(site: Site, fields: Fields) -> Json:
 
 
 def history(site: Site, fields: Fields, class_name: str, id: str) -> Json:
+    as_hex = fields.choice("bytes", ["hex"], None)
     fields.finish()
-    return site.runner.history(class_name, id).to_json()
+    found = site.runner.history(class_name, id)
+    return with_hex(found) if as_hex else found.to_json()
 
 
 def run(site: Site, fields: Fields, class_name: str, id: str) -> Json:
@@ -92,6 +98,17 @@ def replay(site: Site, fields: Fields) -> Json:
         raise NotFound(f"the class {class_name!r} is not served")
     verdict = check_replay(site.runner._workflows[class_name], recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
+
+
+def add_stub(site: Site, fields: Fields) -> Json:
+    class_name: str = fields.text("class")
+    stub = Stub(fields.value("workflow"))
+    fields.finish()
+    check_class(class_name)
+    if class_name in site.runner.classes and class_name not in site.runner._workflows:
+        raise RuntimeError(f"{class_name} is a component, whose records a stub cannot take over")
+    site.runner._add_class(class_name, Workflow(stub))
+    return {}
 
 
 def add_mock(site: Site, fields: Fields) -> Json:
@@ -206,6 +223,7 @@ ROUTES: list[tuple[str, str, Callable[..., object]]] = [
     ("POST", "/instances/{class_name}/{id}/run", run),
     ("POST", "/instances/{class_name}/{id}/fork", fork),
     ("POST", "/replay", replay),
+    ("POST", "/stubs", add_stub),
     ("POST", "/mocks", add_mock),
     ("GET", "/mocks", list_mocks),
     ("DELETE", "/mocks", clear_mocks),

@@ -27,11 +27,11 @@ class _Completed(BaseException):
 class Stub:
     """A workflow that follows a list of instructions, each a mapping such as JSON gives.
 
-    A bad instruction raises `ValueError`, which gives its field and its place in ``name``.
+    A bad instruction raises `ValueError`, which gives its place and its field.
     """
 
-    def __init__(self, instructions: Sequence[Instruction], *, name: str = "workflow") -> None:
-        self._instructions = read_instructions(instructions, name)
+    def __init__(self, instructions: Sequence[Instruction]) -> None:
+        self._instructions = read_instructions(instructions, "workflow")
 
     def __call__(self, wf: Run, input: bytes) -> bytes:
         try:

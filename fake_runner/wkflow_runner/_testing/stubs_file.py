@@ -6,7 +6,8 @@ import json
 from pathlib import Path
 
 from wkflow_runner._engine.values import quoted
-from wkflow_runner._testing.stubs import Stub
+from wkflow_runner._history.names import check_class
+from wkflow_runner._testing.stubs import Stub, read_instructions
 
 MAX_FILE_BYTES = 16 * 2**20
 
@@ -18,7 +19,10 @@ def read_stubs(path: str) -> dict[str, Stub]:
             classes = _parse(file.read(MAX_FILE_BYTES + 1))
         if not isinstance(classes, dict) or not classes:
             raise ValueError('it must give classes their instructions, as {"orders": [...]} does')
-        return {name: Stub(instructions, name=name) for name, instructions in classes.items()}
+        for name, instructions in classes.items():
+            check_class(name)
+            read_instructions(instructions, name)  # So that a complaint names the class.
+        return {name: Stub(instructions) for name, instructions in classes.items()}
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise ValueError(f"cannot read stubs from {path}: {reason}") from None

@@ -1,0 +1,14 @@
+"""The test kit's Zig tests, which need a runner."""
+
+from wkflow_runner import Runner
+from zig.tests.toolchain import ROOT, zig
+
+
+def test_the_kit_passes_its_zig_tests(tmp_path, monkeypatch):
+    with Runner({}, clock="manual") as runner:
+        monkeypatch.setenv("WKFLOW_URL", runner.serve(token="secret").url)
+        monkeypatch.setenv("WKFLOW_TOKEN", "secret")
+        zig("build", "kit", "--cache-dir", tmp_path, cwd=ROOT / "zig/tests")
+        assert runner.classes == ("parcels", "quotes")
+        assert runner.history("quotes", "q").error == "late"
+        assert not runner.mocks.unmatched()
