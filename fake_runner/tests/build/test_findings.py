@@ -117,5 +117,5 @@ def test_it_bundles_what_is_imported_or_read_and_nothing_else(project):
     assert bundle.findings == []
     assert set(bundle.files) == {
         *("shop.py", "prices.csv", "parts/__init__.py", "parts/tax.py", "parts/rates.py"),
-        *("sdk/__init__.py", "sdk/fast.py", "sdk/table.json"),
+        *(f"site-packages/sdk/{name}" for name in ("__init__.py", "fast.py", "table.json")),
     }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from wkflow_runner._build.bundle import Bundle
+from wkflow_runner._build.bundle import LIBRARIES, Bundle
 from wkflow_runner._build.cache import cached
 from wkflow_runner._build.componentize import INPUTS, componentize
 from wkflow_runner._build.findings import BuildError
@@ -28,7 +28,7 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
     bundle.add(module, is_users=True)
     bundle.add(entry)
     bundle.add("wkflow_runner._exports")
-    if "httpx/__init__.py" in bundle.files:
+    if f"{LIBRARIES}httpx/__init__.py" in bundle.files:
         bundle.add("wkflow_runner._guest.outgoing")
 
     findings = sorted(set(bundle.findings))
@@ -38,7 +38,8 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
     if fatal := [f"  {finding}" for finding in findings if finding.is_fatal]:
         raise BuildError("\n".join(["this would fail in production:", *fatal]))
 
-    plan = {"module": module, "name": name, "late_imports": bundle.late_imports}
+    own = sorted(m.name for path, m in bundle.modules.items() if not path.startswith(LIBRARIES))
+    plan = {"module": module, "name": name, "own_modules": own, "late_imports": bundle.late_imports}
     bundle.files["wkflow-plan.json"] = json.dumps(plan).encode()
     return _build("workflow", entry, bundle, report)
 

@@ -12,6 +12,9 @@ from wkflow_runner._build.findings import Finding, Place, check_uses, why_unusab
 from wkflow_runner._build.modules import Installed, Module, find_module
 from wkflow_runner._build.scan import Import, Scan
 
+LIBRARIES = "site-packages/"
+"""By this folder's name, a failure's place tells a library's code from the user's."""
+
 _OURS = ("wkflow", "wkflow_runner", "wasmkeep")
 _GENERATED = ("wit_world", "componentize_py_types")
 # The rest of our code imports inside a function only what a component cannot use.
@@ -57,13 +60,14 @@ class Bundle:
         if seen in self._followed or module.file is None or module.is_native:
             return
         self._followed.add(seen)
-        source = self.files[module.bundled_as] = module.file.read_bytes()
-        self.modules[module.bundled_as] = module
+        folder = "" if is_own else LIBRARIES
+        source = self.files[folder + module.bundled_as] = module.file.read_bytes()
+        self.modules[folder + module.bundled_as] = module
         parent = find_module(module.name.rpartition(".")[0]) if "." in module.name else None
         if module.top not in _OURS and (parent is None or parent.file is None):
-            self.files.update((path, file.read_bytes()) for path, file in module.contents())
+            self.files |= {folder + path: file.read_bytes() for path, file in module.contents()}
             if not is_own:
-                self.files.update(self._installed.metadata(module.top))
+                self.files |= {folder + path: text for path, text in self._installed.metadata(module.top)}
 
         package = module.name if module.folders else module.name.rpartition(".")[0]
         try:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
 
+import platformdirs
+
 _BUILDS_KEPT = 24  # Each takes some 25 MB.
 
 
@@ -21,7 +23,7 @@ def cached(inputs: Iterable[bytes], make: Callable[[Path], None]) -> Path:
     digest = hashlib.sha256()
     for part in inputs:
         digest.update(len(part).to_bytes(8, "big") + part)
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "wkflow", "builds")
+    folder = platformdirs.user_cache_path("wkflow") / "builds"
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{digest.hexdigest()[:32]}.wasm"
 

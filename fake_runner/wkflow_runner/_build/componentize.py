@@ -13,6 +13,7 @@ from pathlib import Path
 
 import wasmtime
 
+from wkflow_runner._build.bundle import LIBRARIES
 from wkflow_runner._build.findings import BuildError, Place
 from wkflow_runner._build.modules import Module
 
@@ -20,6 +21,12 @@ _HERE = Path(__file__).parent
 INPUTS = (Path(__file__), _HERE / "fixed_hashes.wat", *sorted((_HERE / "wit").rglob("*.wit")))
 """The files besides the sources that decide what is built."""
 
+_ENTRY = """
+import os, sys
+folder = os.path.dirname(__file__)
+sys.path.insert(sys.path.index(folder) + 1, os.path.join(folder, "{libraries}"))
+from {entry} import *
+"""
 _COMPONENTIZE_PY = "import componentize_py; componentize_py.script()"
 
 # From the component model's binary format.
@@ -37,6 +44,7 @@ def componentize(
         for name, content in files.items():
             (sources / name).parent.mkdir(parents=True, exist_ok=True)
             (sources / name).write_bytes(content)
+        (sources / "wkflow_entry.py").write_text(_ENTRY.format(libraries=LIBRARIES, entry=entry))
         library = wasmtime.wat2wasm((_HERE / "fixed_hashes.wat").read_text())
         (sources / "fixed_hashes.cpython-314-wasm32-wasi.so").write_bytes(library)
         # Given no environment of its own, it would search all of the builder's packages.
@@ -46,7 +54,7 @@ def componentize(
         target = ["-q", "-d", str(_HERE / "wit"), "-w", world]
         # Left alone, its name would differ between the two worlds.
         target += ["--import-interface-name", "wasi:http/types@0.2.12=wasi_http_types"]
-        app = ["componentize", "-p", str(sources), entry, "-o", str(wasm)]
+        app = ["componentize", "-p", str(sources), "wkflow_entry", "-o", str(wasm)]
         command = [sys.executable, "-c", _COMPONENTIZE_PY, *target, *app]
         done = subprocess.run(command, env=env, cwd=scratch, capture_output=True)
         if done.returncode != 0:

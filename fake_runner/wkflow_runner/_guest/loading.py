@@ -4,42 +4,50 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import json
+import logging
 import os
 import traceback
 from pathlib import Path
 from typing import Any
 
+from wkflow_runner._engine.workflow import Workflow, as_workflow
 from wkflow_runner._guest import loop, preload
 
-_SOURCES = Path(__file__).parents[2]
+_SOURCES = Path(__file__).parents[3]
 
 
-def load_workflow() -> Any:
+def load_workflow() -> Workflow:
     """Follow the plan that `_build` left beside the sources."""
     os.chdir(_SOURCES)
     plan = json.loads(Path("wkflow-plan.json").read_text())
     loop.install()
-    if Path("httpx").exists():
+    if importlib.util.find_spec("httpx"):
         importlib.import_module("wkflow_runner._guest.outgoing").install()
-    if Path("tzdata").exists():
+    if importlib.util.find_spec("tzdata"):
         preload.time_zones()
+    importlib.import_module("wkflow_runner._exports")
 
     module = _import(plan["module"], None)
     for name, place in plan["late_imports"]:
         _import(name, place)
     preload.codecs()
     preload.imports_inside_functions()
-    return functools.reduce(getattr, plan["name"].split("."), module)
+    preload.own_modules(plan["own_modules"])
+    # The host logs what a component prints.
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    if not logging.getLogger("workflow").level:
+        logging.getLogger("workflow").setLevel(logging.INFO)
+    found: Any = functools.reduce(getattr, plan["name"].split("."), module)
+    return as_workflow(found)
 
 
 def _import(name: str, place: tuple[str, int] | None) -> Any:
     try:
         return importlib.import_module(name)
     except BaseException as error:
-        frames = [
-            (frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
-        ]
+        frames = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError):
             frames.append((error.filename or "", error.lineno))
         places = [

@@ -12,6 +12,8 @@ from collections.abc import Iterable
 
 from wit_world.imports import monotonic_clock, poll
 
+from wkflow_runner._guest.stopwatch import stopwatch
+
 
 class Loop(asyncio.BaseEventLoop):
     """The private names are what `BaseEventLoop` asks of a subclass, in the guest's one Python."""
@@ -50,7 +52,7 @@ class Loop(asyncio.BaseEventLoop):
 
 def wait(pollables: list[poll.Pollable], timeout: float | None) -> list[int]:
     """Block until some are ready, and give their indexes: none after ``timeout`` seconds."""
-    with contextlib.ExitStack() as stack:
+    with stopwatch.stopped, contextlib.ExitStack() as stack:
         timers = []
         if timeout is not None:
             nanoseconds = math.ceil(min(max(timeout, 0), 86_400) * 1e9)

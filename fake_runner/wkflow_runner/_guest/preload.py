@@ -12,12 +12,16 @@ import gc
 import importlib
 import importlib.util
 import io
+import linecache
 import pkgutil
 import re
 import sys
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from wkflow_runner._engine import converter
+from wkflow_runner._engine.classes import has_fields
 
 # Imported from C, where no scan finds them.
 _IMPORTED_BY_C = ("_strptime", "_pylong", "copyreg", "unicodedata")
@@ -52,6 +56,18 @@ def time_zones() -> None:
 
     loader["load_tzdata"] = load
     vars(zoneinfo)["available_timezones"] = lambda: set(zones)
+
+
+def own_modules(names: Iterable[str]) -> None:
+    """Keep the user's sources for tracebacks, and have cattrs write its code for their classes."""
+    for module in filter(None, map(sys.modules.get, names)):
+        if file := module.__file__:
+            # With no time of change, linecache never looks for the file again.
+            linecache.cache[file] = (0, None, linecache.getlines(file), file)
+        for found in vars(module).values():
+            if isinstance(found, type) and has_fields(found):
+                with contextlib.suppress(Exception):  # The workflow may never record one.
+                    converter.prepare(found)
 
 
 def imports_inside_functions() -> None:

@@ -1,0 +1,81 @@
+"""`Host` and `Worker` on the host's imports."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar, cast
+
+from componentize_py_types import Err
+from wit_world.imports import actors, env
+
+from wkflow._core.address import Address
+from wkflow._core.call import CallError, CallErrorKind, Message, Response
+from wkflow_runner._guest.stopwatch import stopwatch
+
+T = TypeVar("T")
+
+_CALL_ERRORS: dict[type, CallErrorKind] = {
+    actors.CallError_InvalidAddress: "invalid-address",
+    actors.CallError_Reentrant: "reentrant",
+    actors.CallError_TooLarge: "too-large",
+    actors.CallError_Timeout: "timeout",
+    actors.CallError_Failed: "failed",
+}
+
+# An event has 50 ms. No step begins after the first of these, so that it has the rest. But once the
+# replay alone takes that long, a run would make only one step, so it is given the second.
+_STEPS_BEGIN_UNTIL_MS = 15
+_LEAST_MS_FOR_STEPS = 4
+# Recording a position takes CPU time that the stopwatch does not see.
+_MS_TO_RECORD_A_POSITION = 0.15
+
+
+class Host:
+    def now(self) -> int:
+        return time.time_ns() // 1_000_000
+
+    def worker(self) -> Worker:
+        return Worker()
+
+    def call(self, address: Address, message: Message) -> Response:
+        request = actors.Request(message.method, message.path, list(message.headers), message.body)
+        try:
+            with stopwatch.stopped:
+                response = actors.call(str(address), request)
+        except Err as error:
+            kind, detail = _CALL_ERRORS[type(error.value)], getattr(error.value, "value", "")
+            raise CallError(kind, detail) from None
+        headers = tuple((name.lower(), value) for name, value in response.headers)
+        return Response(response.status, response.body, headers)
+
+    def env(self, name: str) -> str | None:
+        return cast("str | None", env.get(name))
+
+
+class Worker:
+    """Of one run. There is one thread, so everything is called in place."""
+
+    now = Host.now
+
+    def __init__(self) -> None:
+        self._ends_at_ms: float | None = None
+
+    def should_pause(self, moved: int) -> bool:
+        used_ms = stopwatch.ms()
+        if self._ends_at_ms is None:
+            self._ends_at_ms = max(_STEPS_BEGIN_UNTIL_MS, used_ms + _LEAST_MS_FOR_STEPS)
+        return moved > 0 and used_ms + moved * _MS_TO_RECORD_A_POSITION > self._ends_at_ms
+
+    def is_interrupt(self, error: BaseException) -> bool:
+        return False
+
+    def call_step(self, function: Callable[[], T]) -> T:
+        return function()
+
+    async def call_beside(self, function: Callable[[], T]) -> T:
+        return function()
+
+    def run_async(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run(work)

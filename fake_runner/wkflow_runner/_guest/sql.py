@@ -1,0 +1,56 @@
+"""The actor's own SQLite database, in Python's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from componentize_py_types import Err
+from wit_world.imports import alarms, storage
+from wit_world.imports import wasmkeep_actor_types as types
+
+from wkflow_runner._errors import DatabaseError
+from wkflow_runner._guest.stopwatch import stopwatch
+
+Write = tuple[str, Sequence[object]]
+
+_NULL = types.Value_Null()
+_CASES = {
+    bool: lambda value: types.Value_Integer(int(value)),
+    int: types.Value_Integer,
+    str: types.Value_Text,
+    bytes: types.Value_Blob,
+}
+
+
+def query(sql: str, *parameters: object) -> list[list[Any]]:
+    rows = checked(storage.query, sql, _values(parameters)).values
+    return [[getattr(cell, "value", None) for cell in row] for row in rows]
+
+
+def commit(writes: Iterable[Write], alarm_at: int | None = None, *, durably: bool) -> None:
+    """Make the writes and set the alarm, all or none."""
+    with stopwatch.stopped:
+        checked(storage.exec, "BEGIN", [])
+        try:
+            for sql, parameters in writes:
+                checked(storage.exec, sql, _values(parameters))
+            if alarm_at is not None:
+                alarms.set_alarm(alarm_at)
+            checked(storage.exec_durable if durably else storage.exec, "COMMIT", [])
+        except DatabaseError:
+            with suppress(Err):  # A COMMIT that failed may have ended the transaction.
+                storage.exec("ROLLBACK", [])
+            raise
+
+
+def checked(function: Callable[..., Any], *arguments: object) -> Any:
+    try:
+        return function(*arguments)
+    except Err as error:
+        raise DatabaseError(f"the actor's database failed: {error.value.message}") from None
+
+
+def _values(parameters: Sequence[object]) -> list[object]:
+    return [_NULL if value is None else _CASES[type(value)](value) for value in parameters]
