@@ -27,7 +27,6 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
     bundle = Bundle()
     bundle.add(module, is_users=True)
     bundle.add(entry)
-    bundle.add("wkflow_runner._exports")
     if f"{LIBRARIES}httpx/__init__.py" in bundle.files:
         bundle.add("wkflow_runner._guest.outgoing")
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import wkflow_runner
 from wkflow_runner._build.findings import Finding, Place, check_uses, why_unusable
 from wkflow_runner._build.modules import Installed, Module, find_module
 from wkflow_runner._build.scan import Import, Scan
@@ -67,7 +68,9 @@ class Bundle:
         if module.top not in _OURS and (parent is None or parent.file is None):
             self.files |= {folder + path: file.read_bytes() for path, file in module.contents()}
             if not is_own:
-                self.files |= {folder + path: text for path, text in self._installed.metadata(module.top)}
+                self.files |= {
+                    folder + path: text for path, text in self._installed.metadata(module.top)
+                }
 
         package = module.name if module.folders else module.name.rpartition(".")[0]
         try:
@@ -106,6 +109,9 @@ class Bundle:
         if need and not modules and place == need.place:
             self._report(need, place, found.module, "which is not installed")
         modules += filter(None, (find_module(f"{found.module}.{name}") for name in found.members))
+        if found.module == "wkflow_runner":  # It loads each public name when that is first used.
+            homes = filter(None, map(vars(wkflow_runner)["_HOMES"].get, found.members))
+            modules += [module for home in homes for module in _with_parents(f"{top}.{home}")]
         for module in modules:
             if need and module.is_native:
                 why = "which is native code; a component holds only pure Python"

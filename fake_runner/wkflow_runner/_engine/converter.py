@@ -69,6 +69,12 @@ def check(kind: Any) -> None:
         raise TypeError(f"a {_name(kind)} cannot be recorded: {error_text(error)}") from None
 
 
+def prepare(kind: Any) -> None:
+    """Have cattrs generate its code for this type now, which takes some milliseconds."""
+    check(kind)
+    _converter.get_unstructure_hook(kind)
+
+
 @functools.lru_cache(maxsize=1_024)
 def _check_once(kind: Any) -> None:
     _check(kind, set())

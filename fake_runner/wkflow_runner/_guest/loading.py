@@ -27,7 +27,6 @@ def load_workflow() -> Workflow:
         importlib.import_module("wkflow_runner._guest.outgoing").install()
     if importlib.util.find_spec("tzdata"):
         preload.time_zones()
-    importlib.import_module("wkflow_runner._exports")
 
     module = _import(plan["module"], None)
     for name, place in plan["late_imports"]:
@@ -47,7 +46,9 @@ def _import(name: str, place: tuple[str, int] | None) -> Any:
     try:
         return importlib.import_module(name)
     except BaseException as error:
-        frames = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
+        frames = [
+            (each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)
+        ]
         if isinstance(error, SyntaxError):
             frames.append((error.filename or "", error.lineno))
         places = [

@@ -143,7 +143,9 @@ class Journal:
         self._changed[index] = position
         if f := failure:
             origin = (f.error, f.error_type, f.place, f.traceback)
-            self._writes.append((_ADD_FAILURE, (index, f.attempt, f.started_at, f.ended_at, *origin)))
+            self._writes.append(
+                (_ADD_FAILURE, (index, f.attempt, f.started_at, f.ended_at, *origin))
+            )
 
     def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
         found = {key: name for name in names if (key := self._oldest(name)) is not None}

@@ -17,6 +17,7 @@ from wkflow_runner._guest.settings import BadSetting, read_config
 from wkflow_runner._guest.stopwatch import stopwatch
 from wkflow_runner._guest.store import Store
 from wkflow_runner._guest.tables import FORMAT_VERSION, SCHEMA
+from wkflow_runner._instance import current  # noqa: F401 (a step may import it)
 from wkflow_runner._instance.calls import WorkflowClass
 from wkflow_runner._log import log
 
