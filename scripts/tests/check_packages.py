@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from examples.actors.build import example
+from scripts.tests import kit_examples
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
 
@@ -102,3 +104,21 @@ def test_go(takes_an_order):
     shutil.copytree(ROOT / "examples/go", "order")
     run("go", "mod", "edit", f"-replace=wkflow={module}", cwd="order")
     takes_an_order("go", "run", ".", cwd="order")
+
+
+def test_each_archive_has_its_test_kit(tmp_path, monkeypatch):
+    component = example("orders")
+    pip_install(f"{package('wkflow-[0-9]*.whl')}[wasm]")
+    Path("bin").mkdir()
+    Path("bin/wkflow-runner").symlink_to(tmp_path / "venv/bin/wkflow-runner")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+
+    for language in ("c", "go", "zig"):
+        source = package(f"wkflow-{language}-*.tar.gz")
+        if language != "zig":  # Zig fetches an archive as it is.
+            shutil.unpack_archive(source, tmp_path)
+            source = tmp_path / source.name.removesuffix(".tar.gz")
+        (tmp_path / language).mkdir()
+        monkeypatch.chdir(tmp_path / language)
+        shutil.copy(component, "orders.wasm")
+        getattr(kit_examples, f"check_{language}")(source)
