@@ -1,0 +1,230 @@
+"""The workflows of the tests that need a built component. A build is slow, so they share one.
+
+The input is ``NAME`` or ``NAME ARGUMENT``, and picks the function. The same module runs on the fake.
+"""
+
+import asyncio
+import dataclasses
+import datetime
+import decimal
+import enum
+import json
+import os
+from pathlib import Path
+
+import httpx
+
+import wkflow
+from wkflow_runner import ChildFailed, Fail, Retry, Runner, Workflow, current
+
+PRICES = Path(__file__).with_name("prices.csv").read_text()
+CLASS = "shop"
+
+
+def dispatch(wf, input):
+    name, _, argument = input.decode().partition(" ")
+    output = globals()[name](wf, argument)
+    return output if isinstance(output, bytes | str | None) else json.dumps(output)
+
+
+shop = Workflow(dispatch, max_attempts=3, retention_ms=60_000)
+
+
+def approval(wf, _):
+    wf.step("reserve", lambda: "held")
+    wf.step("label", lambda: b"\0\xff")
+    wf.sleep("cool-off", 1000)
+    return wf.wait_for_event("approved", 5000) or "timed out"
+
+
+def steps(wf, count):
+    return sum(wf.step("step", lambda: 1) for _ in range(int(count)))
+
+
+def steps_then_wait(wf, count):
+    for _ in range(int(count)):
+        wf.step("step", lambda: "a result")
+    while wf.wait_for_event("more"):
+        wf.step("step", lambda: "a result")
+
+
+def flaky(wf, succeeds_at):
+    def charge():
+        if current.attempt() < int(succeeds_at):
+            raise ConnectionError("the bank is down")
+        return current.attempt()
+
+    return wf.step("charge", charge)
+
+
+def spin():
+    while True:
+        pass
+
+
+def trap_in_step(wf, times):
+    return wf.step("spin", lambda: spin() if current.attempt() <= int(times) else current.attempt())
+
+
+def trap_outside(wf, _):
+    wf.step("first", lambda: 1)
+    spin()
+
+
+def crash(wf, _):
+    raise KeyError("sku")
+
+
+def results(wf, _):
+    values = [None, "", b"", 'a"\\\0é😀', {"a": [1.5]}, "x" * 5000, b"\xff" * 5000, 0]
+    got = [wf.step(f"\0é{number}", lambda v=value: v) for number, value in enumerate(values)]
+    wf.sleep("so that they are replayed", 1)
+    return got == values
+
+
+def late_imports(wf, _):
+    def step():
+        import csv
+        import importlib
+        from xml.etree import ElementTree
+        from zoneinfo import ZoneInfo
+
+        moment = datetime.datetime.strptime("2030-07-01 12:00", "%Y-%m-%d %H:%M")
+        return [
+            next(csv.reader([PRICES])),
+            ElementTree.fromstring("<a>b</a>").text,
+            importlib.import_module("statistics").mean([1, 3]),
+            moment.replace(tzinfo=ZoneInfo("Europe/Paris")).isoformat(),
+            [b"\x80".decode("cp1252"), "bücher".encode("idna").decode(), "日".encode("sjis").hex()],
+            Runner.__name__,
+        ]
+
+    return wf.step("import", step)
+
+
+def set_order(wf, _):
+    return list({"ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen"})
+
+
+def chance(wf, _):
+    import random
+
+    return wf.step("draw", lambda: [random.random(), os.urandom(8).hex()])
+
+
+class Size(enum.Enum):
+    SMALL = "small"
+
+
+@dataclasses.dataclass
+class Line:
+    size: Size
+    price: decimal.Decimal
+    due: datetime.date
+
+
+def typed(wf, _):
+    lines = [Line(Size.SMALL, decimal.Decimal("1.10"), datetime.date(2030, 1, 2))]
+    got = wf.step("lines", lambda: lines, returns=list[Line])
+    wf.sleep("so that it is replayed", 1)
+    return got == lines
+
+
+def surroundings(wf, _):
+    def step():
+        other = current.client(CLASS).start("other", "steps 1").state
+        answer = current.call(f"{CLASS}/other", "GET", "/elsewhere")
+        try:
+            current.call(f"{CLASS}/{wf.id}", "GET", "/")
+        except wkflow.CallError as error:
+            own = error.kind
+        env = [current.env("BANK_URL"), current.env("NOT_SET_ANYWHERE")]
+        return [current.key()[32:], current.attempt(), env, other, answer.status, own]
+
+    return wf.step("look", step)
+
+
+def outcome_of(request):
+    try:
+        response = request()
+    except httpx.HTTPError as error:
+        return type(error).__name__
+    return [response.status_code, response.headers.get("x-seen"), response.text]
+
+
+def fetch(wf, url):
+    def post():
+        return httpx.post(url, json={"a": 1}, headers={"x-key": "k"}, timeout=1)
+
+    return wf.step("fetch", lambda: outcome_of(post))
+
+
+def fetch_async(wf, url):
+    async def post():
+        async with httpx.AsyncClient(timeout=1) as client:
+            return await client.post(url, json={"a": 1}, headers={"x-key": "k"})
+
+    return wf.step("fetch", lambda: outcome_of(lambda: asyncio.run(post())))
+
+
+def fetch_large(wf, url):
+    def echo():
+        body = bytes(range(256)) * 2000
+        with httpx.Client() as client, client.stream("PUT", url, content=body) as response:
+            return b"".join(response.iter_bytes()) == body
+
+    return wf.step("echo", echo)
+
+
+async def get(url):
+    async with httpx.AsyncClient(timeout=20) as client:
+        return (await client.get(url)).text
+
+
+def fetch_together(wf, url):
+    return wf.map("fetch", get, [url] * 3, concurrency=3, retry=Retry(attempts=1))
+
+
+def fetch_many(wf, url):
+    async def gather():
+        async with httpx.AsyncClient(timeout=20) as client:
+            return len(await asyncio.gather(*(client.get(url) for _ in range(18))))
+
+    return wf.step("fetch", gather, retry=Retry(attempts=1))
+
+
+def too_slow(wf, url):
+    slow = (lambda: get(url)) if url else (lambda: asyncio.sleep(20))
+    return wf.try_step("slow", slow, timeout=20, retry=Retry(attempts=1)).error
+
+
+def saga(wf, _):
+    wf.log.info("reserving")
+    wf.map("reserve", str.upper, ["a", "b"], undo=lambda held: None)
+    wf.step("charge", lambda: 5, undo=lambda paid: None)
+    arrival = wf.wait_any(["approved", "rejected"])
+    if arrival.name == "rejected":
+        raise Fail("not approved")
+    return [wf.patched("new"), wf.now().year > 2000, wf.uuid().version, wf.random().random() < 1]
+
+
+def family(wf, inputs):
+    children = [wf.child(CLASS, input, id=f"{wf.id}.{n}") for n, input in enumerate(inputs.split(","))]
+    outcomes = {}
+    for child in wf.as_completed(children):
+        try:
+            outcomes[child.id] = child.result().decode()
+        except ChildFailed as error:
+            outcomes[child.id] = error.state
+    return dict(sorted(outcomes.items()))
+
+
+def foreign_child(wf, class_name):
+    return wf.child(class_name, "item=lamp;cooloff_ms=0", id=wf.id).result()
+
+
+def countdown(wf, left):
+    wf.sleep("tick", 1000)
+    if int(left):
+        wf.restart(f"countdown {int(left) - 1}")
+    return wf.wait_for_event("kept")
