@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from wkflow._core.command import Parser, add_version, run_command
 from wkflow._core.text import printable
-from wkflow_runner._cli import exec, records, replay, serve
+from wkflow_runner._cli import build, exec, records, replay, serve
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
 
 _COMMANDS = (
     ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
     ("exec", "run a command beside a private runner", exec.add_arguments, exec.run),
+    ("build", "build a component to deploy on WasmKeep", build.add_arguments, build.run),
     ("list", "list instances", records.add_list_arguments, records.list_instances),
     (
         "history",
