@@ -17,8 +17,13 @@ def program(tmp_path_factory):
     return path
 
 
+def parent(wf, input):
+    wf.child("parcels", id="p-1")
+    wf.wait_any(["yes", "no"])
+
+
 def test_the_kit_works_and_leaks_nothing(program):
-    with Runner({}, clock="manual") as runner:
+    with Runner({"parents": parent}, clock="manual") as runner:
         url = runner.serve(token="secret").url
         run(program, WKFLOW_URL=f"{url}/", WKFLOW_TOKEN="secret\n")
 

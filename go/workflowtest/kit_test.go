@@ -101,3 +101,17 @@ func TestConnectUsesTheEnvironment(t *testing.T) {
 	t.Setenv("WKFLOW_URL", "")
 	wantFailure(t, func(t testing.TB) { wt.Connect(t) }, "WKFLOW_URL is not set", "wkflow-runner exec")
 }
+
+func TestAStubStandsInForAChild(t *testing.T) {
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
+	runner := wt.Start(t, "parents=testdata.parent:parent")
+	runner.Stub("parcels", wt.Complete("sent"))
+	after(t, runner.Client("parents"), "1", "")
+	parent := runner.History("parents", "1")
+	if parent.Positions[0].Child != "parcels/p-1" || !reflect.DeepEqual(parent.WaitingFor, []string{"yes", "no"}) {
+		t.Errorf("the parent: %+v", parent)
+	}
+	if child := runner.History("parcels", "p-1"); child.Parent != "parents/1" || string(child.Output) != "sent" {
+		t.Errorf("the child: %+v", child)
+	}
+}

@@ -4,11 +4,16 @@ from wkflow_runner import Runner
 from zig.tests.toolchain import ROOT, zig
 
 
+def parent(wf, input):
+    wf.child("parcels", id="p-1")
+    wf.wait_any(["yes", "no"])
+
+
 def test_the_kit_passes_its_zig_tests(tmp_path, monkeypatch):
-    with Runner({}, clock="manual") as runner:
+    with Runner({"parents": parent}, clock="manual") as runner:
         monkeypatch.setenv("WKFLOW_URL", runner.serve(token="secret").url)
         monkeypatch.setenv("WKFLOW_TOKEN", "secret")
         zig("build", "kit", "--cache-dir", tmp_path, cwd=ROOT / "zig/tests")
-        assert runner.classes == ("parcels", "quotes")
+        assert runner.classes == ("parents", "parcels", "quotes")
         assert runner.history("quotes", "q").error == "late"
         assert not runner.mocks.unmatched()

@@ -83,6 +83,17 @@ test "a wait, and then its timeout" {
     try std.testing.expectEqualStrings("late", failed.failure.?);
 }
 
+test "a parent and its child name each other" {
+    (try wk.workflow.Client.init("parents").start("1", "")).deinit();
+    const parent = try runner.history("parents", "1");
+    defer parent.deinit();
+    const child = try runner.history("parcels", "p-1");
+    defer child.deinit();
+    try std.testing.expectEqualStrings("parcels/p-1", parent.positions[0].child.?);
+    try expectEqualDeep(@as([]const []const u8, &.{ "yes", "no" }), parent.waiting_for);
+    try std.testing.expectEqualStrings("parents/1", child.parent.?);
+}
+
 test "any other route" {
     const answer = try runner.control("GET", "/clock", "");
     defer runner.allocator.free(answer);

@@ -64,6 +64,19 @@ static void a_history_is_typed(void) {
     wk_test_history_free(history);
 }
 
+static void a_parent_and_its_child_name_each_other(void) {
+    wk_test_runner runner = {0};
+    const wk_workflow parents = {.class_name = "parents"};
+    CHECK(wk_workflow_start(&parents, wk_str("1"), wk_str(""), NULL, NULL));
+    wk_test_history *parent = wk_test_get_history(&runner, "parents", "1");
+    wk_test_history *child = wk_test_get_history(&runner, "parcels", "p-1");
+    CHECK_TEXT(parent->positions[0].child, "parcels/p-1");
+    CHECK_TEXT(parent->waiting_for, "yes\nno");
+    CHECK_TEXT(child->parent, "parents/1");
+    wk_test_history_free(parent);
+    wk_test_history_free(child);
+}
+
 static void the_clock_and_any_other_route(void) {
     wk_test_runner runner = {0};
     uint64_t before, after;
@@ -96,6 +109,7 @@ static void a_failure_names_its_cause(void) {
 
 int main(void) {
     a_history_is_typed();
+    a_parent_and_its_child_name_each_other();
     the_clock_and_any_other_route();
     a_failure_names_its_cause();
     return 0;

@@ -1,6 +1,8 @@
 import codecs
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -137,3 +139,10 @@ def test_a_bad_file_is_refused_with_its_line_or_field(data, message, tmp_path):
         (tmp_path / "stubs.json").write_bytes(data)
     with pytest.raises(ValueError, match=re.escape(f"stubs.json: {message}")):
         read_stubs(tmp_path / "stubs.json")
+
+
+def test_a_stub_imports_nothing_that_a_component_lacks():
+    script = "import sys; from wkflow_runner import Stub; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "wkflow_runner._testing.stubs" in loaded
+    assert not {"sqlite3", "ssl", "wkflow_runner._host"} & set(loaded)
