@@ -128,7 +128,7 @@ function cancel() {
   callInstance(address, "The cancel", async () => {
     const before = await lookUp(address);
     const hadEnded = before && isFinished(before);
-    const { state } = hadEnded ? before : await cancelWhenFree(address);
+    const state = hadEnded ? before.state : await cancelWhenFree(address);
     if (state === "cancelled" && !hadEnded) return tell(`${name} was cancelled.`);
     warn(`Nothing changed: ${name} had already ${state === "cancelled" ? "been cancelled" : state}.`);
   });

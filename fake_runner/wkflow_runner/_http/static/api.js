@@ -1,6 +1,6 @@
 // The runner's control API and its gateway. URLs are relative, so a base path needs no setting.
 
-import { readStatus } from "./records.js";
+import { stateInFrame } from "./records.js";
 
 const TOKEN = "wkflow-token";
 
@@ -48,9 +48,8 @@ export const advance = (ms) => write("clock/advance", { ms });
 export const advanceToNext = () => write("clock/next", {});
 export const start = (address, input) => call(address, "start", input);
 
-export async function cancel(address) {
-  return readStatus(new Uint8Array(await (await call(address, "cancel")).arrayBuffer()));
-}
+// Gives the state that the instance is then in.
+export const cancel = async (address) => stateInFrame(await (await call(address, "cancel")).arrayBuffer());
 
 export function sendEvent(address, name, payload) {
   const hex = Array.from(new TextEncoder().encode(name), (b) => b.toString(16).padStart(2, "0"));

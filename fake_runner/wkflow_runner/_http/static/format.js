@@ -24,6 +24,10 @@ export function duration(ms) {
   return parts.join(" ");
 }
 
+// As Python makes a UUID of 32 random hex digits: it sets the bits of the version and the variant.
+export const uuid4 = (hex) =>
+  hex.replace(/(.{8})(.{4}).(.{3})(.)(.{3})/, (_, a, b, c, d, e) => `${a}-${b}-4${c}-${"89ab"[parseInt(d, 16) % 4]}${e}-`);
+
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 

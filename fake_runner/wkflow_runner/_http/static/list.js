@@ -89,8 +89,10 @@ function row(instance) {
   return markCurrent(node, view().open === address);
 }
 
-function activity({ state, waiting_for, undoing, positions }) {
+function activity({ state, waiting_for, waiting_for_children, undoing, positions }) {
   if (undoing) return state;
-  if (state !== "waiting" || waiting_for == null) return format.count(positions, "position");
+  if (state !== "waiting" || waiting_for == null) {
+    return waiting_for_children ? "waits for a child" : format.count(positions, "position");
+  }
   return `waits for ${waiting_for.split("\n").map(format.quoted).join(" or ")}`;
 }

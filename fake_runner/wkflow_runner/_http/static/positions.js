@@ -2,7 +2,7 @@
 
 import { element, pill } from "./dom.js";
 import * as format from "./format.js";
-import { bytesOf, eventNames, isFinished, isPending, readStatus } from "./records.js";
+import { bodyOfOutcome, eventNames, isFinished, isPending } from "./records.js";
 import { countdown, lastOf, problem, value } from "./values.js";
 import { instanceLink } from "./view.js";
 
@@ -20,7 +20,7 @@ const KINDS = {
   sleep: { details: () => [] },
   event: { details: arrival },
   any: {
-    title: (wait) => title("wait for any", eventNames(wait).join(", ") || "child"),
+    title: (wait) => title("wait for any", eventNames(wait).join(", ")),
     details: arrival,
   },
   join: { title: (join, record) => title("wait for", joined(join, record)), details: arrival },
@@ -31,7 +31,7 @@ const KINDS = {
     details: () => [],
   },
   cancel: { isInstant: true, title: ({ name }) => title("cancel", instanceLink(name)), details: () => [] },
-  value: { isInstant: true },
+  value: { isInstant: true, details: recordedValue },
   patch: { isInstant: true, details: () => [] },
   undo: { details: (undo) => (undo.result?.json === "null" ? [] : result(undo)) },
 };
@@ -91,9 +91,16 @@ function result({ position, result: content }) {
   return content && value(`result ${position}`, "result", content);
 }
 
+function recordedValue({ position, name, result }) {
+  if (!result) return [];
+  const recorded = JSON.parse(result.json);
+  const text = name === "now" ? format.time(recorded) : name === "uuid" ? format.uuid4(recorded) : recorded;
+  return value(`result ${position}`, name === "random" ? "seed" : "result", { text });
+}
+
 function joined({ source, name }, { children }) {
-  const child = children.get(source ?? name);
-  return child ? instanceLink(child.address) : "a child";
+  const address = children.get(source)?.address ?? name;
+  return address.includes("/") ? instanceLink(address) : name;
 }
 
 // What ended a wait: an event's payload, or a child's outcome.
@@ -108,9 +115,8 @@ function arrival(wait, { children, takenBy, since }) {
 }
 
 function childOutcome(key, { address, ending }) {
-  const label = ["outcome of ", instanceLink(address)];
+  const label = ["outcome of ", instanceLink(address), ending && `: ${format.name(ending.outcome)}`];
   if (!ending) return element("div.value", element("span", label));
-  const { state, output, error } = readStatus(bytesOf(ending.payload));
-  if (state === "completed") return value(key, [label, `: ${state}`], { text: output });
-  return problem(key, [label, `: ${format.name(state)}`], { error });
+  const body = bodyOfOutcome(ending);
+  return ending.outcome === "completed" ? value(key, label, body) : problem(key, label, { error: format.data(body) });
 }

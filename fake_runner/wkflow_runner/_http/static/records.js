@@ -1,4 +1,4 @@
-// Reading what the runner sends: a history, and the status frame of a call or of a child's outcome.
+// Reading what the runner sends: histories, and the status that answers a call.
 
 const JSON_VALUE = '{"json":';
 
@@ -34,22 +34,15 @@ function closingBrace(text, start) {
   return text.length;
 }
 
-// The frame's fields are in the order of docs/protocol.md, S1 to S6.
-export function readStatus(bytes) {
-  const numbers = new DataView(bytes.buffer);
-  let at = 0;
-  const text = (skipped = 0) => {
-    const start = at + skipped + 4;
-    at = start + numbers.getUint32(start - 4);
-    return new TextDecoder().decode(bytes.subarray(start, at));
-  };
-  return { state: text(), waitingFor: text(8), output: text(8), error: text() };
-}
+// A status frame begins with the length of its state, and then that state.
+export const stateInFrame = (buffer) =>
+  new TextDecoder().decode(new Uint8Array(buffer, 4, new DataView(buffer).getUint32(0)));
 
-export const bytesOf = (value) =>
-  "text" in value
-    ? new TextEncoder().encode(value.text)
-    : Uint8Array.from(atob(value.base64), (character) => character.charCodeAt(0));
+// The payload is the child's state, a line break, and its output or error.
+export function bodyOfOutcome({ payload, outcome }) {
+  const start = outcome.length + 1;
+  return "text" in payload ? { text: payload.text.slice(start) } : { base64: btoa(atob(payload.base64).slice(start)) };
+}
 
 // Each child, by the name of the event that brings its outcome: its address, and that event.
 export function childrenOf({ positions, events }) {
