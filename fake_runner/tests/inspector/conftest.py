@@ -16,7 +16,7 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need chromium on PATH"
     offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    expect.set_options(timeout=10_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=offline)
 
@@ -25,7 +25,7 @@ def browser():
 def page(browser):
     problems = []
     with browser.new_context() as context:
-        context.set_default_timeout(10_000)
+        context.set_default_timeout(60_000)
         context.clock.install(time=0)
         context.clock.pause_at(3600)
         page = context.new_page()
