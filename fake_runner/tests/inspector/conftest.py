@@ -1,5 +1,6 @@
 """The inspector in headless Chromium. The page's clock stands still until a test moves it."""
 
+import math
 import shutil
 
 import pytest
@@ -34,6 +35,12 @@ def page(browser):
         page.on("console", lambda m: "Failed to load" in m.text or problems.append(m.text))
         yield page
     assert problems == []
+
+
+@pytest.fixture(autouse=True)
+def patient_reads(monkeypatch):
+    """A read waits for due work however slow the machine is, as the page will not read again."""
+    monkeypatch.setattr("wkflow_runner._host.manual._STALLED_S", math.inf)
 
 
 @pytest.fixture

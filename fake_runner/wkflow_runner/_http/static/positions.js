@@ -41,14 +41,16 @@ export function describePosition(position, record, heading) {
   const state = stateOf(position, record);
   const undo = record.undoOf.get(position.position);
   const isPlain = kind.isInstant && state === "done";
+  const note = isPlain ? "" : progress(position, state);
   return {
     tone: position.kind === "undo" && state === "done" ? "undone" : state,
     mark: `${position.position}`,
     at: position.reached_at,
     heading: [
       heading ?? kind.title?.(position, record) ?? title(position.kind, position.name),
-      !isPlain && [pill(state), element("small", progress(position, state))],
+      !isPlain && pill(state),
       undo?.state === "done" && pill("undone"),
+      note.length > 0 && element("small", note),
       position.undoes != null && element("small", `undoes position ${position.undoes}`),
     ],
     details: [failures(position, record), (kind.details ?? result)(position, record)],
@@ -67,7 +69,7 @@ function progress({ kind, attempts, reached_at, ended_at, wake_at }, state) {
   if (state === "abandoned") return "the instance ended first";
   if (state === "running") return attempts > 0 ? `attempt ${attempts}` : "";
   if (state !== "waiting" && state !== "retrying") {
-    const took = ended_at != null && reached_at != null && `took ${format.duration(ended_at - reached_at)}`;
+    const took = reached_at != null && ended_at > reached_at && `took ${format.duration(ended_at - reached_at)}`;
     return [attempts > 1 && `${attempts} attempts`, took].filter(Boolean).join(", ");
   }
   if (format.isNever(wake_at)) return kind === "sleep" ? "never wakes" : "no timeout";
