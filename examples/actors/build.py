@@ -17,7 +17,7 @@ from pathlib import Path
 from conformance.drivers.wasm.cache import ROOT, cached
 
 _SHARED = ("wit", "examples/actors/wit.sh")
-_C_CLIENT = ("c/include", "c/src", "examples/actors/componentize.sh")
+_C_CLIENT = ("c/include", "c/src", "examples/actors/componentize.sh", "examples/actors/bindings")
 
 # What goes into every component of a language, and how to ask each of its tools for its version.
 _SOURCES = {
@@ -38,7 +38,7 @@ _PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH"
 
 
 @functools.cache
-def build(language: str, folder: str, *more_sources: str) -> Path:
+def build(language: str, folder: str) -> Path:
     """The one component that a folder's build.sh writes. Paths are from the root."""
 
     def make(kept: Path) -> None:
@@ -48,7 +48,7 @@ def build(language: str, folder: str, *more_sources: str) -> Path:
             [product] = set(Path(work).glob("*.wasm")) - {Path(work, "core.wasm")}
             shutil.move(product, kept)
 
-    sources = [ROOT / path for path in (folder, *more_sources, *_SHARED, *_SOURCES[language])]
+    sources = [ROOT / path for path in (folder, *_SHARED, *_SOURCES[language])]
     versions = map(_output_of, _TOOLS[language])
     return next(cached(folder.replace("/", "-"), [*sources, *versions], make).glob("*.wasm"))
 

@@ -11,17 +11,20 @@ import os
 import sys
 import threading
 import traceback
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wasmtime import WasiConfig
-
-from conformance.drivers.wasm.host import Call, Guest, Reply, through
+from conformance.drivers.wasm.host import Call, Reply, guest, through
 from wkflow.http import HTTPTransport
+from wkflow_runner._actors.wasm.limits import CARRIED_BYTES
+from wkflow_runner._actors.wasm.sandbox import Sandbox
+from wkflow_runner._actors.wasm.wasi_io import ERR
+from wkflow_runner._actors.wasm.wasi_system import Exit
 
 _LIMIT = {
-    "max_body_bytes": 2 * 1024 * 1024,
-    "max_body_reason": "wasmtime's Python host takes 2 s a MiB, and traps above 2.6 MiB",
+    "max_body_bytes": CARRIED_BYTES,
+    "max_body_reason": "wasmtime's Python package traps above 2.6 MiB",
 }
 _NOT_IN_A_COMPONENT = ("http", "threads")
 _OPEN = b'"op":"open"'
@@ -32,14 +35,13 @@ class Relay:
         self._transport: HTTPTransport | None = None
         guest_reads, we_write = os.pipe()
         we_read, guest_writes = os.pipe()
-        wasi = WasiConfig()
-        wasi.stdin_file = f"/dev/fd/{guest_reads}"
-        wasi.stdout_file = f"/dev/fd/{guest_writes}"
-        wasi.inherit_stderr()
         self._requests = os.fdopen(we_write, "wb")
         self._replies = os.fdopen(we_read, "rb")
-        guest = Guest(wasm, self._call, wasi)
-        self._thread = threading.Thread(target=_run, args=[guest])
+        driver = guest(wasm, self._call)
+        driver.stdin = partial(os.read, guest_reads)
+        driver.stdout = partial(os.write, guest_writes)
+        driver.stderr = partial(os.write, 2)
+        self._thread = threading.Thread(target=_run, args=[driver])
         self._thread.start()
 
     def greeting(self) -> bytes:
@@ -68,10 +70,13 @@ class Relay:
         return through(self._transport)(call)
 
 
-def _run(guest: Guest) -> None:
-    """Run the guest's driver, and end this process as that driver ends."""
+def _run(driver: Sandbox) -> None:
+    """Run a WASI command, or else the world's own ``run``, and end this process as that ends."""
+    command = "wasi:cli/run#run"
     try:
-        succeeded = guest.run()
+        succeeded = driver.invoke(command if command in driver.program.exports else "run") != ERR
+    except Exit as exit:
+        succeeded = exit.succeeded
     except Exception:
         traceback.print_exc()
         succeeded = False

@@ -4,6 +4,9 @@ import itertools
 
 from conformance.drivers.wasm.host import Call, Reply
 from wkflow import CallError
+from wkflow._core.call import Message
+
+LANGUAGES = ("python", "c", "zig")
 
 # Waiting, wake_at 42, names `approved` and `paid`, 3 positions.
 WAITING = Reply(
@@ -26,6 +29,12 @@ CALL_ERRORS = {
     "failed": ("call to orders/o-1 failed: pas là", False),
 }
 DETAIL = "pas là"
+
+
+def post(actor, path, text=""):
+    """The status and text with which an example actor answers."""
+    response = actor.handle(Message("POST", path, text.encode()))
+    return response.status, response.body.decode()
 
 
 class Script:

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from conformance.drivers.wasm.cache import ROOT
-from conformance.drivers.wasm.host import Guest, Reply
+from conformance.drivers.wasm.host import Reply, guest
 from conformance.tests.components.scripted import WAITING, Script
 
 BESIDE = Path(__file__).parent / "beside"
@@ -26,10 +26,10 @@ def run_both_sides(folder, *arguments):
     subprocess.run(command, cwd=folder, check=True)
 
     host = Script(WAITING, Reply(207, [], b"12"), WAITING)
-    guest = Guest(folder / "beside.wasm", host)
-    assert [guest.invoke(side) for side in ("ours", "theirs", "ours")] == [3, 207, 3]
+    both = guest(folder / "beside.wasm", host)
+    assert [both.invoke(side) for side in ("ours", "theirs", "ours")] == [3, 207, 3]
     assert [call.address for call in host.calls] == ["orders/ours", "ledger/a", "orders/ours"]
-    return guest
+    return both
 
 
 def test_it_links_beside_bindings_with_a_weak_allocator(tmp_path):
@@ -38,10 +38,10 @@ def test_it_links_beside_bindings_with_a_weak_allocator(tmp_path):
 
 def test_with_the_prefix_it_links_beside_an_sdk_and_takes_its_allocator(tmp_path):
     flags = ["-DLINKAGE=used", "-DWK_WORKFLOW_PREFIX=my_"]
-    guest = run_both_sides(tmp_path, *flags, *CLIENT, BESIDE / "bindings.c", BESIDE / "sdk.c")
-    before = guest.invoke("blocks")
-    guest.invoke("ours")
-    assert guest.invoke("blocks") > before
+    both = run_both_sides(tmp_path, *flags, *CLIENT, BESIDE / "bindings.c", BESIDE / "sdk.c")
+    before = both.invoke("blocks")
+    both.invoke("ours")
+    assert both.invoke("blocks") > before
 
 
 def test_without_the_prefix_it_collides_with_that_sdk(tmp_path):

@@ -3,11 +3,10 @@
 import itertools
 
 import pytest
-from wasmtime import WasmtimeError
 
-from conformance.drivers.wasm.host import Guest, Reply
-from conformance.tests.components.builds import LANGUAGES, example
-from conformance.tests.components.scripted import WAITING, Script
+from conformance.drivers.wasm.host import Reply, guest
+from conformance.tests.components.scripted import LANGUAGES, WAITING, Script, post
+from examples.actors.build import example
 from wkflow import CallError
 
 
@@ -18,13 +17,13 @@ def test_memory_is_flat_over_ten_thousand_calls(language):
     kinds = [answer, CallError("failed", text), answer, CallError("invalid-address", text)]
     warm_up, measured = 200, 10_000
     outcomes = list(itertools.islice(itertools.cycle(kinds), warm_up + measured))
-    actor = Guest(example(language), Script(*outcomes, CallError("failed", text * 4096)))
+    actor = guest(example(language), Script(*outcomes, CallError("failed", text * 4096)))
 
-    results = [actor.invoke("place", "o-1", "") for _ in range(warm_up)]
-    assert [result.tag for result in results[:4]] == ["ok", "err", "ok", "err"]
+    results = [post(actor, "/place") for _ in range(warm_up)]
+    assert [status for status, _ in results[:4]] == [200, 502, 200, 502]
     actor.store.set_limits(memory_size=0)  # From here on, the memory cannot grow by one page.
     for expected in itertools.islice(itertools.cycle(results), measured):
-        assert actor.invoke("place", "o-1", "") == expected
+        assert post(actor, "/place") == expected
 
-    with pytest.raises(WasmtimeError):  # The limit is real: what needs more room traps.
-        actor.invoke("place", "o-1", "")
+    with pytest.raises(CallError, match="trapped"):  # The limit is real: what needs more room traps.
+        post(actor, "/place")

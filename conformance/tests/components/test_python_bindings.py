@@ -2,44 +2,43 @@
 
 import pytest
 
-from conformance.drivers.wasm.host import Guest
-from conformance.tests.components.builds import build
+from conformance.drivers.wasm.host import guest
 from conformance.tests.components.scripted import CALL_ERRORS, DETAIL, WAITING, Script
+from examples.actors.build import build
 from wkflow import CallError
 
 
 @pytest.fixture(scope="module")
 def renamed():
-    folder = "conformance/tests/components/renamed"
-    return build("python", folder, f"{folder}/renamed.wit")
+    return build("python", "conformance/tests/components/renamed")
 
 
 @pytest.mark.parametrize("export", ["state", "async-state"])
 def test_a_binding_that_is_passed_in_makes_the_call(renamed, export):
-    assert Guest(renamed, Script(WAITING)).invoke(export, "o-1") == "waiting"
+    assert guest(renamed, Script(WAITING)).invoke(export, "o-1") == "waiting"
 
 
 @pytest.mark.parametrize("kind", CALL_ERRORS)
 def test_its_call_errors_are_recognised(renamed, kind):
     message, undelivered = CALL_ERRORS[kind]
-    guest = Guest(renamed, Script(CallError(kind, DETAIL)))
-    assert guest.invoke("state", "o-1") == f"{message} (undelivered: {undelivered})"
+    actor = guest(renamed, Script(CallError(kind, DETAIL)))
+    assert actor.invoke("state", "o-1") == f"{message} (undelivered: {undelivered})"
 
 
 @pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
 def test_a_client_without_the_binding_says_how_to_pass_it(renamed, kind):
-    complaint = Guest(renamed, Script(WAITING)).invoke("make-client", kind, None)
+    complaint = guest(renamed, Script(WAITING)).invoke("make-client", kind, None)
     assert complaint.startswith("RuntimeError: there is no wit_world.imports.actors")
     assert "transport=HostTransport(actors)" in complaint
 
 
 @pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
 def test_a_url_is_refused_in_plain_words(renamed, kind):
-    complaint = Guest(renamed, Script(WAITING)).invoke("make-client", kind, "gateway.invalid:80")
+    complaint = guest(renamed, Script(WAITING)).invoke("make-client", kind, "gateway.invalid:80")
     assert complaint.startswith("ValueError: a component has no HTTP")
 
 
 def test_no_http_module_was_imported(renamed):
-    packages = {name.split(".")[0] for name in Guest(renamed, Script(WAITING)).invoke("modules")}
+    packages = {name.split(".")[0] for name in guest(renamed, Script(WAITING)).invoke("modules")}
     assert "wkflow" in packages
     assert packages.isdisjoint({"httpx", "httpcore", "h11", "anyio", "ssl"})

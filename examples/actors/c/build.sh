@@ -5,5 +5,6 @@ here=$(dirname "$0")
 wkflow=$here/../../..
 
 zig cc --target=wasm32-wasi -mexec-model=reactor -Os -s -Wall -Wextra -Werror \
-    -I "$wkflow/c/include/wkflow" "$wkflow"/c/src/*.c "$here"/*.c -o core.wasm
-"$here/../componentize.sh" core.wasm "$here/../checkout.wit" reactor checkout.wasm
+    -I "$wkflow/c/include/wkflow" "$wkflow"/c/src/*.c \
+    "$here/checkout.c" "$here/../bindings/actor.c" -o core.wasm
+"$here/../componentize.sh" core.wasm actor reactor checkout.wasm

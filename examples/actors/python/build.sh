@@ -3,6 +3,9 @@
 set -eu
 here=$(dirname "$0")
 wkflow=$here/../../..
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
 
-componentize-py -d "$wkflow/wit/actor.wit" -d "$here/../checkout.wit" -w example:shop/checkout \
+"$here/../wit.sh" "$work/wit"
+componentize-py -d "$work/wit" -w actor \
     componentize app -p "$here" -p "$wkflow/python" -o checkout.wasm

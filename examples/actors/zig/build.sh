@@ -4,4 +4,4 @@ set -eu
 here=$(dirname "$0")
 
 zig build --build-file "$here/build.zig" --prefix "$PWD/zig-out" --cache-dir "$PWD/.zig-cache"
-"$here/../componentize.sh" zig-out/bin/core.wasm "$here/../checkout.wit" reactor checkout.wasm
+"$here/../componentize.sh" zig-out/bin/core.wasm actor reactor checkout.wasm

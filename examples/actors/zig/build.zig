@@ -8,13 +8,13 @@ pub fn build(b: *std.Build) void {
     const core = b.addExecutable(.{
         .name = "core",
         .root_module = b.createModule(.{
-            .root_source_file = b.path("exports.zig"),
+            .root_source_file = b.path("checkout.zig"),
             .target = target,
             .optimize = optimize,
             .imports = &.{.{ .name = "wasmkeep", .module = wkflow.module("wasmkeep") }},
         }),
     });
     core.wasi_exec_model = .reactor;
-    core.root_module.export_symbol_names = &.{ "place", "approve" };
+    core.root_module.addCSourceFile(.{ .file = b.path("../bindings/actor.c") });
     b.installArtifact(core);
 }
