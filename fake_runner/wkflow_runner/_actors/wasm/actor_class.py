@@ -11,12 +11,15 @@ from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._actors.wasm import calls
 from wkflow_runner._actors.wasm.component import Component
+from wkflow_runner._actors.wasm.context import World
 from wkflow_runner._actors.wasm.limits import IDLE_MS, Budget, Trap
 from wkflow_runner._actors.wasm.outbound import Outbound
 from wkflow_runner._actors.wasm.program import Program, load
 from wkflow_runner._actors.wasm.residence import Actor, Residence
-from wkflow_runner._actors.wasm.sandbox import Sandbox, World
+from wkflow_runner._actors.wasm.sandbox import Sandbox
+from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.actors import Alarm
+from wkflow_runner._host.host import Host
 from wkflow_runner._log import log, shown
 
 T = TypeVar("T")
@@ -34,7 +37,7 @@ class ComponentClass:
         self,
         name: str,
         component: Component,
-        host: calls.Host,
+        host: Host,
         residence: Residence,
         outbound: Outbound,
     ) -> None:
@@ -64,7 +67,7 @@ class ComponentClass:
         except _HandlerFailed as failure:
             log.error("%s: %s", shown(str(address)), failure)
             raise CallError("failed", str(failure)) from None
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, DatabaseError) as error:
             log.error("%s: its database failed: %s", shown(str(address)), error)
             raise CallError("failed", f"the actor's database failed: {error}") from error
 
@@ -81,7 +84,7 @@ class ComponentClass:
                 self._ring(actor)
                 actor.indexed_changes = -1
                 return self._residence.settle(actor)
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, DatabaseError) as error:
             log.error("%s: its database failed: %s", shown(str(address)), error)
             due_at = self._host.now() + _FIRST_RETRY_MS
             index.postpone(address, due_at)
@@ -149,12 +152,12 @@ class ComponentClass:
     def _world(self, actor: Actor) -> World:
         return World(
             actor.address,
-            functools.partial(calls.call_all, self._host),
+            functools.partial(calls.call_all, self._host, self._host.call),
             self._host.now,
             self.component.env,
             self._outbound.fetch,
-            actor.storage,
             self._host.may_block,
+            actor.storage,
         )
 
 

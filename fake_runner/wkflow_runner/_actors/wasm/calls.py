@@ -2,43 +2,28 @@
 
 from __future__ import annotations
 
-import contextvars
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from typing import Protocol
+from contextvars import copy_context
+from functools import partial
+from typing import TypeAlias
 from urllib.parse import quote
 
 from wkflow._core.address import MAX_BODY_BYTES, Address, check_address
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._actors.wasm import limits
+from wkflow_runner._actors.wasm.component import FromOutside
 from wkflow_runner._actors.wasm.wasi_http import BAD_IN_VALUE, TOKEN
+from wkflow_runner._host.host import Host
+
+Call: TypeAlias = Callable[[Address, Message, float], Response]
 
 TENANT = "local"
 FRONT = Address("_front", "main")
 
+_ACTORS_ON_A_STACK = 4  # Each may take 512 KiB of its thread's.
 _BAD_IN_PATH = re.compile(r'[\x00-\x20\x7f"<>]')
-
-
-class Host(Protocol):
-    """The part of the runner's host that components need."""
-
-    @property
-    def is_manual(self) -> bool: ...
-
-    def now(self) -> int: ...
-
-    def wake(self, address: Address, due_at: int, /) -> None: ...
-
-    def call(self, address: Address, message: Message, deadline: float, /) -> Response: ...
-
-    def chain(self) -> tuple[Address, ...]: ...
-
-    def may_block(self) -> AbstractContextManager[None]: ...
-
-
-class FromOutside(Message):
-    """A request to ``/actor/``, which has no caller."""
 
 
 def stamped(message: Message, address: Address, chain: tuple[Address, ...]) -> Message:
@@ -51,29 +36,27 @@ def stamped(message: Message, address: Address, chain: tuple[Address, ...]) -> M
 
 
 def call_all(
-    host: Host, calls: list[tuple[str, Message]], deadline: float
+    host: Host, call: Call, calls: list[tuple[str, Message]], deadline: float
 ) -> list[Response | CallError]:
     """On the manual clock the calls are made in order, so that a test repeats."""
-    if len(calls) < 2 or host.is_manual:
-        return [_call(host, address, message, deadline) for address, message in calls]
-    with ThreadPoolExecutor(len(calls), "wkflow-call") as threads:
-        pending = [
-            threads.submit(contextvars.copy_context().run, _call, host, address, message, deadline)
-            for address, message in calls
-        ]
-    return [call.result() for call in pending]
+    depth = len(host.chain())
 
+    def make(target: str, message: Message) -> Response | CallError:
+        address = Address.split(target)
+        try:
+            check_address(*address)
+            if depth >= limits.CALL_DEPTH:
+                raise CallError("failed", f"the call chain is past the limit of {depth} actors")
+            return call(address, _checked(message), deadline)
+        except CallError as error:
+            return error
 
-def _call(host: Host, target: str, message: Message, deadline: float) -> Response | CallError:
-    address = Address.split(target)
-    try:
-        check_address(*address)
-        message = _checked(message)
-        if len(host.chain()) >= limits.CALL_DEPTH:
-            raise CallError("failed", f"the call chain is past the limit of {limits.CALL_DEPTH}")
-        return host.call(address, message, deadline)
-    except CallError as error:
-        return error
+    at_once = 1 if host.is_manual else max(len(calls), 1)
+    if at_once == 1 and (depth + 1) % _ACTORS_ON_A_STACK:
+        return [make(*one) for one in calls]
+    with host.may_block(), ThreadPoolExecutor(at_once, "wkflow-call") as threads:
+        pending = [threads.submit(copy_context().run, partial(make, *one)) for one in calls]
+    return [one.result() for one in pending]
 
 
 def _checked(message: Message) -> Message:

@@ -6,11 +6,31 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import attrs
+
+from wkflow._core.call import Message
+
 
 class ComponentError(ValueError):
     """A file cannot be served as a component. The message is one line, and names the cause."""
 
 
+class FromOutside(Message):
+    """A request to ``/actor/``, which has no caller."""
+
+
+def _path(path: str | os.PathLike[str]) -> Path:
+    return Path(path)
+
+
+def _env(env: Mapping[str, str] | None) -> Mapping[str, str]:
+    for name, value in (env or {}).items():
+        if not (isinstance(name, str) and isinstance(value, str)):
+            raise TypeError(f"env holds only strings, and {name!r} or its value is not one")
+    return dict(env or {})
+
+
+@attrs.frozen
 class Component:
     """A WasmKeep actor, to serve as a class: ``Runner({"orders": Component("orders.wasm")})``.
 
@@ -18,23 +38,11 @@ class Component:
     time of one event. An ``internal`` class takes no requests from outside, at ``/actor/``.
     """
 
-    def __init__(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        env: Mapping[str, str] | None = None,
-        cpu_budget_ms: int = 50,
-        internal: bool = False,
-    ) -> None:
-        self.path = Path(path)
-        self.env = dict(env or {})
-        self.cpu_budget_ms = cpu_budget_ms
-        self.internal = internal
-        for name, value in self.env.items():
-            if not (isinstance(name, str) and isinstance(value, str)):
-                raise TypeError(f"env holds only strings, and {name!r} or its value is not one")
-        if type(cpu_budget_ms) is not int or cpu_budget_ms < 1:
-            raise ValueError(f"cpu_budget_ms must be a whole number from 1, not {cpu_budget_ms!r}")
+    path: Path = attrs.field(converter=_path)
+    env: Mapping[str, str] = attrs.field(default=None, converter=_env, kw_only=True, repr=False)
+    cpu_budget_ms: int = attrs.field(default=50, kw_only=True)
+    internal: bool = attrs.field(default=False, kw_only=True)
 
-    def __repr__(self) -> str:
-        return f"Component({str(self.path)!r})"
+    def __attrs_post_init__(self) -> None:
+        if type(self.cpu_budget_ms) is not int or self.cpu_budget_ms < 1:
+            raise ValueError(f"the CPU budget must be 1 ms or more, not {self.cpu_budget_ms!r}")

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._actors.wasm.calls import TENANT
+from wkflow_runner._actors.wasm.context import Context
 from wkflow_runner._actors.wasm.limits import CALLS_AT_ONCE, Trap
 from wkflow_runner._actors.wasm.sql_rules import SQLError
 from wkflow_runner._actors.wasm.storage import Storage
 from wkflow_runner._actors.wasm.wasi_io import Case
-
-if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.sandbox import Sandbox
 
 _Request = tuple[str, str, list[tuple[str, str]], bytes]
 
@@ -44,27 +42,27 @@ EXPORTS = {
 
 
 def _stored(method: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda sandbox, *arguments: method(sandbox.world.storage, *arguments)
+    return lambda context, *arguments: method(context.world.storage, *arguments)
 
 
 def _sql(method: Callable[..., Any]) -> Callable[..., Case]:
-    def run(sandbox: Sandbox, *arguments: Any) -> Case:
+    def run(context: Context, *arguments: Any) -> Case:
         try:
-            return "ok", method(sandbox.world.storage, *arguments)
+            return "ok", method(context.world.storage, *arguments)
         except SQLError as error:
             return "err", error.args
 
     return run
 
 
-def _call_many(sandbox: Sandbox, calls: list[tuple[str, _Request]]) -> list[Case]:
+def _call_many(context: Context, calls: list[tuple[str, _Request]]) -> list[Case]:
     if len(calls) > CALLS_AT_ONCE:
         raise Trap(f"call-many was given {len(calls)} calls, past the limit of {CALLS_AT_ONCE}")
     messages = [
         (address, Message(method, path, body, tuple(headers)))
         for address, (method, path, headers, body) in calls
     ]
-    return [_outcome(outcome) for outcome in sandbox.world.call(messages, sandbox.deadline)]
+    return [_outcome(outcome) for outcome in context.world.call(messages, context.deadline)]
 
 
 def _outcome(outcome: Response | CallError) -> Case:
@@ -95,21 +93,21 @@ FUNCTIONS: dict[str, dict[str, tuple[str, Callable[..., Any]]]] = {
     "alarms": {
         "set-alarm": ("(u64) -> _", _stored(Storage.set_alarm)),
         "get-alarm": ("() -> option<u64>", _stored(Storage.get_alarm)),
-        "clear-alarm": ("() -> _", lambda sandbox: sandbox.world.storage.set_alarm(None)),
+        "clear-alarm": ("() -> _", lambda context: context.world.storage.set_alarm(None)),
     },
     "actors": {
         "call": (
             f"(string, {_REQUEST}) -> {_OUTCOME}",
-            lambda sandbox, address, request: _call_many(sandbox, [(address, request)])[0],
+            lambda context, address, request: _call_many(context, [(address, request)])[0],
         ),
         "self-address": (
             "() -> record<tenant: string, class: string, name: string>",
-            lambda sandbox: (TENANT, *sandbox.world.address),
+            lambda context: (TENANT, *context.world.address),
         ),
     },
     "calls": {"call-many": (f"(list<tuple<string, {_REQUEST}>>) -> list<{_OUTCOME}>", _call_many)},
     "env": {
-        "get": ("(string) -> option<string>", lambda sandbox, name: sandbox.world.env.get(name))
+        "get": ("(string) -> option<string>", lambda context, name: context.world.env.get(name))
     },
     "websockets": {
         "send": (

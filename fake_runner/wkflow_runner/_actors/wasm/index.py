@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import sqlite3
 import threading
 from collections.abc import Sequence
@@ -10,17 +11,22 @@ from typing import Any, NamedTuple
 
 from wkflow._core.address import Address
 from wkflow_runner._actors.wasm.storage import sync
+from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.actors import Alarm
+from wkflow_runner._log import shown
 
-_SCHEMA = """
+_VERSION = 1
+_SET_UP = f"""
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS actor (
     number INTEGER PRIMARY KEY, class TEXT NOT NULL, id TEXT NOT NULL,
-    alarm_at INTEGER, only_cleans_up INTEGER, state TEXT, created_at INTEGER, summary TEXT,
+    alarm_at INTEGER, only_cleans_up INTEGER, state TEXT, summary TEXT,
     UNIQUE (class, id));
 CREATE INDEX IF NOT EXISTS by_alarm ON actor (class, alarm_at) WHERE alarm_at IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_work ON actor (class, alarm_at)
     WHERE alarm_at IS NOT NULL AND NOT only_cleans_up;
-CREATE INDEX IF NOT EXISTS by_age ON actor (created_at) WHERE state IS NOT NULL;
+PRAGMA user_version = {_VERSION}
 """
 
 
@@ -30,37 +36,53 @@ class Entry(NamedTuple):
     alarm_at: int | None
     only_cleans_up: bool = False
     state: str | None = None
-    created_at: int | None = None
     summary: str | None = None
-    """Its `Instance`, as JSON."""
+    """The fields of its `Instance`, as a JSON array."""
+
+
+def actor_file(folder: Path, address: Address) -> Path:
+    """An id can be longer than a file's name, and can differ from another only by case."""
+    digest = hashlib.sha256(address.id.encode()).hexdigest()[:32]
+    return folder / f"{address.class_name}.{digest}.db"
 
 
 class Index:
-    def __init__(self, path: Path | None) -> None:
+    """With no ``path`` it is in memory. It raises `DatabaseError`."""
+
+    def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self._path = path
         self._lock = threading.Lock()
-        self._db = sqlite3.connect(
-            path or ":memory:", isolation_level=None, check_same_thread=False
-        )
+        uri = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
         try:
-            self._db.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;"
-                f"PRAGMA journal_mode = WAL; {_SCHEMA}"
-            )
-        except BaseException:
+            self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+        try:
+            [(version,)] = self.run("PRAGMA user_version")
+            if version > _VERSION:
+                raise self._failure("a newer release wrote it")
+            for statement in () if read_only else _SET_UP.split(";"):
+                self.run(statement)
+        except DatabaseError:
             self._db.close()
             raise
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._lock:
-            return self._db.execute(sql, parameters).fetchall()
+        try:
+            with self._lock:
+                return self._db.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+
+    def _failure(self, cause: object) -> DatabaseError:
+        return DatabaseError(
+            f"cannot use {shown(str(self._path or 'the list of actors'))}: {cause}"
+        )
 
     def put(self, address: Address, entry: Entry) -> None:
         self.run(
-            """INSERT INTO actor VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (class, id)
-            DO UPDATE SET alarm_at = excluded.alarm_at, only_cleans_up = excluded.only_cleans_up,
-                state = excluded.state, created_at = excluded.created_at,
-                summary = excluded.summary""",
+            """INSERT INTO actor VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (class, id)
+            DO UPDATE SET alarm_at = ?3, only_cleans_up = ?4, state = ?5, summary = ?6""",
             (*address, *entry),
         )
 
@@ -69,9 +91,6 @@ class Index:
 
     def remove(self, address: Address) -> None:
         self.run("DELETE FROM actor WHERE class = ? AND id = ?", address)
-
-    def has(self, address: Address) -> bool:
-        return bool(self.run("SELECT 1 FROM actor WHERE class = ? AND id = ?", address))
 
     def alarm_at(self, address: Address) -> int | None:
         rows = self.run("SELECT alarm_at FROM actor WHERE class = ? AND id = ?", address)

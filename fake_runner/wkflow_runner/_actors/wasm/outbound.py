@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import re
 import threading
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -14,6 +13,7 @@ import attrs
 
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.call import Headers
+from wkflow._core.clock import monotonic
 from wkflow_runner._actors.wasm.limits import MIB
 from wkflow_runner._log import log, shown
 
@@ -33,7 +33,7 @@ _KEPT_BYTES = 64 * MIB
 
 
 @attrs.frozen
-class HTTPRequest:
+class OutboundRequest:
     """A request that a component made."""
 
     address: str
@@ -68,17 +68,17 @@ class Outbound:
     def __init__(
         self,
         allowed: Iterable[str] = (),
-        mocked: Callable[[HTTPRequest], Outcome | None] = lambda _: None,
+        mocked: Callable[[OutboundRequest], Outcome | None] = lambda _: None,
     ) -> None:
         if isinstance(allowed, str):
             raise TypeError("allow_outbound is a list of hosts, not one string")
         self._allowed = {_host_and_port(host) for host in allowed}
         self._mocked = mocked
         self._lock = threading.Lock()
-        self._made: collections.deque[HTTPRequest] = collections.deque()
+        self._made: collections.deque[OutboundRequest] = collections.deque()
         self._made_bytes = 0
 
-    def requests(self) -> list[HTTPRequest]:
+    def requests(self) -> list[OutboundRequest]:
         """The latest requests, oldest first."""
         with self._lock:
             return list(self._made)
@@ -88,7 +88,7 @@ class Outbound:
             self._made.clear()
             self._made_bytes = 0
 
-    def fetch(self, request: HTTPRequest, timeouts: Timeouts) -> Future[Outcome]:
+    def fetch(self, request: OutboundRequest, timeouts: Timeouts) -> Future[Outcome]:
         pending: Future[Outcome] = Future()
         scheme, _, authority = request.url.lower().split("/")[:3]
         host, port = _HOST.match(authority).groups()  # type: ignore[union-attr]
@@ -116,7 +116,7 @@ class Outbound:
             pending.set_result(Outcome(error="HTTP-request-denied"))
         return pending
 
-    def _note(self, request: HTTPRequest, fate: str) -> None:
+    def _note(self, request: OutboundRequest, fate: str) -> None:
         with self._lock:
             self._made.append(attrs.evolve(request, fate=fate))
             self._made_bytes += _size(request)
@@ -124,7 +124,7 @@ class Outbound:
                 self._made_bytes -= _size(self._made.popleft())
 
 
-def _size(request: HTTPRequest) -> int:
+def _size(request: OutboundRequest) -> int:
     return len(request.url) + len(request.body) + sum(len(n + v) for n, v in request.headers)
 
 
@@ -135,7 +135,7 @@ def _host_and_port(text: str) -> tuple[str, int | None]:
     return parts[1], int(parts[2]) if parts[2] else None
 
 
-def _send(request: HTTPRequest, timeouts: Timeouts) -> Outcome:
+def _send(request: OutboundRequest, timeouts: Timeouts) -> Outcome:
     """Send it as it is: through no proxy, with no redirect followed and nothing decompressed."""
     import httpx  # It is slow to import, and most runs send nothing.
 
@@ -169,7 +169,7 @@ def _send(request: HTTPRequest, timeouts: Timeouts) -> Outcome:
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     error = "HTTP-response-body-size"
-                elif time.monotonic() > timeouts.deadline:
+                elif monotonic() > timeouts.deadline:
                     error = "HTTP-response-timeout"
                 if error:
                     break

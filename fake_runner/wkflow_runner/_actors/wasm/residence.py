@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import hashlib
 import sqlite3
 import tempfile
 import threading
@@ -16,10 +15,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wkflow._core.address import Address
-from wkflow_runner._actors.wasm.index import Entry, Index
+from wkflow_runner._actors.wasm.index import Index, actor_file
 from wkflow_runner._actors.wasm.limits import IDLE_MS
+from wkflow_runner._actors.wasm.listing import entry_of, reading_file
 from wkflow_runner._actors.wasm.sandbox import Sandbox
 from wkflow_runner._actors.wasm.storage import Storage, sync
+from wkflow_runner._actors.wasm.tables import Read
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._log import log, shown
 
@@ -43,15 +44,14 @@ class Actor:
 
 
 class Residence:
-    """``describe`` gives an actor's entry in the index. ``now`` is the runner's clock."""
+    """``now`` is the runner's clock."""
 
     def __init__(
         self,
         folder: Path | None,
         now: Callable[[], int],
-        describe: Callable[[Address, Storage], Entry],
     ) -> None:
-        self._folder, self._now, self._describe = folder, now, describe
+        self._folder, self._now = folder, now
         self._is_durable = folder is not None
         self._temporary: tempfile.TemporaryDirectory[str] | None = None
         self._lock = threading.RLock()
@@ -89,6 +89,19 @@ class Residence:
                 if self._is_closed or len(self._awake) > _MOST_AWAKE:
                     self._make_room(0 if self._is_closed else _MOST_AWAKE)
 
+    @contextlib.contextmanager
+    def reading(self, address: Address) -> Iterator[Read | None]:
+        """Look into an actor's database without waiting for its turn, or waking it."""
+        with self._lock:
+            actor = None if self._is_durable else self._awake.get(address)
+            if actor and not actor.storage.is_deleted:
+                yield actor.storage.read
+            elif self._folder:
+                with reading_file(self._path(address)) as read:
+                    yield read
+            else:
+                yield None
+
     def settle(self, actor: Actor) -> int | None:
         """After an event: carry out a deletion, or bring the index up to date. Gives the alarm."""
         storage = actor.storage
@@ -102,7 +115,7 @@ class Residence:
             return None
         if storage.changes == actor.indexed_changes:
             return storage.get_alarm()
-        entry = self._describe(actor.address, storage)
+        entry = entry_of(actor.address, storage)
         self.index.put(actor.address, entry)
         actor.indexed_changes = storage.changes
         return entry.alarm_at
@@ -120,12 +133,10 @@ class Residence:
                 self._temporary.cleanup()
 
     def _path(self, address: Address) -> Path:
-        """An id can be longer than a file's name, and can differ from another only by case."""
         if self._folder is None:
             self._temporary = tempfile.TemporaryDirectory(prefix="wkflow-actors-")
             self._folder = Path(self._temporary.name)
-        digest = hashlib.sha256(address.id.encode()).hexdigest()[:32]
-        return self._folder / f"{address.class_name}.{digest}.db"
+        return actor_file(self._folder, address)
 
     def _open(self, address: Address) -> Storage:
         is_on_disk = self._is_durable or (self._folder and self._path(address).exists())
@@ -140,7 +151,7 @@ class Residence:
                 storage = Storage("", path, durable=True)
                 address = Address(path.name.partition(".")[0], storage.standing().id)
                 if address.id:
-                    self.index.put(address, self._describe(address, storage))
+                    self.index.put(address, entry_of(address, storage))
                     self.index.sync()
                     storage.close()
                 else:  # It died before its first write.

@@ -4,28 +4,20 @@ from __future__ import annotations
 
 import itertools
 import re
-import threading
-import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import attrs
 from wasmtime import Store, WasmtimeError
 from wasmtime.component import Func, Instance
 
-from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
+from wkflow._core.clock import monotonic
 from wkflow_runner._actors.wasm import bridge, limits
 from wkflow_runner._actors.wasm.compiling import engine
+from wkflow_runner._actors.wasm.context import Context, World
 from wkflow_runner._actors.wasm.limits import MIB, Budget, Trap
-from wkflow_runner._actors.wasm.outbound import HTTPRequest, Outbound, Outcome, Timeouts
-from wkflow_runner._actors.wasm.output import Output
 from wkflow_runner._actors.wasm.program import HANDLE, TYPE_NUMBERS, Program
-from wkflow_runner._actors.wasm.storage import Storage
 from wkflow_runner._actors.wasm.wasi_http import BodyTooLarge, IncomingRequest, ResponseOutparam
-from wkflow_runner._actors.wasm.wasi_io import Resource
+from wkflow_runner._actors.wasm.wasi_io import Resource, Source
 from wkflow_runner._log import log, shown
 
 _TABLE_ELEMENTS = 1_000_000
@@ -33,42 +25,17 @@ _TABLES = 64
 _NUMBERED = re.compile(r"^\s*(\d+: )?(wasm trap: )?")
 
 
-@attrs.frozen
-class World:
-    """All that an instance can reach."""
-
-    address: Address
-    call: Callable[[list[tuple[str, Message]], float], list[Response | CallError]]
-    """Makes calls at once, by a deadline."""
-    now: Callable[[], int] = lambda: time.time_ns() // 1_000_000
-    env: Mapping[str, str] = attrs.Factory(dict)
-    fetch: Callable[[HTTPRequest, Timeouts], Future[Outcome]] = attrs.Factory(
-        lambda: Outbound().fetch
-    )
-    storage: Storage | None = None
-    may_block: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Is around a wait, so that other actors get a thread meanwhile."""
-
-
-class Sandbox:
+class Sandbox(Context):
     """It is instantiated by its first `invoke`, and is of no use after a `Trap`."""
 
     def __init__(self, program: Program, world: World, budget: Budget) -> None:
-        self.program, self.world, self.budget = program, world, budget
-        self.made_at = self.deadline = time.monotonic()
+        super().__init__(world, budget)
+        self.program = program
         self.fuel_used = 0
         """By the latest `invoke`."""
         self.fuel_limit: int | None = None
         """Takes the place of the budget's, for a test that cuts an event at an exact point."""
         self.trapped = False
-        self.woken = threading.Event()
-        """Set when a pollable may have become ready."""
-        self.requests: set[Resource] = set()
-        """Those that are in flight."""
-        self._outputs = Output(world.address), Output(world.address)
-        self.stdin: Callable[[int], bytes] = lambda _: b""
-        self.stdout: Callable[[bytes], object] = self._outputs[0].write
-        self.stderr: Callable[[bytes], object] = self._outputs[1].write
         self.store = Store(engine())
         self.store.set_limits(
             limits.MEMORY_BYTES, _TABLE_ELEMENTS, limits.CORE_INSTANCES, _TABLES, limits.MEMORIES
@@ -90,7 +57,7 @@ class Sandbox:
 
     def invoke(self, export: str, *arguments: Any) -> Any:
         """Call an export, as one event with a budget of its own."""
-        self.deadline = time.monotonic() + self.budget.wall_s
+        self.deadline = monotonic() + self.budget.wall_s
         # Fuel also stands for the wall clock, which only a call to the host looks at.
         fuel = int(min(self.budget.cpu_ms, self.budget.wall_s * 1000) * limits.FUEL_PER_MS)
         self.trapped = True
@@ -106,16 +73,19 @@ class Sandbox:
             raise self._explained(str(error)) from None
         finally:
             self.fuel_used = fuel - self.store.get_fuel()
-            for output in self._outputs:
+            for output in self.outputs:
                 output.end_event()
         self.trapped = False
         return result
 
-    def handle(self, message: Message) -> Response:
-        """Answer a request, or raise `CallError`. A finished response outlives a later trap."""
+    def handle(self, message: Message, body: Source | None = None) -> Response:
+        """Answer a request, or raise `CallError`. A finished response outlives a later trap.
+
+        ``body``, if given, takes the place of the message's.
+        """
         out, trap = ResponseOutparam(), None
         try:
-            self.invoke(HANDLE, IncomingRequest(message), out)
+            self.invoke(HANDLE, IncomingRequest(message, body), out)
         except Trap as error:
             trap = error
             log.error("%s: a request trapped: %s", shown(str(self.world.address)), error)
@@ -124,8 +94,8 @@ class Sandbox:
         response: Any
         case, response = out.outcome or ("", None)
         if case == "ok" and (response.contents is None or response.contents.is_whole):
-            body = bytes(response.contents.data) if response.contents else b""
-            return Response(response.status, body, response.sent_headers)
+            data = bytes(response.contents.data) if response.contents else b""
+            return Response(response.status, data, response.sent_headers)
         if trap:
             raise CallError("failed", f"the actor trapped: {trap}")
         if case == "err":
@@ -161,10 +131,6 @@ class Sandbox:
         return Trap(shown(cause))
 
     # The rest is the bridge's side.
-
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise Trap(f"it took more than the limit of {self.budget.wall_s:g} s of wall time")
 
     def give(self, resource: Resource) -> tuple[int, int]:
         if len(self._held) >= limits.HANDLES:

@@ -64,7 +64,7 @@ class Storage:
     def _set_up(self, id: str) -> None:
         if self.path:
             self._db.executescript(
-                f"""PRAGMA locking_mode = EXCLUSIVE;
+                f"""PRAGMA locking_mode = {"NORMAL" if self._durable else "EXCLUSIVE"};
                 PRAGMA synchronous = {"NORMAL" if self._durable else "OFF"};
                 PRAGMA journal_mode = {"WAL" if self._durable else "MEMORY"}"""
             )
@@ -180,7 +180,8 @@ class Storage:
             self.is_doomed = self.is_deleted = True
             self._db.close()
             if self.path:
-                self.path.unlink(missing_ok=True)
+                for suffix in ("", "-wal", "-shm"):  # A reader leaves the last two behind.
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
                 if self._durable:
                     sync(self.path.parent)
 

@@ -21,6 +21,7 @@ from wkflow_runner._actors.wasm.wasi_io import (
     OutputStream,
     Pollable,
     Resource,
+    Source,
 )
 
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -112,8 +113,8 @@ class FutureTrailers(Resource):
 
 
 class IncomingBody(Resource):
-    def __init__(self, data: bytes, error: Case | None) -> None:
-        self._stream: InputStream | None = InputStream(io.BytesIO(data).read, error, self)
+    def __init__(self, source: Source, error: Case | None) -> None:
+        self._stream: InputStream | None = InputStream(source, error, self)
 
     def stream(self) -> Case:
         stream, self._stream = self._stream, None
@@ -127,9 +128,9 @@ class IncomingBody(Resource):
 class Incoming(Resource):
     """What a request and a response that reach the guest share. ``error`` ends the body."""
 
-    def __init__(self, headers: Headers, body: bytes, error: Case | None = None) -> None:
+    def __init__(self, headers: Headers, body: Source, error: Case | None = None) -> None:
         self._headers = headers
-        self._body: tuple[bytes, Case | None] | None = body, error
+        self._body: tuple[Source, Case | None] | None = body, error
 
     def headers(self) -> Fields:
         pairs = [(n, v) for n, v in self._headers if n not in FORBIDDEN_HEADERS]
@@ -141,8 +142,8 @@ class Incoming(Resource):
 
 
 class IncomingRequest(Incoming):
-    def __init__(self, message: Message) -> None:
-        super().__init__(message.headers, message.body)
+    def __init__(self, message: Message, body: Source | None = None) -> None:
+        super().__init__(message.headers, body or io.BytesIO(message.body).read)
         self._method, self._path = message.method, message.path
 
     def method(self) -> Case:

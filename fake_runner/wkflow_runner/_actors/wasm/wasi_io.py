@@ -6,17 +6,18 @@ serves the function of the same name in WIT, with values as `bridge` describes t
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
+from wkflow._core.clock import monotonic
+from wkflow_runner._actors.wasm.context import Context
 from wkflow_runner._actors.wasm.limits import Trap
-
-if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.sandbox import Sandbox
 
 Case: TypeAlias = tuple[str, Any]
 """A value of a variant or a result."""
+
+Source: TypeAlias = Callable[[int], bytes]
+"""Gives up to that many bytes, and none at the end."""
 
 OK: Case = ("ok", None)
 ERR: Case = ("err", None)
@@ -57,20 +58,20 @@ class Pollable(Resource):
         self.parent, self.at, self._is_ready = parent, at, is_ready
 
     def ready(self) -> bool:
-        return self._is_ready() if self.at is None else time.monotonic() >= self.at
+        return self._is_ready() if self.at is None else monotonic() >= self.at
 
 
-def poll(sandbox: Sandbox, pollables: list[Pollable]) -> list[int]:
+def poll(context: Context, pollables: list[Pollable]) -> list[int]:
     if not pollables:
         raise Trap("it polled an empty list")
     while True:
-        sandbox.woken.clear()
+        context.woken.clear()
         if ready := [n for n, pollable in enumerate(pollables) if pollable.ready()]:
             return ready
         times = [pollable.at for pollable in pollables if pollable.at is not None]
-        with sandbox.world.may_block():
-            sandbox.woken.wait(min([sandbox.deadline, *times]) - time.monotonic())
-        sandbox.check_time()
+        with context.world.may_block():
+            context.woken.wait(min([context.deadline, *times]) - monotonic())
+        context.check_time()
 
 
 class InputStream(Resource):
@@ -78,14 +79,17 @@ class InputStream(Resource):
 
     def __init__(
         self,
-        source: Callable[[int], bytes],
+        source: Source,
         error: Case | None = None,
         parent: Resource | None = None,
     ) -> None:
         self._source, self._error, self.parent = source, error, parent
 
     def read(self, limit: int) -> Case:
-        data = self._source(min(limit, _CHUNK_BYTES))
+        try:
+            data = self._source(min(limit, _CHUNK_BYTES))
+        except ConnectionError:
+            data, self._error = b"", ("connection-terminated", None)
         if data or not limit:
             return "ok", data
         error, self._error = self._error, None
@@ -158,6 +162,6 @@ FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "wasi:io/streams": {},
     "wasi:io/poll": {
         "poll": poll,
-        "[method]pollable.block": lambda sandbox, pollable: poll(sandbox, [pollable]),
+        "[method]pollable.block": lambda context, pollable: poll(context, [pollable]),
     },
 }

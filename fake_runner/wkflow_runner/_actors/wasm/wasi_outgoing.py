@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from wkflow_runner._actors.wasm.context import Context
 from wkflow_runner._actors.wasm.limits import REQUESTS_AT_ONCE
-from wkflow_runner._actors.wasm.outbound import HTTPRequest, Outcome, Timeouts
+from wkflow_runner._actors.wasm.outbound import OutboundRequest, Outcome, Timeouts
 from wkflow_runner._actors.wasm.wasi_http import TOKEN, Incoming, Outgoing, method_case
 from wkflow_runner._actors.wasm.wasi_io import ERR, OK, Case, Pollable, Resource
-
-if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.sandbox import Sandbox
 
 _AUTHORITY = re.compile(r"([A-Za-z0-9._~-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 _PATH = re.compile(r"([/?][^\x00-\x20\x7f<>]*)?")
@@ -91,7 +90,7 @@ class RequestOptions(Resource):
 class IncomingResponse(Incoming):
     def __init__(self, outcome: Outcome) -> None:
         error = (outcome.error, None) if outcome.error else None
-        super().__init__(outcome.headers, outcome.body, error)
+        super().__init__(outcome.headers, io.BytesIO(outcome.body).read, error)
         self._status = outcome.status
 
     def status(self) -> int:
@@ -117,34 +116,34 @@ class FutureIncomingResponse(Resource):
         return "ok", ("err", (self.outcome.error, payload))
 
 
-def handle(sandbox: Sandbox, request: OutgoingRequest, options: RequestOptions | None) -> Case:
+def handle(context: Context, request: OutgoingRequest, options: RequestOptions | None) -> Case:
     """The request leaves once its body is finished."""
     scheme = (request.protocol or ("HTTPS", None))[0].lower()
     if scheme == "other":
         return "err", ("HTTP-protocol-error", None)
     if request.server is None:
         return "err", ("HTTP-request-URI-invalid", None)
-    if len(sandbox.requests) >= REQUESTS_AT_ONCE:
+    if len(context.requests) >= REQUESTS_AT_ONCE:
         return "err", ("connection-limit-reached", None)
     path = (request.target or "").partition("#")[0]
     url = f"{scheme}://{request.server}{'' if path.startswith('/') else '/'}{path}"
     response, body = FutureIncomingResponse(), request.contents
-    sandbox.requests.add(response)
+    context.requests.add(response)
 
     def arrive(outcome: Outcome) -> None:
         response.outcome = outcome
-        sandbox.requests.discard(response)
-        sandbox.woken.set()
+        context.requests.discard(response)
+        context.woken.set()
 
     def send() -> None:
         if body and not body.is_whole:
             arrive(Outcome(error="HTTP-protocol-error"))
             return
         data = bytes(body.data) if body else b""
-        sent = HTTPRequest(
-            str(sandbox.world.address), request.verb, url, request.sent_headers, data
+        sent = OutboundRequest(
+            str(context.world.address), request.verb, url, request.sent_headers, data
         )
-        pending: Future[Outcome] = sandbox.world.fetch(sent, _timeouts(sandbox, options))
+        pending: Future[Outcome] = context.world.fetch(sent, _timeouts(context, options))
         pending.add_done_callback(lambda done: arrive(done.result()))
 
     if body and body.is_whole is None:
@@ -154,12 +153,12 @@ def handle(sandbox: Sandbox, request: OutgoingRequest, options: RequestOptions |
     return "ok", response
 
 
-def _timeouts(sandbox: Sandbox, options: RequestOptions | None) -> Timeouts:
+def _timeouts(context: Context, options: RequestOptions | None) -> Timeouts:
     options = options or RequestOptions()
     given = options.connect, options.first_byte, options.between_bytes
-    most = sandbox.budget.wall_s
+    most = context.budget.wall_s
     connect, first, between = (most if ns is None else min(ns / 1e9, most) for ns in given)
-    return Timeouts(connect, min(first, between), sandbox.deadline)
+    return Timeouts(connect, min(first, between), context.deadline)
 
 
 RESOURCES: dict[str, type[Resource]] = {

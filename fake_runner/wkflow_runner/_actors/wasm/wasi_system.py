@@ -4,35 +4,33 @@ from __future__ import annotations
 
 import os
 import secrets
-import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
+from wkflow._core.clock import monotonic
+from wkflow_runner._actors.wasm.context import Context
 from wkflow_runner._actors.wasm.limits import CARRIED_BYTES, Trap
 from wkflow_runner._actors.wasm.wasi_io import Case, InputStream, OutputStream, Pollable, Resource
-
-if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.sandbox import Sandbox
 
 _DENIED: Case = ("err", "access-denied")
 
 
-def _wall_clock(sandbox: Sandbox) -> tuple[int, int]:
-    seconds, ms = divmod(sandbox.world.now(), 1000)
+def _wall_clock(context: Context) -> tuple[int, int]:
+    seconds, ms = divmod(context.world.now(), 1000)
     return seconds, ms * 1_000_000
 
 
-def _random_bytes(_: Sandbox, count: int) -> bytes:
+def _random_bytes(_: Context, count: int) -> bytes:
     if count > CARRIED_BYTES:
         raise Trap(f"it asked for more than {CARRIED_BYTES:,} random bytes at once")
     return os.urandom(count)
 
 
-def _random_u64(_: Sandbox) -> int:
+def _random_u64(_: Context) -> int:
     return secrets.randbits(64)
 
 
-def _exit(_: Sandbox, status: Case | int) -> NoReturn:
+def _exit(_: Context, status: Case | int) -> NoReturn:
     raise Exit(status in (0, ("ok", None)))
 
 
@@ -47,10 +45,10 @@ class Exit(Trap):
 FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "wasi:clocks/wall-clock": {"now": _wall_clock, "resolution": lambda _: (0, 1_000_000)},
     "wasi:clocks/monotonic-clock": {
-        "now": lambda sandbox: int((time.monotonic() - sandbox.made_at) * 1e9),
+        "now": lambda context: int((monotonic() - context.made_at) * 1e9),
         "resolution": lambda _: 1000,
-        "subscribe-instant": lambda sandbox, ns: Pollable(at=sandbox.made_at + ns / 1e9),
-        "subscribe-duration": lambda _, ns: Pollable(at=time.monotonic() + ns / 1e9),
+        "subscribe-instant": lambda context, ns: Pollable(at=context.made_at + ns / 1e9),
+        "subscribe-duration": lambda _, ns: Pollable(at=monotonic() + ns / 1e9),
     },
     "wasi:random/random": {"get-random-bytes": _random_bytes, "get-random-u64": _random_u64},
     "wasi:random/insecure": {
@@ -64,9 +62,9 @@ FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
         "initial-cwd": lambda _: None,
     },
     "wasi:cli/exit": {"exit": _exit, "exit-with-code": _exit},
-    "wasi:cli/stdin": {"get-stdin": lambda sandbox: InputStream(sandbox.stdin)},
-    "wasi:cli/stdout": {"get-stdout": lambda sandbox: OutputStream(sandbox.stdout)},
-    "wasi:cli/stderr": {"get-stderr": lambda sandbox: OutputStream(sandbox.stderr)},
+    "wasi:cli/stdin": {"get-stdin": lambda context: InputStream(context.stdin)},
+    "wasi:cli/stdout": {"get-stdout": lambda context: OutputStream(context.stdout)},
+    "wasi:cli/stderr": {"get-stderr": lambda context: OutputStream(context.stderr)},
     "wasi:cli/terminal-input": {},
     "wasi:cli/terminal-output": {},
     "wasi:cli/terminal-stdin": {"get-terminal-stdin": lambda _: None},

@@ -1,0 +1,94 @@
+"""All the components of one runner. wasmtime is imported when the first one is added."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from wkflow._core.call import Message, Response
+from wkflow_runner._actors.wasm.component import Component, ComponentError
+from wkflow_runner._actors.wasm.outbound import Outbound
+from wkflow_runner._history.catalog import Catalog
+from wkflow_runner._host.host import Host
+
+if TYPE_CHECKING:
+    from wkflow_runner._actors.wasm.actor_class import ComponentClass
+    from wkflow_runner._actors.wasm.calls import Call
+    from wkflow_runner._actors.wasm.listing import ComponentListing
+    from wkflow_runner._actors.wasm.residence import Residence
+
+
+class Components:
+    """With ``db``, the runner's file, actors are kept in a folder beside it."""
+
+    def __init__(
+        self, host: Host, catalog: Catalog, outbound: Outbound, db: str | os.PathLike[str] | None
+    ) -> None:
+        self.outbound = outbound
+        self.classes: dict[str, ComponentClass] = {}
+        self.listing: ComponentListing | None = None
+        self._host, self._catalog = host, catalog
+        self._folder = None if db is None or db == ":memory:" else folder_beside(db)
+        self._residence: Residence | None = None
+        if self._folder and self._folder.exists():  # Its instances are listed, served or not.
+            from wkflow_runner._actors.wasm.listing import ComponentListing
+
+            self._list(ComponentListing.of_folder(self._folder))
+
+    def add(self, name: str, component: Component, env: Mapping[str, str]) -> None:
+        """Add a class, or replace one. ``env`` goes before the component's own."""
+        with _needing_the_extra():
+            from wkflow_runner._actors.wasm.actor_class import ComponentClass
+            from wkflow_runner._actors.wasm.listing import ComponentListing
+            from wkflow_runner._actors.wasm.residence import Residence
+
+        if self._residence is None:
+            self._residence = residence = Residence(self._folder, self._host.now)
+            self._list(ComponentListing(residence.index, residence.reading))
+        component = attrs.evolve(component, env={**component.env, **env})
+        actors = ComponentClass(name, component, self._host, self._residence, self.outbound)
+        self.classes[name] = actors
+        self._host.add_class(name, actors, _PATIENCE_S)
+
+    def front(self, component: Component, call: Call) -> Callable[[Message], Response]:
+        with _needing_the_extra():
+            from wkflow_runner._actors.wasm.front import Front
+
+        return Front(component, self._host, call, self.outbound).handle
+
+    def close(self) -> None:
+        if self._residence:
+            self._residence.close()
+        elif self.listing:
+            self.listing.index.close()
+
+    def _list(self, listing: ComponentListing | None) -> None:
+        if self.listing:
+            self._catalog._listings.remove(self.listing)
+            self.listing.index.close()
+        self.listing = listing
+        if listing:
+            self._catalog._listings.append(listing)
+
+
+_PATIENCE_S = 20
+"""On the manual clock, how long an actor whose alarm stays due may run before a call is served."""
+
+
+def folder_beside(db: str | os.PathLike[str]) -> Path:
+    return Path(f"{Path(db).resolve()}-actors")
+
+
+@contextlib.contextmanager
+def _needing_the_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise ComponentError(
+            f'components need {missing.name}, from the "wasm" extra: pip install "wkflow[wasm]"'
+        ) from None

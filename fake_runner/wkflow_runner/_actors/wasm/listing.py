@@ -1,0 +1,97 @@
+"""The workflow instances among a runner's components, to read. It does not need wasmtime."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import attrs
+
+from wkflow._core.address import Address
+from wkflow_runner._actors.wasm.index import Entry, Index, actor_file
+from wkflow_runner._actors.wasm.storage import Storage
+from wkflow_runner._actors.wasm.tables import Read, reader_of
+from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._errors import DatabaseError
+from wkflow_runner._history.catalog import Counts, Query
+from wkflow_runner._history.history import History
+from wkflow_runner._history.records import Instance
+from wkflow_runner._log import shown
+
+
+class ComponentListing:
+    """``reading`` gives the way into an actor's database, or None if it has none."""
+
+    def __init__(
+        self, index: Index, reading: Callable[[Address], AbstractContextManager[Read | None]]
+    ) -> None:
+        self.index, self._reading = index, reading
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> ComponentListing | None:
+        """Read what a runner keeps, or kept, in a folder. The caller closes the index."""
+        if not (folder / "index.db").exists():
+            return None
+        index = Index(folder / "index.db", read_only=True)
+        return cls(index, lambda address: reading_file(actor_file(folder, address)))
+
+    def instances(self, query: Query) -> list[Instance]:
+        rows = self.index.run(
+            """SELECT summary FROM actor WHERE (class, id) > (?1, ?2) AND state IS NOT NULL
+                AND class = coalesce(?3, class) AND state = coalesce(?4, state) AND instr(id, ?5)
+            ORDER BY class, id LIMIT ?6""",
+            (*query.after, query.class_name, query.state, query.search, query.limit),
+        )
+        return [Instance(*json.loads(summary)) for (summary,) in rows]
+
+    def instance(self, address: Address) -> Instance | None:
+        rows = self.index.run(
+            "SELECT summary FROM actor WHERE class = ? AND id = ? AND state IS NOT NULL", address
+        )
+        return Instance(*json.loads(rows[0][0])) if rows else None
+
+    def counts(self) -> Counts:
+        counts: Counts = {}
+        for class_name, state, count in self.index.run(
+            "SELECT class, state, count(*) FROM actor WHERE state IS NOT NULL GROUP BY 1, 2"
+        ):
+            counts.setdefault(class_name, {})[state] = count
+        return counts
+
+    def history(self, address: Address) -> History | None:
+        try:
+            if self.instance(address):
+                with self._reading(address) as read:
+                    if read and (reader := reader_of(read)):
+                        return reader.history(address, read)
+        except sqlite3.Error as error:
+            raise DatabaseError(f"cannot read the actor {shown(str(address))}: {error}") from error
+        return None
+
+
+@contextlib.contextmanager
+def reading_file(path: Path) -> Iterator[Read | None]:
+    """See an actor's database as it is at one moment, also while a runner writes to it."""
+    if not path.exists():
+        yield None
+        return
+    with contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+        db.execute("BEGIN")
+        yield lambda sql, parameters=(): db.execute(sql, parameters).fetchall()
+
+
+def entry_of(address: Address, storage: Storage) -> Entry:
+    standing, instance = storage.standing(), None
+    # Tables that only share a name with a runner's make it a plain actor.
+    with contextlib.suppress(sqlite3.OperationalError):
+        if reader := reader_of(storage.read):
+            instance = reader.instance(address, storage.read)
+    if instance is None:
+        return Entry(standing.alarm_at)
+    is_over = instance.state in FINISHED and not (instance.undoing or standing.alarm_failures)
+    summary = json.dumps(attrs.astuple(instance, recurse=False))
+    return Entry(standing.alarm_at, is_over, instance.state, summary)

@@ -1,0 +1,149 @@
+"""Reads a workflow out of an actor's database, for lists and histories. A real host has neither."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+from wkflow._core.address import Address
+from wkflow._core.wire import STATES
+from wkflow_runner._engine.records import Failure, Position, PositionState
+from wkflow_runner._engine.values import Result
+from wkflow_runner._history.history import History
+from wkflow_runner._history.records import Event, Instance
+
+Read: TypeAlias = Callable[..., list[Any]]
+"""Takes SQL, and parameters if there are any, and gives the rows."""
+
+_CUT = "did not finish (trapped or cut)"
+
+
+class Reader(Protocol):
+    """Knows the tables of one workflow runner. It gives None for an instance not yet started."""
+
+    table: str
+    """A database that has this table is one for this reader."""
+
+    def instance(self, address: Address, read: Read) -> Instance | None:
+        """It is called after each event that wrote, so it should take one quick query."""
+
+    def history(self, address: Address, read: Read) -> History | None: ...
+
+
+class WasmKeepTables:
+    """Those of WasmKeep's own runner. They do not say when a position was reached or ended.
+
+    The guest may have put anything in them, so each value is cast to its type.
+    """
+
+    table = "wasmkeep_wf"
+
+    def instance(self, address: Address, read: Read) -> Instance | None:
+        rows = read(
+            """SELECT status, CAST(coalesce(run_id, '') AS TEXT),
+                CAST(coalesce(created_at, 0) AS INT), CAST(coalesce(updated_at, 0) AS INT),
+                CAST(coalesce(unfinished_runs, 0) AS INT), coalesce(pos + 1, 0),
+                iif(status = 'waiting' AND state = 'pending', kind, NULL), CAST(name AS TEXT),
+                CAST(iif(kind = 'step', next_attempt_at, wake_at) AS INT)
+            FROM wasmkeep_wf
+            LEFT JOIN wasmkeep_wf_step ON pos = (SELECT max(pos) FROM wasmkeep_wf_step)"""
+        )
+        if not rows or rows[0][0] not in STATES:
+            return None
+        state, run_id, created_at, updated_at, crashes, positions, waits_in, name, wake_at = rows[0]
+        return Instance(
+            *address,
+            run_id=run_id,
+            state=state,
+            created_at=created_at,
+            updated_at=updated_at,
+            wake_at=wake_at if waits_in else None,
+            waiting_for=name if waits_in == "event" else None,
+            positions=int(positions),
+            crashes=crashes,
+            last_crash=None,
+            forked_from=None,
+            forked_at=None,
+            retry_at=wake_at if waits_in == "step" else None,
+        )
+
+    def history(self, address: Address, read: Read) -> History | None:
+        instance = self.instance(address, read)
+        if instance is None:
+            return None
+        input, output, error = read(
+            """SELECT CAST(coalesce(input, '') AS BLOB), CAST(output AS BLOB), CAST(error AS TEXT)
+            FROM wasmkeep_wf"""
+        )[0]
+        events = [
+            Event(*row)
+            for row in read(
+                """SELECT CAST(coalesce(name, '') AS TEXT), CAST(coalesce(payload, '') AS BLOB),
+                    CAST(coalesce(received_at, 0) AS INT), CAST(consumed_at_pos AS INT)
+                FROM wasmkeep_wf_event ORDER BY seq"""
+            )
+        ]
+        rows = read(
+            """SELECT kind, CAST(coalesce(name, '') AS TEXT), state, CAST(result AS BLOB),
+                CAST(error AS TEXT), CAST(coalesce(attempts, 0) AS INT),
+                CAST(iif(kind = 'step', next_attempt_at, wake_at) AS INT)
+            FROM wasmkeep_wf_step ORDER BY pos"""
+        )
+        return History(
+            instance, input, output, error, _positions(instance, rows, events), tuple(events)
+        )
+
+
+def _positions(instance: Instance, rows: list[Any], events: list[Event]) -> tuple[Position, ...]:
+    """Each time is the earliest that the tables allow: that of the last sleep or wait before it."""
+    received = {event.taken_by: event.received_at for event in events}
+    positions, at = [], instance.created_at
+    for index, (kind, name, recorded, result, error, attempts, wake_at) in enumerate(rows):
+        is_past = index + 1 < len(rows) or instance.state == "completed"
+        state = _state(kind, recorded, error, is_past)
+        reached_at, is_over = at, state not in ("running", "waiting")
+        if is_over and kind != "step":
+            at = max(at, received.get(index, wake_at) or 0)
+        failed = kind == "step" and state in ("waiting", "failed") and error
+        positions.append(
+            Position(
+                kind if kind in ("sleep", "event") else "step",
+                name,
+                state,
+                reached_at,
+                ended_at=at if is_over else None,
+                wake_at=wake_at if kind != "step" or state == "waiting" else None,
+                attempts=attempts if kind == "step" else 0,
+                result=_result(result) if kind == "step" and result is not None else result,
+                error=error if failed else None,
+                failures=(Failure(attempts, at, at, error),) if failed else (),
+            )
+        )
+    return tuple(positions)
+
+
+def _state(kind: str, recorded: str, error: str | None, is_past: bool) -> PositionState:
+    if recorded == "failed":
+        return "failed"
+    if recorded == "done":
+        return "timed-out" if kind == "event" and error == "timed out" else "done"
+    if kind == "sleep" and is_past:  # A sleep's row stays pending for ever (K1).
+        return "done"
+    return "running" if error == _CUT else "waiting"
+
+
+def _result(recorded: bytes) -> Result:
+    """TypeScript records JSON, and Rust the value's own bytes."""
+    try:
+        return json.dumps(json.loads(recorded.decode()), allow_nan=False)
+    except (ValueError, RecursionError):
+        return recorded
+
+
+READERS: list[Reader] = [WasmKeepTables()]
+
+
+def reader_of(read: Read) -> Reader | None:
+    tables = read("SELECT name FROM sqlite_master WHERE type = 'table'")
+    return next((reader for reader in READERS if (reader.table,) in tables), None)
