@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wkflow_runner._actors.wasm.component import Component as Component
+    from wkflow_runner._actors.wasm.outbound import OutboundRequest as OutboundRequest
     from wkflow_runner._engine.children import Child as Child
     from wkflow_runner._engine.errors import ChildFailed as ChildFailed
     from wkflow_runner._engine.errors import Fail as Fail
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from wkflow_runner._instance.current import current as current
     from wkflow_runner._pytest_plugin.factory import RunnerFactory as RunnerFactory
     from wkflow_runner._runner import Runner as Runner
-    from wkflow_runner._store.archive import Archive as Archive
+    from wkflow_runner._testing.archive import Archive as Archive
     from wkflow_runner._testing.mocks import Mock as Mock
     from wkflow_runner._testing.mocks import Mocks as Mocks
     from wkflow_runner._testing.replay import Verdict as Verdict
@@ -40,9 +42,10 @@ else:
     # A name is loaded when it is first used: a workflow inside a component has only the engine,
     # and every run of pytest imports this package for its plugin.
     _HOMES = {
-        "Archive": "_store.archive",
+        "Archive": "_testing.archive",
         "Child": "_engine.children",
         "ChildFailed": "_engine.errors",
+        "Component": "_actors.wasm.component",
         "Config": "_engine.settings",
         "DatabaseError": "_errors",
         "Event": "_history.records",
@@ -54,6 +57,7 @@ else:
         "Instance": "_history.records",
         "Mock": "_testing.mocks",
         "Mocks": "_testing.mocks",
+        "OutboundRequest": "_actors.wasm.outbound",
         "Page": "_history.records",
         "Position": "_engine.records",
         "Retry": "_engine.settings",

@@ -9,6 +9,7 @@ from wkflow_runner._testing.runner import LocalRunner
 if TYPE_CHECKING:
     import ssl
 
+    from wkflow_runner._actors.wasm.component import Component
     from wkflow_runner._http import Server
 
 
@@ -19,6 +20,7 @@ class Runner(LocalRunner):
 
     Args:
         workflows: The function of each class. Wrap one in `Workflow` to give it its own settings.
+            A `Component` serves a WebAssembly actor in its place.
         config: The settings of every class.
         db: The SQLite file, which is created if need be. By default everything is in memory.
         clock: With ``"manual"``, time moves only by `advance`, and nothing runs in the background.
@@ -26,6 +28,7 @@ class Runner(LocalRunner):
         strict: Replay after every step, and fail a workflow that is not deterministic.
         now: Where a manual clock starts, unless the database is further on.
         env: For each class, the values that ``current.env`` gives before the process's own.
+        allow_outbound: Where components may send HTTP requests, each as ``HOST`` or ``HOST:PORT``.
 
     Raises:
         DatabaseError: The file is not ours, is damaged or newer, or another runner is using it.
@@ -38,11 +41,15 @@ class Runner(LocalRunner):
         token: str | None = None,
         *,
         tls: ssl.SSLContext | None = None,
+        front: Component | None = None,
     ) -> Server:
-        """Serve HTTP in the background, by default on a free port, until either is closed."""
+        """Serve HTTP in the background, by default on a free port, until either is closed.
+
+        A ``front`` takes the place of the built-in gateway.
+        """
         self._check_open()
         from wkflow_runner._http import serve  # It needs the `runner` extra, and says so.
 
-        server = serve(self, host=host, port=port, token=token, tls=tls)
+        server = serve(self, host=host, port=port, token=token, tls=tls, front=front)
         self._closers.append(server.close)
         return server

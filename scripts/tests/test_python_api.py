@@ -10,7 +10,7 @@ PROTOCOLS = ("__enter__", "__aenter__", "__call__")
 CONSTRUCTED_BY_USERS = {
     *("Answer", "AsyncClient", "AsyncHTTPTransport", "CallError", "Client", "HTTPTransport"),
     *("HostTransport", "Request", "Status", "WaitTimeout", "WorkflowError", "WorkflowFailed"),
-    *("Archive", "Config", "Ledger", "Orders", "Runner", "Workflow"),
+    *("Archive", "Component", "Config", "Ledger", "Orders", "Runner", "Workflow"),
 }
 
 

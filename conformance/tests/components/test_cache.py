@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from conformance.tests.components.builds import LANGUAGES, example
 from wasmtime.component import Component
 
 from conformance.drivers.wasm import cache, host
-from conformance.tests.components.builds import LANGUAGES, example
 
 
 @pytest.fixture

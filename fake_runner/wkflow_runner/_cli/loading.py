@@ -36,6 +36,8 @@ def load_workflows(specs: Iterable[str]) -> dict[str, Workflow]:
 
 
 def _load(spec: str) -> tuple[str, Workflow]:
+    if spec.endswith(".wasm"):
+        raise ValueError("this command needs a Python workflow's source, not a component")
     parts = _SPEC.fullmatch(spec)
     if parts is None:
         raise ValueError("expected CLASS=module:function, such as refunds=shop.flows:refund")

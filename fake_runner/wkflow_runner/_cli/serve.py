@@ -17,7 +17,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from wkflow._core.text import printable
-from wkflow_runner import Config, Runner, Workflow
+from wkflow_runner import Component, Config, Runner, Workflow
+from wkflow_runner._cli import components
 from wkflow_runner._cli.arguments import class_and_value, count, moment, read_env_file
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
@@ -44,7 +45,12 @@ _logger = logging.getLogger("wkflow_runner")
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("operands", nargs="*", metavar="CLASS=module:function", help="default: the orders example")
+    add(
+        "operands",
+        nargs="*",
+        metavar="CLASS=module:function",
+        help="or CLASS=FILE.wasm, for a component; default: the orders example",
+    )
     add(
         "--stubs",
         action="append",
@@ -76,6 +82,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="fail workflows that do not replay as they ran")
     add("--ledger", metavar="FILE", help="keep the orders example's ledger in this file")
     add("--quiet", action="store_true", help="log failures only")
+    components.add_arguments(command)
     add = command.add_argument_group("runner settings").add_argument
     for name, meaning in SETTINGS.items():
         add(f"--{name.replace('_', '-')}", type=count, metavar="N", help=meaning)
@@ -117,6 +124,7 @@ def serving(
             # A runner begins to run steps as it opens its file, so find a port in use before that.
             bind(settings.host, settings.port).close()
             workflows = _workflows(args)
+            front = components.load_front(args)
             env: dict[str, dict[str, str]] = {}
             for class_name, file in args.env:
                 env.setdefault(class_name, {}).update(read_env_file(file))
@@ -130,9 +138,12 @@ def serving(
                     strict=args.strict,
                     now=args.now,
                     env=env,
+                    allow_outbound=args.allow_outbound,
                 )
             )
-            server = runner.serve(settings.host, settings.port, settings.token, tls=settings.tls)
+            server = runner.serve(
+                settings.host, settings.port, settings.token, tls=settings.tls, front=front
+            )
         _logger.info(
             "serving %s on the %s clock, from %s; the inspector is at %s/",
             ", ".join(runner.classes),
@@ -143,7 +154,8 @@ def serving(
         yield runner, server.url, caught
 
 
-def _workflows(args: argparse.Namespace) -> dict[str, Workflow]:
+def _workflows(args: argparse.Namespace) -> dict[str, Workflow | Component]:
+    workflows: dict[str, Workflow | Component] = {**components.load_components(args)}
     if not args.operands and not args.stubs:
         try:
             return {"orders": Orders(Ledger(args.ledger))}
@@ -151,7 +163,10 @@ def _workflows(args: argparse.Namespace) -> dict[str, Workflow]:
             raise CommandError(f"cannot use {args.ledger} as the ledger: {error}") from None
     if args.ledger is not None:
         raise CommandError("--ledger is for the orders example, which is served when no class is")
-    workflows = load_workflows(args.operands)
+    functions = [one for one in args.operands if not components.is_component(one)]
+    for class_name, workflow in load_workflows(functions).items():
+        if workflows.setdefault(class_name, workflow) is not workflow:
+            raise CommandError(f"the class {class_name} is given twice")
     for file in args.stubs:
         for class_name, stub in read_stubs(file).items():
             if class_name in workflows:

@@ -16,13 +16,13 @@ from wkflow._core.clock import export_deadline, monotonic
 from wkflow._core.gateway import Reply, check_token, parse_call, refusal, reply_for
 from wkflow._core.wire import operation_of
 from wkflow_runner._host.host import CALL_TIMEOUT_S
+from wkflow_runner._http import outside
 from wkflow_runner._http.asgi import read_body, send_reply
 from wkflow_runner._http.connection import Line
 from wkflow_runner._http.delivery import deliver
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner._http.site import Site
 
-_FROM_OUTSIDE = re.compile(r"/actor/[^/?]+/[^/?]+([/?].*)?")
 _CALL_IN_A_CALL = re.compile(r"/call/([^?]*/)?call/[^/?]+/[^/?]+/wasmkeep-workflow/v1/.*")
 
 
@@ -60,29 +60,37 @@ class Exchange:
             await self.site.listener.refuse(fault.delivery.refuse_ms)
         await deliver(self.line, reply or b"", fault.delivery)
 
-    def _route(self, target: str) -> Request | Reply:
-        if _FROM_OUTSIDE.fullmatch(target):
-            return refusal(403, "only other actors may use this workflow")  # R4
+    def _route(self, target: str) -> Request | outside.Visit | Reply:
+        if (visit := outside.route(self.site, target)) is not None:
+            return visit
         # Relayed, this would get R2's 404 for another route, which clients read as "unknown".
         if _CALL_IN_A_CALL.fullmatch(target):
             return refusal(404, "not a call: the base URL must end before /call")
         return parse_call(self.scope["method"], target, b"", 0.0)
 
-    async def _make(self, call: Request | Reply, body: bytes) -> Reply:
+    async def _make(self, call: Request | outside.Visit | Reply, body: bytes) -> Reply:
         if isinstance(call, Reply):
             return call
-        deadline = export_deadline(monotonic() + CALL_TIMEOUT_S)
-        request = dataclasses.replace(call, body=body, deadline=deadline)
         self.line.connection.working = True
         try:
+            if isinstance(call, outside.Visit):
+                method, headers = self.scope["method"], self.scope["headers"]
+                return await outside.answer(self.site, call, method, headers, body)
+            deadline = export_deadline(monotonic() + CALL_TIMEOUT_S)
+            request = dataclasses.replace(call, body=body, deadline=deadline)
             return reply_for(await self.site.runner.acall(request))
         except CallError as error:
             return reply_for(error)
         finally:
             self.line.connection.working = False
 
-    def _log(self, call: Request | Reply) -> Seen:
+    def _log(self, call: Request | outside.Visit | Reply) -> Seen:
         address = operation = None
+        if isinstance(call, outside.Visit):
+            if call.address:
+                address = self.line.connection.address = str(call.address)
+            else:  # Faults match a call to a gateway by its address and operation.
+                call = parse_call(self.scope["method"], call.target, b"", 0.0)
         if isinstance(call, Request):
             address = self.line.connection.address = call.address
             operation = operation_of(call.method, call.path)

@@ -14,6 +14,7 @@ import attrs
 from wkflow import STATES
 from wkflow._core.fields import Fields, decode_bytes
 from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._history.export import bytes_json
 from wkflow_runner._history.history import History
 from wkflow_runner._history.names import check_class
 from wkflow_runner._http.hex_history import with_hex
@@ -26,7 +27,7 @@ from wkflow_runner.orders import Ledger, Orders
 
 Json = dict[str, Any]
 
-_MOCK_KINDS = ("step", "fail-step", "cut-step", "time-out", "lose-reply", "take-away")
+_MOCK_KINDS = ("step", "fail-step", "cut-step", "time-out", "lose-reply", "take-away", "http")
 
 
 class NotFound(LookupError):
@@ -96,6 +97,8 @@ def replay(site: Site, fields: Fields) -> Json:
     fields.finish()
     if class_name not in site.runner.classes:
         raise NotFound(f"the class {class_name!r} is not served")
+    if class_name not in site.runner._workflows:
+        raise RuntimeError(f"{class_name} is a component, whose code only it can replay")
     verdict = check_replay(site.runner._workflows[class_name], recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
@@ -120,6 +123,16 @@ def add_mock(site: Site, fields: Fields) -> Json:
         ms: int = fields.integer("ms")
         fields.finish()
         return _mock(mocks.take_away(class_name, id, ms))
+
+    if kind == "http":
+        url: str = fields.text("url")
+        given = fields.present(
+            {"method": str, "status": int, "error": str, "break_after": int, "id": str}
+        )
+        given.update(headers=fields.strings("headers"), body=fields.data("body", b""))
+        times = fields.times(None)
+        fields.finish()
+        return _mock(mocks.http(class_name, url, times=times, **given))
 
     adders: dict[str, Callable[..., Mock]] = {
         "step": mocks.step,
@@ -150,6 +163,18 @@ def list_mocks(site: Site, fields: Fields) -> Json:
 def clear_mocks(site: Site, fields: Fields) -> Json:
     fields.finish()
     site.runner.mocks.clear()
+    return {}
+
+
+def outbound(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    made = site.runner.outbound_requests()
+    return {"requests": [attrs.asdict(one) | {"body": bytes_json(one.body)} for one in made]}
+
+
+def clear_outbound(site: Site, fields: Fields) -> Json:
+    fields.finish()
+    site.runner._components.outbound.clear()
     return {}
 
 
@@ -227,6 +252,8 @@ ROUTES: list[tuple[str, str, Callable[..., object]]] = [
     ("POST", "/mocks", add_mock),
     ("GET", "/mocks", list_mocks),
     ("DELETE", "/mocks", clear_mocks),
+    ("GET", "/outbound", outbound),
+    ("DELETE", "/outbound", clear_outbound),
     ("GET", "/strict", strict),
     ("GET", "/ledger", ledger),
     ("POST", "/ledger/fail", fail_ledger),

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, TypeVar
 
+from wkflow_runner._actors.wasm.component import Component
 from wkflow_runner._http import app
 from wkflow_runner._http.listener import Listener, bind
 from wkflow_runner._http.request_log import Seen
@@ -33,9 +34,10 @@ def serve(
     token: str | None = None,
     tls: ssl.SSLContext | None = None,
     base_path: str = "",
+    front: Component | None = None,
 ) -> Server:
     """Serve a runner. It answers by the time this returns. Port 0 picks a free one."""
-    return Server(runner, Settings(host, port, token, tls, base_path))
+    return Server(runner, Settings(host, port, token, tls, base_path), front)
 
 
 class Server:
@@ -44,13 +46,16 @@ class Server:
     Its methods mirror the network routes of the control API, and are safe from any thread.
     """
 
-    def __init__(self, runner: LocalRunner, settings: Settings) -> None:
+    def __init__(
+        self, runner: LocalRunner, settings: Settings, front: Component | None = None
+    ) -> None:
+        handle = runner._components.front(front, runner._call) if front else None
         bound = bind(settings.host, settings.port)
         self.port: int = bound.getsockname()[1]
         self.url = settings.url(self.port)
         """The base URL for clients."""
 
-        self._site = site = Site(runner, settings)
+        self._site = site = Site(runner, settings, handle)
         site.listener = Listener(bound, functools.partial(app.handle, site), settings.tls)
         self._closing = threading.RLock()
         self._loop = new_event_loop()

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import attrs
 
+from wkflow._core.call import Message, Response
 from wkflow_runner._http.faults import Script
 from wkflow_runner._http.listener import Listener
 from wkflow_runner._http.request_log import RequestLog
@@ -15,6 +18,7 @@ from wkflow_runner._testing.runner import LocalRunner
 class Site:
     runner: LocalRunner
     settings: Settings
+    front: Callable[[Message], Response] | None = None
     script: Script = attrs.Factory(Script)
     log: RequestLog = attrs.Factory(RequestLog)
     listener: Listener = attrs.field(init=False)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from wkflow_runner._actors.wasm.component import Component
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import WorkflowFunction
 from wkflow_runner._runner import Runner
@@ -38,7 +39,7 @@ class RunnerFactory:
 
     def __call__(
         self,
-        workflows: Mapping[str, WorkflowFunction],
+        workflows: Mapping[str, WorkflowFunction | Component],
         *,
         config: Config | None = None,
         db: str | os.PathLike[str] | None = None,
@@ -47,10 +48,18 @@ class RunnerFactory:
         serve: bool = False,
         now: datetime | int | None = None,
         env: Env | None = None,
+        allow_outbound: Iterable[str] = (),
     ) -> Runner:
         """Make a `Runner`. With ``serve`` it serves HTTP, and ``WKFLOW_URL`` points at it."""
         runner = _ReportingRunner(
-            workflows, config=config, db=db, clock=clock, strict=strict, now=now, env=env
+            workflows,
+            config=config,
+            db=db,
+            clock=clock,
+            strict=strict,
+            now=now,
+            env=env,
+            allow_outbound=allow_outbound,
         )
         self._runners.append(runner)
         if serve:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, get_args
 
 import attrs
@@ -12,6 +13,7 @@ from wkflow._core import arguments, wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
 from wkflow._core.text import format_time
+from wkflow_runner._actors.wasm.outbound import OutboundRequest, Outcome, mocked_outcome
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.times import Duration, duration_ms, later
 from wkflow_runner._engine.values import checked_name, encode_result, quoted
@@ -27,7 +29,9 @@ _DESCRIPTIONS = {
     "timeout": "a timeout of the wait for {name} of {target}",
     "lost": "a lost reply to {name} from {target}",
     "away": "an absence of {target}",
+    "http": "an answer to the request {name} from {target}",
 }
+_INSIDE_A_WORKFLOW = ("result", "failure", "cut", "timeout")
 
 
 class LostReply(CallError):
@@ -65,11 +69,13 @@ class Mocks:
     def __init__(
         self,
         classes: Collection[str],
+        components: Collection[str],
         now: Callable[[], int],
         settle: Callable[[], None],
         wake_waiting: Callable[[str, str, str | None], None],
     ) -> None:
         self._classes = classes
+        self._components = components
         self._now = now
         self._settle = settle
         self._wake_waiting = wake_waiting
@@ -139,6 +145,31 @@ class Mocks:
         back_at = later(self._now(), duration_ms("duration", duration))
         return self._add("away", class_name, "", arguments.text("id", id), None, back_at)
 
+    def http(
+        self,
+        class_name: str,
+        url: str,
+        *,
+        method: str | None = None,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | str = b"",
+        error: str | None = None,
+        break_after: int | None = None,
+        id: str | None = None,
+        times: int | None = None,
+    ) -> Mock:
+        """Answer a component's HTTP requests to ``url``, in which ``*`` stands for any text.
+
+        With ``error``, such as ``"connection-refused"``, there is no response. With
+        ``break_after``, its body breaks off after that many bytes.
+        """
+        if not arguments.text("url", url).startswith(("http://", "https://", "*")):
+            raise ValueError(f"url must begin with http://, https:// or *, not {shown(url)!r}")
+        verb = "*" if method is None else arguments.text("method", method).upper()
+        outcome = mocked_outcome(status, headers or {}, body, error, break_after)
+        return self._add("http", class_name, f"{verb} {url}", id, times, outcome)
+
     def all(self) -> list[Mock]:
         return list(self._all)
 
@@ -161,11 +192,22 @@ class Mocks:
         value: object = None,
     ) -> Mock:
         check_served(self._classes, class_name, id)
+        if effect in _INSIDE_A_WORKFLOW and class_name in self._components:
+            raise ValueError(
+                f"{class_name} is a component, whose steps and waits the runner cannot see: "
+                "mock its HTTP requests, serve another class for it to call, or move the clock"
+            )
+        if effect == "http" and class_name not in self._components:
+            raise ValueError(
+                f"{class_name} is not a component: mock the step that makes the request"
+            )
         name = checked_name(name)
         if times is not None and arguments.count("times", times) == 0:
             raise ValueError("times must be 1 or more, or None for every time")
         target = class_name if id is None else f"{class_name}/{id}"
         description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
+        if effect == "http":  # These are rivals whatever their URLs.
+            name, value = "", (name, value)
         mock = Mock(description, id, times, value, self._settle)
         with self._lock:
             self._all.append(mock)
@@ -174,13 +216,28 @@ class Mocks:
             rivals.sort(key=lambda rival: rival._id is None)
         return mock
 
-    def _match(self, effect: str, address: Address, name: str) -> Mock | None:
+    def _answer(self, request: OutboundRequest) -> Outcome | None:
+        def fits(mock: Mock) -> bool:
+            method, _, url = mock._value[0].partition(" ")
+            pattern = re.escape(url).replace(r"\*", ".*")
+            return method in ("*", request.method) and bool(re.fullmatch(pattern, request.url))
+
+        mock = self._match("http", Address.split(request.address), "", fits)
+        return mock._value[1] if mock else None
+
+    def _match(
+        self,
+        effect: str,
+        address: Address,
+        name: str,
+        fits: Callable[[Mock], bool] = lambda mock: True,
+    ) -> Mock | None:
         with self._lock:
             for mock in self._by_target.get((effect, address.class_name, name), ()):
                 is_over = mock._matched == mock._times or (
                     effect == "away" and mock._value <= self._now()
                 )
-                if mock._id in (None, address.id) and not is_over:
+                if mock._id in (None, address.id) and not is_over and fits(mock):
                     mock._matched += 1
                     return mock
         return None

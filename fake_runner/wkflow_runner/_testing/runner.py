@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
@@ -13,9 +13,12 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, get_args
 from wkflow import Answer, AsyncClient, Client, Request, Status
 from wkflow._core import arguments, wire
 from wkflow._core.address import Address
-from wkflow._core.call import Message
+from wkflow._core.call import Message, Response
 from wkflow._core.clock import import_deadline
 from wkflow_runner._actors import errands
+from wkflow_runner._actors.wasm.component import Component
+from wkflow_runner._actors.wasm.components import Components, prepare
+from wkflow_runner._actors.wasm.outbound import Outbound, OutboundRequest
 from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import Duration, duration_ms, later, moment_ms
@@ -54,7 +57,7 @@ class LocalRunner:
 
     def __init__(
         self,
-        workflows: Mapping[str, WorkflowFunction],
+        workflows: Mapping[str, WorkflowFunction | Component],
         *,
         config: Config | None = None,
         db: str | os.PathLike[str] | None = None,
@@ -62,6 +65,7 @@ class LocalRunner:
         strict: bool = False,
         now: datetime | int | None = None,
         env: Env | None = None,
+        allow_outbound: Iterable[str] = (),
     ) -> None:
         if not isinstance(workflows, Mapping):
             raise TypeError('workflows must map classes to functions, as in {"orders": order}')
@@ -76,7 +80,12 @@ class LocalRunner:
         start = None if now is None else moment_ms("now", now)
         for class_name in env or ():
             check_served(list(workflows), class_name, None)
-        served = {name: as_workflow(function) for name, function in workflows.items()}
+        served = {
+            n: w if isinstance(w, Component) else as_workflow(w) for n, w in workflows.items()
+        }
+        outbound = Outbound(allow_outbound, lambda request: self._mocks._answer(request))
+        for component in (one for one in served.values() if isinstance(one, Component)):
+            prepare(component)
 
         self._clock = clock
         self._config = config or Config()
@@ -94,7 +103,11 @@ class LocalRunner:
             self._host = host = Host(None if clock == "real" else manual_clock)
             self._catalog = Catalog(store.listing)
             self._mover = Mover(host, host.manual, self._catalog) if host.manual else None
-            self._mocks = Mocks(self._classes, host.now, self._settle, self._wake_waiting)
+            self._components = components = Components(host, self._catalog, outbound, db)
+            if_it_fails.callback(components.close)
+            self._mocks = Mocks(
+                self._classes, components.classes, host.now, self._settle, self._wake_waiting
+            )
             store.on_due = host.wake
             host.add_class(errands.NAME, errands.ErrandClass(store.errands, host), math.inf)
             for name, workflow in served.items():
@@ -135,13 +148,9 @@ class LocalRunner:
 
     def call(self, request: Request) -> Answer:
         """Serve one call, or raise `wkflow.CallError`."""
-        address, mover = Address.split(request.address), self._mover_for(request)
-        if mover and self._clock == "auto":
-            self._skip_sleeps(mover, address)
+        address = Address.split(request.address)
         message = Message(request.method, request.path, request.body)
-        response = self._host.call(address, message, import_deadline(request.deadline))
-        if mover and self._clock == "manual":
-            mover.note_poll(address, response.body)
+        response = self._call(address, message, import_deadline(request.deadline))
         return Answer(response.status, response.body)
 
     async def acall(self, request: Request) -> Answer:
@@ -213,6 +222,10 @@ class LocalRunner:
         """How many instances each class, served or not, has in each state that occurs."""
         return self._after_due_work(self._catalog.counts)
 
+    def outbound_requests(self) -> list[OutboundRequest]:
+        """The latest HTTP requests that components made, oldest first, whatever became of them."""
+        return self._after_due_work(self._components.outbound.requests)
+
     def fork(
         self, class_name: str, id: str, new_id: str, *, at: int, rerun: bool = False
     ) -> Instance:
@@ -226,6 +239,8 @@ class LocalRunner:
         if not isinstance(rerun, bool):
             raise TypeError(f"rerun must be bool, not {type(rerun).__name__}")
         original, address = self.history(class_name, id), Address(class_name, new_id)
+        if self._components.listing and self._components.listing.instance(Address(class_name, id)):
+            raise ForkRefused(f"{class_name} is a component, and only it can write its records")
         exists = ForkRefused(f"{shown(str(address))} already exists")
 
         def create() -> Instance:
@@ -250,7 +265,9 @@ class LocalRunner:
             return
         self._host.stop_alarms()
         with ExitStack() as last_first:
-            for close in (self._store.close, self._host.close, *self._closers):
+            for close in (self._store.close, self._components.close, self._host.close):
+                last_first.callback(close)
+            for close in self._closers:
                 last_first.callback(close)
 
     def __enter__(self) -> Self:
@@ -262,8 +279,16 @@ class LocalRunner:
     def __repr__(self) -> str:
         return f"<Runner of {', '.join(self.classes) or 'no class'} on the {self.clock} clock>"
 
-    def _add_class(self, name: str, workflow: Workflow) -> None:
-        """Add a Python class, or replace one. Its instances stay."""
+    def _add_class(self, name: str, workflow: Workflow | Component) -> None:
+        """Add a class, or replace one with another of its kind. Its instances stay."""
+        if isinstance(workflow, Component):
+            self._components.add(name, workflow, self._env.get(name, {}))
+        else:
+            self._add_python_class(name, workflow)
+        if name not in self._classes:
+            self._classes.append(name)
+
+    def _add_python_class(self, name: str, workflow: Workflow) -> None:
         config, env = workflow._configure(self._config), self._env.get(name, {})
         actors = TestedClass(name, workflow, config, self._store, self._host, env)
         actors.mocks = self._mocks
@@ -271,10 +296,17 @@ class LocalRunner:
             actors.be_strict(self._violations)
         self._host.add_class(name, actors, actors.patience_s)
         self._workflows[name] = workflow
-        if name not in self._classes:
-            self._classes.append(name)
 
-    def _mover_for(self, request: Request) -> Mover | None:
+    def _call(self, address: Address, message: Message, deadline: float) -> Response:
+        mover = self._mover_for(message)
+        if mover and self._clock == "auto":
+            self._skip_sleeps(mover, address)
+        response = self._host.call(address, message, deadline)
+        if mover and self._clock == "manual":
+            mover.note_poll(address, response.body)
+        return response
+
+    def _mover_for(self, request: Request | Message) -> Mover | None:
         """The mover, if this is a program's status call on a clock that can be moved."""
         is_status = request.path == wire.STATUS[1] and request.method == wire.STATUS[0]
         return self._mover if is_status and not self._host.chain() else None

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,10 +41,10 @@ class Components:
 
     def add(self, name: str, component: Component, env: Mapping[str, str]) -> None:
         """Add a class, or replace one. ``env`` goes before the component's own."""
-        with _needing_the_extra():
-            from wkflow_runner._actors.wasm.actor_class import ComponentClass
-            from wkflow_runner._actors.wasm.listing import ComponentListing
-            from wkflow_runner._actors.wasm.residence import Residence
+        prepare(component)
+        from wkflow_runner._actors.wasm.actor_class import ComponentClass
+        from wkflow_runner._actors.wasm.listing import ComponentListing
+        from wkflow_runner._actors.wasm.residence import Residence
 
         if self._residence is None:
             self._residence = residence = Residence(self._folder, self._host.now)
@@ -53,11 +52,11 @@ class Components:
         component = attrs.evolve(component, env={**component.env, **env})
         actors = ComponentClass(name, component, self._host, self._residence, self.outbound)
         self.classes[name] = actors
-        self._host.add_class(name, actors, _PATIENCE_S)
+        self._host.add_class(name, actors)
 
     def front(self, component: Component, call: Call) -> Callable[[Message], Response]:
-        with _needing_the_extra():
-            from wkflow_runner._actors.wasm.front import Front
+        prepare(component, is_front=True)
+        from wkflow_runner._actors.wasm.front import Front
 
         return Front(component, self._host, call, self.outbound).handle
 
@@ -76,19 +75,16 @@ class Components:
             self._catalog._listings.append(listing)
 
 
-_PATIENCE_S = 20
-"""On the manual clock, how long an actor whose alarm stays due may run before a call is served."""
-
-
-def folder_beside(db: str | os.PathLike[str]) -> Path:
-    return Path(f"{Path(db).resolve()}-actors")
-
-
-@contextlib.contextmanager
-def _needing_the_extra() -> Iterator[None]:
+def prepare(component: Component, *, is_front: bool = False) -> None:
+    """Compile it, or raise `ComponentError`. Serving it afterwards takes no time."""
     try:
-        yield
+        from wkflow_runner._actors.wasm.program import Program, load
     except ModuleNotFoundError as missing:
         raise ComponentError(
             f'components need {missing.name}, from the "wasm" extra: pip install "wkflow[wasm]"'
         ) from None
+    load(component.path, Program.check_front if is_front else Program.check_actor)
+
+
+def folder_beside(db: str | os.PathLike[str]) -> Path:
+    return Path(f"{Path(db).resolve()}-actors")

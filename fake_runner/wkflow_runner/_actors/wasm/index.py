@@ -75,9 +75,8 @@ class Index:
             raise self._failure(error) from error
 
     def _failure(self, cause: object) -> DatabaseError:
-        return DatabaseError(
-            f"cannot use {shown(str(self._path or 'the list of actors'))}: {cause}"
-        )
+        name = shown(str(self._path or "the list of actors"))
+        return DatabaseError(f"cannot use {name}: {cause}")
 
     def put(self, address: Address, entry: Entry) -> None:
         self.run(

@@ -5,12 +5,13 @@ from __future__ import annotations
 import collections
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
 import attrs
 
+from wkflow._core import arguments
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.call import Headers
 from wkflow._core.clock import monotonic
@@ -60,6 +61,33 @@ class Timeouts(NamedTuple):
     connect_s: float
     read_s: float
     deadline: float
+
+
+def mocked_outcome(
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes | str,
+    error: str | None,
+    break_after: int | None,
+) -> Outcome:
+    if error is not None:
+        if error not in ERRORS:
+            raise ValueError(f"error must be one of {', '.join(ERRORS)}, not {error!r}")
+        if (status, headers, break_after) != (200, {}, None) or body:
+            raise ValueError("a mock with an error gives no response, so it takes no part of one")
+        return Outcome(error=error)
+    if not 200 <= arguments.count("status", status) <= 599:
+        raise ValueError(f"status must be 200 to 599, not {status}")
+    pairs = tuple(
+        (arguments.text("a header's name", name).lower(), arguments.text(name, value))
+        for name, value in headers.items()
+    )
+    if not isinstance(body, bytes):
+        body = arguments.utf8("body", body)
+    if break_after is None:
+        return Outcome(status, pairs, body)
+    kept = body[: arguments.count("break_after", break_after)]
+    return Outcome(status, pairs, kept, "connection-terminated")
 
 
 class Outbound:

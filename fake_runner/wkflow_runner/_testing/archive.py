@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from wkflow_runner._actors.wasm.components import folder_beside
+from wkflow_runner._actors.wasm.listing import ComponentListing
 from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._store.opening import open_to_read
 from wkflow_runner._store.reading import FileListing
@@ -18,10 +20,17 @@ class Archive(Catalog):
 
     def __init__(self, db: str | os.PathLike[str]) -> None:
         self._database = open_to_read(db)
-        super().__init__(FileListing(self._database))
+        try:
+            self._actors = ComponentListing.of_folder(folder_beside(db))
+        except BaseException:
+            self._database.close()
+            raise
+        super().__init__(FileListing(self._database), *filter(None, [self._actors]))
 
     def close(self) -> None:
         self._database.close()
+        if self._actors:
+            self._actors.index.close()
 
     def __enter__(self) -> Self:
         return self
