@@ -1,58 +1,46 @@
 """The CPU time of one request to the gateway: ``python -m gateway.measure``.
 
-A front has 50 ms. What is timed is a new instance and one relay of a start, by the thread's CPU
-clock. The imports are written in Python here and are native in a real host, so their share is
-shown apart.
+A front has 50 ms. What is measured is a new instance and one relay of a start: the component's own
+share by its fuel, and all of it by the thread's CPU clock. The imports are written in Python here,
+and are native in a real host.
 """
 
 from __future__ import annotations
 
 import statistics
 import time
-from typing import Any
-from unittest import mock
+from pathlib import Path
 
-from wasmtime.component import _enter, _linker
-
-from conformance.drivers.wasm.host import Reply, load
+from conformance.drivers.wasm.host import Reply, guest
 from gateway.builder import build
-from gateway.host.front import FrontHost
+from wkflow._core.call import Message
+from wkflow_runner._actors.wasm.limits import FUEL_PER_MS
 
 _REQUESTS = 200
 _ENV = {"WKFLOW_TOKEN": "0123456789abcdef" * 4, "WKFLOW_CLASSES": "orders"}
-_HEADERS = [("authorization", f"Bearer {_ENV['WKFLOW_TOKEN']}".encode())]
-_START = "/call/orders/o-1/wasmkeep-workflow/v1/start"
+_HEADERS = (("authorization", f"Bearer {_ENV['WKFLOW_TOKEN']}"),)
+_START = Message("POST", "/call/orders/o-1/wasmkeep-workflow/v1/start", b"item=book", _HEADERS)
 _FRAME = bytes(60)
 
 
-def time_one(front: FrontHost) -> tuple[float, float]:
-    """The milliseconds that a request took: without the imports, and with them."""
-    in_imports = 0.0
-
-    def timed_import(*arguments: Any) -> Any:
-        nonlocal in_imports
-        entered = time.thread_time()
-        try:
-            return _enter.catch_exceptions(*arguments)
-        finally:
-            in_imports += time.thread_time() - entered
-
-    # Every import passes through here, and so does the costly conversion of its values.
-    with mock.patch.object(_linker, "catch_exceptions", timed_import):
-        started = time.thread_time()
-        response = front.handle("POST", _START, _HEADERS, [b"item=book"])
-        whole = time.thread_time() - started
+def time_one(wasm: Path) -> tuple[float, float]:
+    """The milliseconds that a request took: without the host, and with it."""
+    front = guest(wasm, lambda _call: Reply(200, [], _FRAME), env=_ENV)
+    started = time.thread_time()
+    response = front.handle(_START)
+    whole = time.thread_time() - started
+    front.close()
     if (response.status, response.body) != (200, _FRAME):
         raise RuntimeError(f"the request was not relayed: {response}")
-    return (whole - in_imports) * 1000, whole * 1000
+    return front.fuel_used / FUEL_PER_MS, whole * 1000
 
 
 def main() -> None:
-    front = FrontHost(load(build()), _ENV, lambda _call: Reply(200, [], _FRAME))
-    times = [time_one(front) for _ in range(_REQUESTS)]
+    wasm = build()
+    times = [time_one(wasm) for _ in range(_REQUESTS)]
     print(f"ms of CPU, {_REQUESTS} requests   first  median     p99")
     for label, column in zip(
-        ("the component", "with the imports"), zip(*times, strict=True), strict=True
+        ("the component", "with the host"), zip(*times, strict=True), strict=True
     ):
         p99 = statistics.quantiles(column, n=100)[-1]
         print(f"{label:24}{column[0]:7.1f} {statistics.median(column):7.1f} {p99:7.1f}")

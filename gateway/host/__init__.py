@@ -1,1 +1,1 @@
-"""A stand-in for a WasmKeep host, to run the gateway component in tests and rehearsals."""
+"""The gateway component in front of a fake runner, for rehearsals."""

@@ -1,4 +1,4 @@
-"""Serve the gateway component under wasmtime, with the fake runner's `orders` behind it.
+"""Serve the gateway component as the fake runner's front, with `orders` behind it.
 
 The component's settings, WKFLOW_TOKEN and WKFLOW_CLASSES, come from the environment.
 """
@@ -11,11 +11,8 @@ import os
 import signal
 import sys
 
-from conformance.drivers.wasm.host import load, through
 from gateway.builder import build
-from gateway.host.front import FrontHost
-from gateway.host.server import serving
-from wkflow_runner import Runner
+from wkflow_runner import Component, Runner
 from wkflow_runner.orders import Orders
 
 
@@ -24,13 +21,13 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=0, help="on loopback (default: a free one)")
     port = parser.parse_args().port
 
-    component = load(build())
-    with Runner({"orders": Orders()}) as runner, contextlib.ExitStack() as stack:
-        front = FrontHost(component, os.environ, through(runner))
+    settings = {name: value for name, value in os.environ.items() if name.startswith("WKFLOW_")}
+    front = Component(build(), env=settings)
+    with Runner({"orders": Orders()}) as runner:
         try:
-            url = stack.enter_context(serving(front, port))
-        except (OSError, OverflowError) as error:
-            sys.exit(f"cannot listen on port {port}: {error}")
+            url = runner.serve(port=port, front=front).url
+        except (OSError, ValueError) as error:
+            sys.exit(f"cannot serve on port {port}: {error}")
         print(f"listening on {url}", flush=True)
         with contextlib.suppress(KeyboardInterrupt):
             signal.pause()

@@ -1,7 +1,9 @@
 """The built component between a caller and an actor that the test controls."""
 
-from conformance.drivers.wasm.host import Reply
-from gateway.host.front import FrontHost
+import contextlib
+
+from conformance.drivers.wasm.host import Reply, guest
+from wkflow._core.call import Message
 
 TOKEN = "s3cret-Token"
 ENV = {"WKFLOW_TOKEN": TOKEN, "WKFLOW_CLASSES": "orders,refunds"}
@@ -17,10 +19,14 @@ class Probe:
     def __init__(self, component, env=ENV):
         self.calls = []
         self.outcome = Reply(200, [], b"the answer")
-        self._front = FrontHost(component, env, self._call)
+        self._component, self._env = component, env
 
     def send(self, method="POST", target=f"{ORDER}/start", headers=(AUTHORIZATION,), body=()):
-        return self._front.handle(method, target, list(headers), body)
+        """``body`` gives pieces of at most 64 KiB, each when the component asks for more."""
+        pairs = tuple((n.lower(), v.decode("utf-8", "surrogateescape")) for n, v in headers)
+        pieces = filter(None, body)
+        with contextlib.closing(guest(self._component, self._call, env=self._env)) as front:
+            return front.handle(Message(method, target, b"", pairs), lambda _: next(pieces, b""))
 
     def _call(self, call):
         self.calls.append(call)

@@ -2,20 +2,21 @@
 
 import re
 
-from conformance.drivers.wasm.host import ENGINE
+from wkflow_runner._actors.wasm.compiling import engine
+from wkflow_runner._actors.wasm.program import load
 
 
 def test_it_exports_the_http_handler_alone(component):
-    exports = component.type.exports(ENGINE)
+    exports = load(component).component.type.exports(engine())
     assert list(exports) == ["wasi:http/incoming-handler@0.2.12"]
-    functions = [name for export in exports.values() for name in export.ty.exports(ENGINE)]
+    functions = [name for export in exports.values() for name in export.ty.exports(engine())]
     assert "handle" in functions
 
 
 def test_beyond_wasi_it_imports_actors_and_env_alone(component):
-    imports = component.type.imports(ENGINE)
+    imports = load(component).component.type.imports(engine())
     beyond_wasi = {
-        name: set(item.ty.exports(ENGINE))
+        name: set(item.ty.exports(engine()))
         for name, item in imports.items()
         if not re.fullmatch(
             r"wasi:(cli|clocks|filesystem|http|io|random|sockets)/.+@0\.2\.\d+", name

@@ -4,10 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from conformance.tests.components.builds import LANGUAGES, example
-from wasmtime.component import Component
 
-from conformance.drivers.wasm import cache, host
+from conformance.drivers.wasm import cache
+from examples.actors.build import EXAMPLES, build, example
 
 
 @pytest.fixture
@@ -26,14 +25,12 @@ def builds(*inputs):
     return bool(made)
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_a_second_build_runs_neither_compiler(language, monkeypatch):
-    first = example(language)
-    host.load(first)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_second_build_runs_no_compiler(name, monkeypatch):
+    first = example(name)
+    build.cache_clear()
     monkeypatch.setattr(subprocess, "run", None)
-    monkeypatch.setattr(Component, "from_file", None)
-    assert example(language) == first
-    assert host.ACTORS in host.load(first).type.imports(host.ENGINE)
+    assert example(name) == first
 
 
 def test_contents_names_and_versions_count_but_times_and_by_products_do_not(source):

@@ -25,7 +25,5 @@ def test_memory_is_flat_over_ten_thousand_calls(language):
     for expected in itertools.islice(itertools.cycle(results), measured):
         assert post(actor, "/place") == expected
 
-    with pytest.raises(
-        CallError, match="trapped"
-    ):  # The limit is real: what needs more room traps.
+    with pytest.raises(CallError, match="trapped"):  # The limit is real.
         post(actor, "/place")

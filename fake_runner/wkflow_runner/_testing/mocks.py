@@ -198,9 +198,7 @@ class Mocks:
                 "mock its HTTP requests, serve another class for it to call, or move the clock"
             )
         if effect == "http" and class_name not in self._components:
-            raise ValueError(
-                f"{class_name} is not a component: mock the step that makes the request"
-            )
+            raise ValueError(f"{class_name} is not a component: mock the step itself")
         name = checked_name(name)
         if times is not None and arguments.count("times", times) == 0:
             raise ValueError("times must be 1 or more, or None for every time")
