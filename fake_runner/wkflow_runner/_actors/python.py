@@ -13,6 +13,7 @@ from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow._core.clock import monotonic
+from wkflow_runner._actors.tracing import TracedStore
 from wkflow_runner._engine.errors import leaves
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
@@ -42,7 +43,8 @@ class PythonClass(WorkflowClass):
     ) -> None:
         self.patience_s = max(config.run_budget_ms / 1000, _LEAST_PATIENCE_S)
         """How long an instance may work on while the manual clock stands still (R15)."""
-        super().__init__(name, workflow, config, store, _InstanceHost(host, env, self.patience_s))
+        own_host = _InstanceHost(host, env, self.patience_s)
+        super().__init__(name, workflow, config, TracedStore(store, own_host), own_host)
         self._store = store
 
     def is_quick(self, message: Message) -> bool:
