@@ -38,7 +38,7 @@ def check_go(module):
     settings = {"GOFLAGS": "-buildvcs=false", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
     run("go", "mod", "init", "shop", **settings)
     run("go", "mod", "edit", "-require=wkflow@v0.0.0", f"-replace=wkflow={module}", **settings)
-    assert follow("Go", **settings).count("--- PASS") == 2
+    assert follow("Go", **settings).count("--- PASS") == 3
 
 
 def check_c(sources):

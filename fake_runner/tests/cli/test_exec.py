@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from examples.actors.build import example
+
 STUBS = {"parcels": [{"step": "pack"}, {"sleep": "dry", "ms": 3_600_000}, {"complete": "sent"}]}
 MOCK = """curl -fsS --noproxy '*' $WKFLOW_URL/control/v1/mocks -o mock.json \
   -d '{"kind": "step", "class": "orders", "name": "%s", "result": {"text": "shelf 7"}}'
@@ -120,3 +122,16 @@ def test_ctrl_c_reaches_the_command_once():
     os.close(keyboard)
     os.close(terminal)
     assert process.returncode == 41
+
+
+def test_a_stub_replaces_python_code_but_not_a_component():
+    script = """for class in code component Bad; do
+      curl -sS --noproxy '*' -w '%{http_code}\\n' $WKFLOW_URL/control/v1/stubs \
+        -d '{"class": "'$class'", "workflow": [{"complete": "stubbed"}]}'
+    done
+    wkflow start code 1 >started; wkflow status code 1 --raw"""
+    classes = "code=wkflow_runner.orders:orders", f"component={example('orders')}"
+    lines = execute(*classes, "--", "sh", "-ec", script).stdout.splitlines()
+    assert lines[1::2] == ["200", "409", "400"]
+    assert "is a component" in lines[2]
+    assert lines[-1] == "stubbed"
