@@ -22,7 +22,8 @@ _SPEC = re.compile(r"(?P<class_name>[^=]*)=(?P<module>\w+(?:\.\w+)*):(?P<name>\w
 
 def load_workflows(specs: Iterable[str]) -> dict[str, Workflow]:
     # As `python -m` does; a console script has only its own folder on the path.
-    sys.path.insert(0, str(Path.cwd()))
+    if sys.path[:1] != [str(Path.cwd())]:
+        sys.path.insert(0, str(Path.cwd()))
     workflows: dict[str, Workflow] = {}
     for spec in specs:
         try:

@@ -14,14 +14,16 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from wkflow._core.text import printable
 from wkflow_runner import Component, Config, Runner, Workflow
-from wkflow_runner._cli import components
+from wkflow_runner._cli import components, logs
 from wkflow_runner._cli.arguments import class_and_value, count, moment, read_env_file
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
+from wkflow_runner._cli.reload import Reloader
 from wkflow_runner._testing.stubs_file import read_stubs
 from wkflow_runner.orders import Ledger, Orders
 
@@ -81,6 +83,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("--tls-key", metavar="FILE", help="its private key, unless that is in the same file")
     add("--strict", action="store_true", help="fail workflows that do not replay as they ran")
     add("--ledger", metavar="FILE", help="keep the orders example's ledger in this file")
+    add("--reload", action="store_true", help="take up edited Python and rebuilt components")
     add("--quiet", action="store_true", help="log failures only")
     components.add_arguments(command)
     add = command.add_argument_group("runner settings").add_argument
@@ -111,7 +114,7 @@ def serving(
     except ModuleNotFoundError as missing:
         raise CommandError(missing) from None
 
-    _log_to_standard_error(logging.WARNING if args.quiet else logging.INFO)
+    logs.show_runners_lines(args.quiet)
     _allow_many_connections()
     token = os.environ.get("WKFLOW_TOKEN") if args.token is None else args.token
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
@@ -123,7 +126,9 @@ def serving(
             config = Config(stale_wake_at=args.stale_wake_at, **given)
             # A runner begins to run steps as it opens its file, so find a port in use before that.
             bind(settings.host, settings.port).close()
+            reloader = Reloader(partial(_python_classes, args), args.stubs) if args.reload else None
             workflows = _workflows(args)
+            logs.show_users_lines(args.quiet)
             front = components.load_front(args)
             env: dict[str, dict[str, str]] = {}
             for class_name, file in args.env:
@@ -144,6 +149,8 @@ def serving(
             server = runner.serve(
                 settings.host, settings.port, settings.token, tls=settings.tls, front=front
             )
+        if reloader:
+            stack.enter_context(reloader.watching(runner, server, workflows, front))
         _logger.info(
             "serving %s on the %s clock, from %s; the inspector is at %s/",
             ", ".join(runner.classes),
@@ -157,16 +164,22 @@ def serving(
 def _workflows(args: argparse.Namespace) -> dict[str, Workflow | Component]:
     workflows: dict[str, Workflow | Component] = {**components.load_components(args)}
     if not args.operands and not args.stubs:
+        if args.reload:
+            raise CommandError("--reload needs a class of your own, such as refunds=shop:refund")
         try:
             return {"orders": Orders(Ledger(args.ledger))}
         except sqlite3.Error as error:
             raise CommandError(f"cannot use {args.ledger} as the ledger: {error}") from None
     if args.ledger is not None:
         raise CommandError("--ledger is for the orders example, which is served when no class is")
-    functions = [one for one in args.operands if not components.is_component(one)]
-    for class_name, workflow in load_workflows(functions).items():
+    for class_name, workflow in _python_classes(args).items():
         if workflows.setdefault(class_name, workflow) is not workflow:
             raise CommandError(f"the class {class_name} is given twice")
+    return workflows
+
+
+def _python_classes(args: argparse.Namespace) -> dict[str, Workflow]:
+    workflows = load_workflows(one for one in args.operands if not components.is_component(one))
     for file in args.stubs:
         for class_name, stub in read_stubs(file).items():
             if class_name in workflows:
@@ -247,11 +260,3 @@ def _allow_many_connections() -> None:
             wanted = _WANTED_DESCRIPTORS if hard < 0 else min(hard, _WANTED_DESCRIPTORS)
             with contextlib.suppress(OSError, ValueError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def _log_to_standard_error(level: int) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    _logger.addHandler(handler)
-    _logger.setLevel(level)
-    _logger.propagate = False

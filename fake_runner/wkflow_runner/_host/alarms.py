@@ -25,6 +25,12 @@ class _Link:
 _chain: ContextVar[tuple[_Link, ...]] = ContextVar("wkflow_runner_chain", default=())
 
 
+def running_actor() -> Address | None:
+    """The actor whose code this is, on any host."""
+    links = _chain.get()
+    return links[-1].address if links else None
+
+
 class Alarms:
     def __init__(self, now: Callable[[], int]) -> None:
         self.now = now

@@ -14,7 +14,6 @@ from wkflow_runner._engine.errors import fitted
 from wkflow_runner._engine.play import play
 from wkflow_runner._engine.recorder import Recorder, Wait
 from wkflow_runner._engine.records import Ending, Position
-from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import END_OF_TIME
 from wkflow_runner._engine.values import Encoded, Result, decode_result
 from wkflow_runner._instance.errands import tell
@@ -31,6 +30,7 @@ class Cut(BaseException):
 class TestedClass(PythonClass):
     mocks: Mocks
     violations: list[str] | None = None
+    is_replaced: Callable[[], bool]
 
     def be_strict(self, violations: list[str]) -> None:
         self.violations = violations
@@ -39,7 +39,7 @@ class TestedClass(PythonClass):
     def play(self, run: RunHost) -> Ending:
         is_undoing = run.row.standing.undoing is not None
         while True:
-            ending = play(self.workflow, _MockedRecorder(run, self.config, self.mocks), is_undoing)
+            ending = play(self.workflow, _MockedRecorder(run, self), is_undoing)
             if not isinstance(ending.exception, Cut):
                 break  # Otherwise it goes on as after a restart.
         if self.violations is None or ending.exception is not None or is_undoing:
@@ -52,10 +52,18 @@ class TestedClass(PythonClass):
 
 
 class _MockedRecorder(Recorder):
-    def __init__(self, run: RunHost, config: Config, mocks: Mocks) -> None:
-        super().__init__(run.journal, run, config)
+    def __init__(self, run: RunHost, actors: TestedClass) -> None:
+        super().__init__(run.journal, run, actors.config)
         self._run = run
-        self._mocks = mocks
+        self._mocks = actors.mocks
+        self._is_replaced = actors.is_replaced
+
+    # Code that has been replaced leaves each further position to the new code.
+    def begin(self, index: int, step: Step, before: Position | None) -> Position | None:
+        return None if self._is_replaced() else super().begin(index, step, before)
+
+    def _must_pause(self) -> bool:
+        return self._is_replaced() or super()._must_pause()
 
     def function_of(self, step: Step) -> Callable[[], object]:
         return partial(self._call, step)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from datetime import datetime
@@ -94,6 +95,8 @@ class LocalRunner:
         self._violations: list[str] = []
         self._classes: list[str] = []
         self._workflows: dict[str, Workflow] = {}
+        self._replacing = threading.Lock()
+        """While it is held, runs wait before their next position."""
         self._closers: list[Callable[[], None]] = []
         """What to close before the host, such as servers."""
         with ExitStack() as if_it_fails:
@@ -292,10 +295,15 @@ class LocalRunner:
         config, env = workflow._configure(self._config), self._env.get(name, {})
         actors = TestedClass(name, workflow, config, self._store, self._host, env)
         actors.mocks = self._mocks
+        actors.is_replaced = partial(self._is_replaced, name, workflow)
         if self._is_strict:
             actors.be_strict(self._violations)
-        self._host.add_class(name, actors, actors.patience_s)
         self._workflows[name] = workflow
+        self._host.add_class(name, actors, actors.patience_s)
+
+    def _is_replaced(self, name: str, workflow: Workflow) -> bool:
+        with self._replacing:
+            return self._workflows[name] is not workflow
 
     def _call(self, address: Address, message: Message, deadline: float) -> Response:
         mover = self._mover_for(message)

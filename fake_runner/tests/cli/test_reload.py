@@ -1,0 +1,134 @@
+"""`wkflow-runner serve --reload`, as a process whose files are edited."""
+
+import re
+import signal
+
+import pytest
+
+from fake_runner.tests.http.wire import eventually
+from wkflow import Client
+
+FLOWS = """
+from parts import words
+
+def order(wf, input):
+    wf.step("reserve", lambda: 1)
+    wf.wait_for_event("go")
+    return words.WORD
+"""
+
+
+class Project:
+    def __init__(self, served, folder):
+        self.served, self.folder = served, folder
+        self.orders = Client("orders", url=served.url)
+
+    def save(self, name, text):
+        """As an editor does, by replacing the file. Gives what the runner says about it."""
+        before = len(self.reports())
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (draft := self.folder / "draft").write_bytes(text.encode() if type(text) is str else text)
+        draft.replace(self.folder / name)
+        return eventually(lambda: self.reports()[before:])[0]
+
+    def reports(self):
+        report = r"(?m)^[\d:]+ ((?:reloaded|did not reload) .*\n(?:  \| .*\n)*)"
+        return re.findall(report, self.served.log.read_text())
+
+    def begin(self, id):
+        self.orders.start(id)
+        self.orders.wait(id, event="go")
+
+    def finish(self, id):
+        self.orders.send_event(id, "go")
+        return self.orders.result(id).decode()
+
+
+@pytest.fixture
+def reloading(serve, folder):
+    projects = []
+
+    def start(*arguments):
+        projects.append(Project(serve(*arguments, "--reload"), folder))
+        return projects[-1]
+
+    yield start
+    for project in projects:
+        project.orders.close()
+
+
+@pytest.fixture
+def project(reloading, folder):
+    """An instance waits in it. `parts` is a package with no __init__.py."""
+    (folder / "parts").mkdir()
+    (folder / "parts/words.py").write_text("WORD = 'old'")
+    (folder / "flows.py").write_text(FLOWS)
+    project = reloading("orders=flows:order")
+    project.begin("a")
+    return project
+
+
+def test_edits_are_taken_up_and_instances_in_memory_are_kept(project):
+    project.begin("b")
+    assert project.save("parts/words.py", "WORD = 'new'") == "reloaded orders\n"
+    assert project.finish("a") == "new"
+    project.save("flows.py", FLOWS.replace("words.WORD", "words.WORD.upper()"))
+    assert project.finish("b") == "NEW"
+
+    project.served.process.send_signal(signal.SIGINT)
+    assert project.served.process.wait() == 0
+    assert len(project.reports()) == 2
+
+
+def test_code_that_does_not_import_is_reported_until_it_is_repaired(project):
+    project.begin("b")
+    for name, text, cause in [
+        ("flows.py", "def order(", "SyntaxError"),
+        ("flows.py", "raise SystemExit(3)", "SystemExit"),
+        ("flows.py", "", "the module flows has no order"),
+        ("flows.py", FLOWS.replace("parts", "other"), "No module named 'other'"),
+        ("other/__init__.py", "1 / 0", "ZeroDivisionError"),
+    ]:
+        report = project.save(name, text)
+        assert report.startswith("did not reload orders, so the old code goes on serving")
+        assert cause in report
+    assert project.finish("a") == "old"
+
+    assert "reloaded" in project.save("other/__init__.py", "class words: WORD = 'repaired'")
+    assert project.finish("b") == "repaired"
+
+
+def test_code_that_would_break_a_running_instance_waits_until_that_has_ended(project):
+    renamed = FLOWS.replace("reserve", "hold").replace("words.WORD", "'renamed'")
+    report = project.save("flows.py", renamed)
+    assert "it would break 1 of the running instances" in report
+    assert 'orders/a: renamed: position 0 was step "reserve", now step "hold"' in report
+    assert project.finish("a") == "old"
+
+    assert "reloaded" in project.save("flows.py", renamed)
+    project.begin("b")
+    assert project.finish("b") == "renamed"
+
+
+def test_a_run_that_is_in_a_step_goes_on_with_the_new_code(reloading, folder):
+    flows = """if True:
+        import pathlib, time
+
+        def slow():
+            pathlib.Path("entered").touch()
+            while not pathlib.Path("released").exists():
+                time.sleep(0.01)
+
+        def order(wf, input):
+            wf.step("slow", slow)
+            wf.wait_for_event("old")
+            return "done"
+    """
+    (folder / "flows.py").write_text(flows)
+    project = reloading("orders=flows:order")
+    project.orders.start("a")
+    eventually((folder / "entered").exists)
+
+    assert "reloaded" in project.save("flows.py", flows.replace('"old"', '"go"'))
+    (folder / "released").touch()
+    assert project.finish("a") == "done"

@@ -1,0 +1,134 @@
+"""``serve --reload``: taking up edited Python and rebuilt components, and keeping the instances."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wkflow_runner import Component, Runner, UnknownInstance, Workflow, check_replay
+from wkflow_runner._cli import user_modules
+from wkflow_runner._cli.watching import Watch, watching
+from wkflow_runner._history.history import History
+from wkflow_runner._log import log, shown
+
+if TYPE_CHECKING:
+    from wkflow_runner import Server
+
+_MAX_REPORTED_INSTANCES = 5
+
+
+class Reloader:
+    """Make it before the code is first loaded. ``load`` gives the Python classes and the stubs."""
+
+    def __init__(self, load: Callable[[], Mapping[str, Workflow]], stubs: list[str]) -> None:
+        # Python trusts cached code if its source has the same size and the same whole second.
+        sys.dont_write_bytecode = True
+        self._read_at = time.time()
+        self._load = load
+        self._stubs = set(map(Path, stubs))
+        self._refused: set[Path] | None = None
+        """The files of the last attempt, if it failed."""
+
+    def watching(
+        self,
+        runner: Runner,
+        server: Server,
+        classes: Mapping[str, Workflow | Component],
+        front: Component | None,
+    ) -> contextlib.AbstractContextManager[None]:
+        def watch(component: Component, what: str, replace: Callable[[], None]) -> Watch:
+            return Watch(lambda: {component.path}, partial(_report, what, replace), self._read_at)
+
+        def replace_front() -> None:
+            assert front is not None
+            server._site.front = runner._components.front(front, runner._call)
+
+        watches = [
+            watch(one, name, partial(runner._add_class, name, one))
+            for name, one in classes.items()
+            if isinstance(one, Component)
+        ]
+        if front:
+            watches.append(watch(front, "the front", replace_front))
+        if names := ", ".join(n for n, one in classes.items() if isinstance(one, Workflow)):
+            replace = partial(_report, names, partial(self._replace_python, runner))
+            watches.append(Watch(self._python_files, replace, self._read_at))
+        return watching(watches)
+
+    def _python_files(self) -> set[Path]:
+        files = user_modules.source_files()
+        if self._refused is not None:
+            files |= self._refused
+            # The repair may be a module that does not exist yet.
+            for folder in {file.parent for file in files}:
+                files.update(folder.glob("*.py"), folder.glob("*/__init__.py"))
+        return files | self._stubs
+
+    def _replace_python(self, runner: Runner) -> None:
+        self._refused = None
+        with user_modules.imported_afresh():
+            try:
+                workflows = self._load()
+                # Until the verdict, no run may add to its record what the check has not seen.
+                with runner._replacing:
+                    _check_instances(runner, workflows)
+                    for name, workflow in workflows.items():
+                        runner._add_class(name, workflow)
+            except Exception as error:
+                self._refused = user_modules.source_files() | set(_files_in(error))
+                raise
+
+
+def _report(what: str, replace: Callable[[], None]) -> None:
+    try:
+        replace()
+    except Exception as error:
+        reason = "\n  | ".join(map(shown, str(error).split("\n")))
+        log.error("did not reload %s, so the old code goes on serving: %s", what, reason)
+    else:
+        log.info("reloaded %s", what)
+
+
+def _check_instances(runner: Runner, workflows: Mapping[str, Workflow]) -> None:
+    broken = []
+    for name, workflow in workflows.items():
+        workflow._configure(runner._config)  # Wrong settings must stop it before any class changes.
+        for history in _unfinished(runner, name):
+            verdict = check_replay(workflow, history)
+            # One that the old code already breaks would otherwise hold up every edit.
+            if not verdict and check_replay(runner._workflows[name], history):
+                broken.append(f"{shown(history.instance.address)}: {verdict}")
+    if broken:
+        raise ValueError(
+            f"it would break {len(broken)} of the running instances. Let them finish or cancel "
+            "them, and save again; or put the change under wf.patched.\n"
+            + "\n".join(broken[:_MAX_REPORTED_INSTANCES])
+        )
+
+
+def _unfinished(runner: Runner, class_name: str) -> Iterator[History]:
+    """Straight from the catalog: on the manual clock, the runner would first run what is due."""
+    after: str | None = ""
+    while after is not None:
+        page = runner._catalog.instances(class_name, after=after, limit=1000)
+        for instance in page.instances:
+            if instance.state in ("running", "waiting") or instance.undoing:
+                with contextlib.suppress(UnknownInstance):
+                    yield runner._catalog.history(class_name, instance.id)
+        after = page.next
+
+
+def _files_in(error: BaseException | None) -> Iterator[Path]:
+    """A module whose import failed is forgotten, and only the exception knows its file."""
+    while error is not None:
+        names = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError) and error.filename:
+            names.append(error.filename)
+        yield from (Path(name) for name in names if user_modules.is_the_users(name))
+        error = error.__context__
