@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from fake_runner.tests.disk import Disk
 from wkflow_runner import Config, Runner
 
 
@@ -44,3 +45,26 @@ def gate(serving):
     gate = Gate()
     yield gate
     gate.open()
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    return Disk(monkeypatch)
+
+
+@pytest.fixture(params=["memory", "file"])
+def running(request, tmp_path):
+    """Make a runner on the manual clock, once with each store, and start w/a."""
+    runners = []
+
+    def make(workflow, input=b"", *, others=(), strict=False, **settings):
+        db = tmp_path / "db" if request.param == "file" else None
+        classes = {"w": workflow, **dict(others)}
+        runner = Runner(classes, config=Config(**settings), clock="manual", db=db, strict=strict)
+        runners.append(runner)
+        runner.client("w").start("a", input)
+        return runner, runner.client("w")
+
+    yield make
+    for runner in runners:
+        runner.close()

@@ -1,5 +1,8 @@
 """Small workflows and steps that many tests use."""
 
+import sys
+import traceback
+
 T0 = 1_767_225_600_000
 """Where the manual clock starts."""
 END_OF_TIME = 2**63 - 1
@@ -46,3 +49,13 @@ def script(*calls, output="done"):
         return output
 
     return workflow
+
+
+def is_inside(thread, function_name):
+    """Whether that thread is in a call of a function of that name."""
+    frame = sys._current_frames().get(thread.ident)
+    return (
+        any(f.f_code.co_name == function_name for f, _ in traceback.walk_stack(frame))
+        if frame
+        else False
+    )

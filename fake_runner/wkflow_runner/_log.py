@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import traceback
+from types import FrameType
 from typing import Protocol
 
 from wkflow._core.text import format_time, printable
@@ -56,10 +57,18 @@ def is_never(moment: int) -> bool:
     return moment >= _YEAR_10000_MS
 
 
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("wkflow_runner._")
+
+
 def _escape_traceback(record: logging.LogRecord) -> bool:
     # Formatters print `exc_text`, when it is set, in place of their own rendering.
     if record.exc_info:
-        lines = "".join(traceback.format_exception(record.exc_info[1])).rstrip().split("\n")
+        kind, error, frames = record.exc_info
+        # The runner's own frames that led to the user's code are of interest only if it failed.
+        while record.levelno < logging.ERROR and frames and _is_ours(frames.tb_frame):
+            frames = frames.tb_next
+        lines = "".join(traceback.format_exception(kind, error, frames)).rstrip().split("\n")
         # The margin keeps a newline in an exception's text from passing for a line of the log.
         record.exc_text = "\n".join(f"  | {shown(line)}" for line in lines)
     return True

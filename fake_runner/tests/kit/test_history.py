@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 
@@ -74,7 +75,7 @@ def test_unknown_fields_and_times_rounded_to_doubles_are_read(history):
         (b'{"id": "\xff"}', "not utf-8 text, at byte 8"),
         (b"[1, 2]", "history 1: it is not an exported history"),
         (b"SQLite format 3\0", "it is a database"),
-        (b'{"format": "wkflow-history", "version": 2}', "version 2.*upgrade wkflow"),
+        (b'{"format": "wkflow-history", "version": 3}', "version 3.*upgrade wkflow"),
         (b'{"format": "wkflow-history", "version": 1}', "positions is missing"),
         (None, "No such file"),
     ],
@@ -87,10 +88,25 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, content, text):
         read_histories(tmp_path / "h")
 
 
-def test_an_oversized_file_is_refused_by_its_size(tmp_path):
+def test_the_limit_is_on_one_history_and_a_file_is_read_piece_by_piece(
+    history, tmp_path, monkeypatch
+):
+    line = json.dumps(history.to_json(), ensure_ascii=False)
+    monkeypatch.setattr(files, "MAX_HISTORY_BYTES", len(line) + 100)
+    for chunk_bytes in (17, 64, 1_000):
+        monkeypatch.setattr(files, "_CHUNK_BYTES", chunk_bytes)
+        for text in ("\n".join([line] * 20), f"[{','.join([line] * 20)}]"):
+            (tmp_path / "h").write_text(text, "utf-8")
+            assert read_histories(tmp_path / "h") == [history] * 20
+    (tmp_path / "h").write_text(f'{line}\n{{"input": "{"x" * 2 * len(line)}"}}', "utf-8")
+    with pytest.raises(HistoryError, match="one history is larger than the limit"):
+        read_histories(tmp_path / "h")
+
+
+def test_a_huge_file_that_is_no_json_is_refused_at_its_start(tmp_path):
     with (tmp_path / "h").open("wb") as file:
-        file.truncate(files.MAX_FILE_BYTES + 1)
-    with pytest.raises(HistoryError, match="larger than the limit of 256 MiB"):
+        file.truncate(2**32)
+    with pytest.raises(HistoryError, match=r"not valid JSON: .* line 1 column 1"):
         read_histories(tmp_path / "h")
 
 
@@ -100,9 +116,9 @@ def test_an_oversized_file_is_refused_by_its_size(tmp_path):
         (lambda d: d["positions"].pop(1), r"positions\[1\].position must be 1"),
         (lambda d: d["positions"][4].update(state="fatal"), "state must be one of waiting, done"),
         (lambda d: d["positions"][4].update(state="waiting"), "other positions follow"),
-        (lambda d: d["positions"][0].update(result=None), r"positions\[0\].result must be"),
-        (lambda d: d.update(input={"base64": "*"}), "input must be an object with valid"),
-        (lambda d: d.update(state="completed"), "output must be"),
+        (lambda d: d["positions"][0].update(result=None), r"positions\[0\].result is missing"),
+        (lambda d: d.update(input={"base64": "*"}), "input is not valid base64"),
+        (lambda d: d.update(state="completed"), "output is missing"),
         (lambda d: d.update(id="a/b"), "must not contain /"),
     ],
 )
@@ -138,9 +154,10 @@ def test_no_value_in_any_field_gives_anything_but_a_history_or_its_error(history
 
 
 def test_the_description(history):
-    assert history.describe().replace(history.run_id, "RUN").replace("2026-01-01 ", "") == (
+    text = re.sub(r'(?<=")/.*/|2026-01-01 ', "", history.describe().replace(history.run_id, "RUN"))
+    assert re.sub(r"(?<=py:)\d+|(?<=line )\d+", "N", text) == (
         """\
-w/é: waiting for "never" with no time limit
+w/é: waiting for "never" with no timeout
   run      RUN
   started  00:00:00.000 UTC
   input    \\xff\\x1b (2 bytes)
@@ -150,12 +167,16 @@ w/é: waiting for "never" with no time limit
      1  00:00:01.000 UTC  step "bytes": done, \\xff (1 byte)
      2  00:00:01.000 UTC  step "none": done, null
      3  00:00:01.000 UTC  step "\\u{1b}[2J": failed at 00:00:02.000 UTC
-        00:00:01.000 UTC    attempt 1: boom 1
-        00:00:02.000 UTC    attempt 2: boom 1
+        00:00:01.000 UTC    attempt 1: OSError: boom 1 (flows.py:N in __call__)
+        00:00:02.000 UTC    attempt 2: OSError: boom 1 (flows.py:N in __call__)
+          | Traceback (most recent call last):
+          |   File "flows.py", line N, in __call__
+          |     raise OSError(f"boom {self.calls}")
+          | OSError: boom 1
      4  00:00:02.000 UTC  sleep "nap": done at 00:00:02.001 UTC
      5  00:00:02.001 UTC  event "late": timed-out at 00:00:02.001 UTC
      6  00:00:02.001 UTC  event "go": done, line\\r\\nbreak (11 bytes)
-     7  00:00:02.001 UTC  event "never": waiting with no time limit
+     7  00:00:02.001 UTC  event "never": waiting with no timeout
   events
         00:00:00.000 UTC  "go": line\\r\\nbreak (11 bytes), taken by position 6
         00:00:00.000 UTC  "spare": (empty), not taken"""
@@ -186,9 +207,8 @@ def test_listing_is_paged_by_class_and_state(tmp_path, class_name, state, expect
                 assert source.counts()["a"] == {"cancelled": 1, "waiting": 2}
 
 
-def test_an_archive_reads_every_history_and_changes_nothing(serving, tmp_path):
+def test_an_archive_reads_every_history_and_changes_nothing(disk, serving, tmp_path):
     runner, client = serving(echo, db=tmp_path / "db")
-    runner._database._writer.execute("PRAGMA synchronous = OFF")
     for n in range(105):
         client.start(f"{n:03}", str(n))
     runner.advance(0)

@@ -42,7 +42,7 @@ def test_a_cut_repeats_the_effect_under_the_same_key(serving):
     runner, client = serving(orders)
     runner.mocks.cut_step("w", "reserve")
     client.start("a")
-    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    assert client.status("a") == Status("running", positions=1)
     runner.run_until_blocked("w", "a")
     assert [(e.entry, e.times) for e in orders.ledger.entries()] == [("reserve:something", 2)]
     assert runner.history("w", "a").positions[0].value == "reserve:something#2"
@@ -145,7 +145,7 @@ def test_a_mock_that_never_matched_is_reported(serving):
     ("mock", "error", "text"),
     [
         (lambda m: m.step("nope", "s", 1), ValueError, "not served; the classes are: w"),
-        (lambda m: m.step("w", "s", {1}), ValueError, "result cannot be recorded"),
+        (lambda m: m.step("w", "s", object()), ValueError, "result cannot be recorded"),
         (lambda m: m.cut_step("w", "s", id="a/b"), ValueError, "must not contain /"),
         (lambda m: m.cut_step("w", "s", times=0), ValueError, "times must be 1 or more"),
         (lambda m: m.fail_step("w", "s", 3), TypeError, "error must be str"),

@@ -1,30 +1,29 @@
 """R17: an error of the runner's own database never fails a workflow, and loses nothing."""
 
+import signal
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from fake_runner.tests.flows import Flaky, one_step, waits
+from fake_runner.tests.flows import Flaky, is_inside, one_step, waits
 from fake_runner.tests.http.wire import eventually
 from wkflow import WorkflowError
 from wkflow_runner import DatabaseError
-from wkflow_runner._host import real
-from wkflow_runner._store.database import _Commit
 
 
-def refuse_writes(runner, refuse=True):
-    with runner._database._writing:
-        runner._database._writer.execute(f"PRAGMA query_only = {refuse}")
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "db"
 
 
-def test_a_locked_database_answers_500_and_records_nothing(serving, tmp_path):
-    runner, client = serving(waits, clock="real", db=tmp_path / "db")
-    runner._database._writer.execute("PRAGMA busy_timeout = 1")
+def test_a_locked_database_answers_500_and_records_nothing(serving, db):
+    runner, client = serving(waits, clock="real", db=db)
     client.start("a")
     before = client.wait("a", event="go")
-    with closing(sqlite3.connect(tmp_path / "db")) as other:
+    with closing(sqlite3.connect(db)) as other:
         other.execute("BEGIN IMMEDIATE")
         for write in (
             lambda: client.start("b"),
@@ -39,22 +38,23 @@ def test_a_locked_database_answers_500_and_records_nothing(serving, tmp_path):
     assert runner.counts() == {"w": {"completed": 1}}
 
 
-def test_a_result_that_a_full_disk_refused_is_written_again_without_another_call(serving, tmp_path):
+def test_a_result_that_a_full_disk_refused_is_written_again_without_another_call(disk, serving, db):
     step = Flaky(result=bytes(100_000))
-    runner, client = serving(one_step(step), db=tmp_path / "db", max_attempts=1)
+    runner, client = serving(one_step(lambda: disk.fill() or step()), db=db, max_attempts=1)
     client.start("a")
-    runner._database._writer.execute("PRAGMA max_page_count = 1")
     for _ in range(12):  # More than R14's limit, which these do not count toward (K5).
         with pytest.raises(WorkflowError, match=r"refused \(500\): .*disk is full"):
             client.status("a")
     with pytest.raises(DatabaseError):
         runner.advance(1)
-    runner._database._writer.execute("PRAGMA max_page_count = 1000000")
+    disk.empty()
     assert (client.result("a"), step.calls) == (step.result, 1)
 
 
 @pytest.mark.parametrize("failing_commit", range(1, 9))
-def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(serving, failing_commit):
+def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(
+    disk, serving, db, failing_commit
+):
     first, second = Flaky(), Flaky(1)
 
     def workflow(wf, input):
@@ -64,19 +64,12 @@ def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(servin
         except BaseException:
             return "swallowed"
 
-    runner, client = serving(workflow)
+    runner, client = serving(workflow, db=db)
     client.start("a")
     client.send_event("a", "go", "-")
     client.status("a")
-    write, commits = runner._database._write, []
-
-    def failing_once(writes, sync):
-        commits.append(writes)
-        if len(commits) == failing_commit:
-            raise sqlite3.OperationalError("disk I/O error")
-        write(writes, sync)
-
-    runner._database._write = failing_once
+    tries = iter(range(1, 99))
+    disk.before_commit = lambda: next(tries) == failing_commit and disk.refuse()
     with pytest.raises(DatabaseError):
         runner.run_until_blocked("w", "a")
     assert runner.run_until_blocked("w", "a").output == b"ok-ok"
@@ -85,121 +78,168 @@ def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(servin
 
 
 @pytest.mark.parametrize("then", ["wait", "cancel"])
-def test_on_the_real_clock_the_write_is_retried_by_itself(serving, gate, monkeypatch, then):
-    monkeypatch.setattr(real, "_RETRY_MS", 5 if then == "wait" else 10**6)
-    runner, client = serving(one_step(gate), clock="real")
+def test_on_the_real_clock_the_write_is_retried_by_itself(disk, serving, db, gate, then):
+    runner, client = serving(one_step(gate), clock="real", db=db)
     client.start("a")
     gate.await_entry()
-    refuse_writes(runner)
+    disk.fill()
     gate.open()
     assert client.status("a").state == "running"
-    refuse_writes(runner, False)
+    disk.empty()
     assert getattr(client, then)("a").is_finished
     [step] = runner.history("w", "a").positions
     assert (step.value, step.attempts) == ("passed", 1)
 
 
-def test_closing_writes_a_result_that_is_still_unwritten(serving, tmp_path):
+def test_closing_writes_a_result_that_is_still_unwritten(disk, serving, db):
     step = Flaky()
-    workflow = one_step(lambda: refuse_writes(runner) or step())
-    runner, client = serving(workflow, db=tmp_path / "db")
+    workflow = one_step(lambda: disk.fill() or step())
+    runner, client = serving(workflow, db=db)
     client.start("a")
     with pytest.raises(DatabaseError):
         runner.advance(0)
-    refuse_writes(runner, False)
+    disk.empty()
     runner.close()
-    assert (serving(workflow, db=tmp_path / "db")[1].result("a"), step.calls) == (b"ok", 1)
+    assert (serving(workflow, db=db)[1].result("a"), step.calls) == (b"ok", 1)
 
 
-def interrupt_next_sync(database):
+def once(disk, hook, action):
+    def act():
+        setattr(disk, hook, lambda: None)
+        action()
+
+    setattr(disk, hook, act)
+
+
+def press_ctrl_c():
     """A signal that arrives during a sync is raised once the commit has been made."""
-    write = database._write
-
-    def interrupted(*arguments):
-        database._write = write
-        write(*arguments)
-        raise KeyboardInterrupt
-
-    database._write = interrupted
+    raise KeyboardInterrupt
 
 
-def test_ctrl_c_in_a_recorded_call_loses_no_wake_up(serving):
-    runner, client = serving(waits)
-    interrupt_next_sync(runner._database)
+def test_ctrl_c_in_a_recorded_call_loses_no_wake_up(disk, serving, db):
+    _, client = serving(waits, db=db)
+    once(disk, "after_commit", press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         client.start("a")
     assert client.status("a").state == "waiting"
-    interrupt_next_sync(runner._database)
+    once(disk, "after_commit", press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         client.send_event("a", "go", "kept")
     assert client.status("a").output == b"kept"
 
 
-def test_ctrl_c_does_not_fail_the_commits_that_shared_its_sync(serving):
-    database = serving(waits)[0]._database
-    other = _Commit([("UPDATE clock SET now = 7", ())], sync=True)
-    database._waiting.append(other)
-    interrupt_next_sync(database)
-    with pytest.raises(KeyboardInterrupt):
-        database.commit([])
-    assert (other.error, database.read("SELECT now FROM clock")) == (None, [(7,)])
+@pytest.fixture
+def behind_a_sync(disk, serving, db, gate):
+    """Instances that wait, and a commit that the disk holds up until the gate opens."""
+    runner, client = serving(waits, clock="real", db=db)
+    for id in "abc":
+        client.start(id)
+        client.wait(id, event="go")
+    with ThreadPoolExecutor(3, "caller") as threads:
+        once(disk, "before_commit", gate)
+        held_up = threads.submit(client.send_event, "a", "other")
+        gate.await_entry()
+        yield runner, client, threads
+        gate.open()
+        held_up.result()
 
 
-def test_ctrl_c_behind_another_sync_leaves_no_commit_for_later(serving, tmp_path):
+def send_two_events(client, threads):
+    sends = [threads.submit(client.send_event, id, "other", id) for id in "bc"]
+    eventually(lambda: sum(is_inside(t, "commit") for t in threading.enumerate()) == 3)
+    return sends
+
+
+def test_ctrl_c_does_not_fail_the_commits_that_shared_its_sync(disk, gate, behind_a_sync):
+    runner, client, threads = behind_a_sync
+    sends = send_two_events(client, threads)
+    once(disk, "after_commit", lambda: once(disk, "after_commit", press_ctrl_c))
+    gate.open()
+    errors = sorted(type(send.exception()).__name__ for send in sends)
+    assert errors == ["KeyboardInterrupt", "NoneType"]
+    assert [runner.history("w", id).events[0].payload for id in "bc"] == [b"b", b"c"]
+
+
+def test_ctrl_c_behind_another_sync_leaves_no_commit_for_later(gate, behind_a_sync):
     """Written later, the event would find no run posted for it, and the instance would stall."""
-    runner, client = serving(waits, db=tmp_path / "db")
-    client.start("a")
-    client.status("a")
-    database = runner._database
+    runner, client, threads = behind_a_sync
+    main, was_pressed = threading.main_thread(), threading.Event()
 
-    def interrupted():
-        database._leader = None
-        raise KeyboardInterrupt
+    def interrupt():
+        eventually(lambda: is_inside(main, "commit") and is_inside(main, "wait"))
+        signal.pthread_kill(main.ident, signal.SIGINT)
+        was_pressed.wait(60)
+        gate.open()
 
-    database._leader = _Commit([], sync=True)
-    database._leader_left.wait = interrupted
-    with pytest.raises(KeyboardInterrupt):
-        client.send_event("a", "go", "withdrawn")
-    client.start("b")
-    assert runner.history("w", "a").events == ()
-    client.send_event("a", "go", "kept")
-    assert client.result("a") == b"kept"
-
-
-def test_a_commit_that_is_written_does_not_wait_for_the_next_sync(serving, tmp_path):
-    database = serving(waits, db=tmp_path / "db")[0]._database
-    follower = threading.Thread(target=database.commit, args=[[]])
-    write_waiting = database._write_waiting
-
-    def lead():
-        follower.start()
-        eventually(lambda: len(database._waiting) == 2)
-        write_waiting()
-        database._writing.acquire()  # As the next group does, perhaps on a locked database.
-
-    database._write_waiting = lead
-    database.commit([])
-    follower.join(60)
-    is_held_up = follower.is_alive()
-    database._writing.release()
-    assert not is_held_up
+    before = signal.signal(signal.SIGINT, lambda *_: was_pressed.set() or press_ctrl_c())
+    try:
+        threads.submit(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            client.send_event("b", "go", "withdrawn")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    client.start("d")
+    assert runner.history("w", "b").events == ()
+    client.send_event("b", "go", "kept")
+    assert client.result("b") == b"kept"
 
 
-def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(serving):
+def test_a_commit_that_is_written_does_not_wait_for_the_next_sync(disk, gate, behind_a_sync):
+    _, client, threads = behind_a_sync
+    sends, next_sync = send_two_events(client, threads), threading.Event()
+
+    def hold_up_the_one_after():
+        disk.before_commit = lambda: next_sync.wait(120)
+
+    once(disk, "after_commit", lambda: once(disk, "after_commit", hold_up_the_one_after))
+    gate.open()
+    try:
+        # The events wake their instances, whose runs then commit.
+        assert [send.result(60) for send in sends] == [None, None]
+    finally:
+        next_sync.set()
+
+
+def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(disk, serving, db):
     def workflow(wf, input):
         for _ in range(50):
             wf.step("s", int)
         waits(wf, input)
 
-    runner, client = serving(workflow)
+    _, client = serving(workflow, db=db)
     client.start("a")
     client.status("a")
-    statements = []
-    runner._database._reader.set_trace_callback(statements.append)
+    disk.statements.clear()
     client.send_event("a", "go")
     assert client.status("a").positions == 51
-    reads = [sql for sql in statements if sql.startswith("SELECT")]
+    reads = disk.reads()
     assert len(reads) == 2
-    for sql in reads:
-        plan = runner._database.read(f"EXPLAIN QUERY PLAN {sql}")
-        assert not any("SCAN" in step[3] or "TEMP" in step[3] for step in plan)
+    with closing(sqlite3.Connection(db)) as other:
+        for sql, parameters in reads:
+            plan = other.execute(f"EXPLAIN QUERY PLAN {sql}", parameters)
+            assert not any("SCAN" in step[3] or "TEMP" in step[3] for step in plan)
+
+
+def positions_read(disk):
+    """From which position on each record was read."""
+    return [values[1] for sql, values in disk.reads() if sql.startswith("SELECT kind")]
+
+
+def test_a_large_record_stays_warm_and_a_second_one_costs_only_what_does_not_fit(disk, serving, db):
+    def workflow(wf, input):
+        for _ in range(int(input)):
+            wf.step("big", lambda: bytes(2**20))
+        while True:
+            wf.wait_for_event("again")
+
+    def wake(id):
+        disk.statements.clear()
+        client.send_event(id, "again")
+        client.status(id)
+        return positions_read(disk)
+
+    _, client = serving(workflow, db=db)
+    client.start("large", "42")
+    assert (wake("large"), wake("large")) == ([], [])
+    client.start("small", "2")
+    assert (wake("small"), wake("large")) == ([], [37])

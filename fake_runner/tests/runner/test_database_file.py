@@ -1,10 +1,13 @@
 """A database file: refusals, one runner at a time, and the death of the process."""
 
+import re
 import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -51,7 +54,7 @@ def contents(folder):
         (False, lambda db: db.write_text("x"), "not a wkflow database"),
         (False, lambda db: execute(db, "CREATE TABLE t (x)"), "not a wkflow database"),
         (False, lambda db: execute(db, "PRAGMA journal_mode = WAL"), "not a wkflow database"),
-        (True, lambda db: execute(db, "PRAGMA user_version = 2"), "format 2.*upgrade wkflow"),
+        (True, lambda db: execute(db, "PRAGMA user_version = 3"), "format 3.*upgrade wkflow"),
         (True, lambda db: execute(db, "DROP TABLE events"), "damaged"),
         (True, lambda db: db.write_bytes(db.read_bytes()[:20_000]), "damaged"),
         (True, lambda db: overwrite(db, 0, b"junk"), "damaged"),
@@ -71,8 +74,8 @@ def test_a_refused_file_is_left_untouched(db, open_it, is_ours, spoil, reason):
 def test_a_refused_copy_gets_no_lock_file(db):
     fill(db)
     db.with_name(f"{db.name}-lock").unlink()
-    execute(db, "PRAGMA user_version = 2")
-    with pytest.raises(DatabaseError, match="format 2"):
+    execute(db, "PRAGMA user_version = 3")
+    with pytest.raises(DatabaseError, match="format 3"):
         Runner({}, db=db)
     assert list(db.parent.iterdir()) == [db]
 
@@ -107,22 +110,78 @@ def test_a_creation_that_was_cut_is_finished(db, sql):
     fill(db)
 
 
-def test_the_file_is_wal_with_a_version_and_every_answer_is_synced(serving, db):
-    runner, client = serving(script("step:a", "step:b"), db=db)
-    writer, commits = runner._database._writer, []
-    assert writer.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-    assert writer.execute("PRAGMA user_version").fetchone() == (1,)
-    write = runner._database._write
-
-    def noting(writes, sync):
-        write(writes, sync)
-        commits.append({1: "normal", 2: "full"}[writer.execute("PRAGMA synchronous").fetchone()[0]])
-
-    runner._database._write = noting
+def test_the_file_is_wal_with_a_version_and_every_answer_is_synced(disk, serving, db):
+    _, client = serving(script("step:a", "step:b"), db=db)
+    with closing(sqlite3.connect(db)) as other:
+        assert other.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        assert other.execute("PRAGMA user_version").fetchone() == (2,)
     client.start("a")
     client.result("a")
     # The start, each step's attempt and result, and the end.
-    assert commits == ["full", "full", "normal", "full", "normal", "full"]
+    assert disk.commits == [True, True, False, True, False, True]
+
+
+def test_an_empty_file_beside_a_full_log_is_refused_untouched(db):
+    die(db, "wf.step('only', kill)")
+    db.write_bytes(b"")
+    before = contents(db.parent)
+    for open_it in (lambda: Runner({}, db=db), lambda: Archive(db)):
+        with pytest.raises(DatabaseError, match=r"damaged \(it is empty, but .*-wal beside it"):
+            open_it()
+    assert contents(db.parent) == before
+
+
+@pytest.mark.parametrize(("read_only", "reason"), [("db", "it is"), (".", "/tmp/.* is")])
+def test_a_read_only_file_or_folder_is_refused_at_the_start(read_only, reason):
+    code = """
+import os, sys
+from wkflow_runner import Runner
+Runner({}, db="db").close()
+os.chmod("db", 0o666)
+os.chmod(sys.argv[1], 0o555)
+if os.geteuid() == 0:  # Root may write to anything.
+    os.setuid(65534)
+Runner({}, db="db")
+"""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        Path(folder).chmod(0o777)
+        command = [sys.executable, "-c", code, read_only]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert re.search(f"cannot use db as a database: {reason} read-only", done.stderr)
+
+
+def test_deleting_the_lock_file_lets_no_second_runner_in(serving, db):
+    runner, client = serving(waits, db=db)
+    client.start("a")
+    code = "import sys, wkflow_runner; wkflow_runner.Runner({}, db=sys.argv[1])"
+    for _ in range(2):  # Neither a reader nor a refusal in this process may cost it its lock.
+        db.with_name(f"{db.name}-lock").unlink()
+        other = subprocess.run([sys.executable, "-c", code, db], capture_output=True, text=True)
+        assert "another runner is using it" in other.stderr
+        Archive(db).close()
+        with pytest.raises(DatabaseError, match="another runner is using it"):
+            Runner({}, db=db)
+    runner.close()
+    assert subprocess.run([sys.executable, "-c", code, db]).returncode == 0
+
+
+@pytest.mark.parametrize("how", ["fork", "start", "event"])
+def test_what_was_due_on_a_clock_that_ran_ahead_is_due_on_the_real_one(serving, db, how):
+    with Runner({"w": waits}, db=db, clock="manual", now=2**42) as runner:
+        client = runner.client("w")
+        client.start("a")
+        if how == "fork":
+            client.cancel("a")
+            runner.fork("w", "a", "b", at=0)
+        elif how == "start":
+            client.start("b")
+        else:
+            client.send_event("a", "go")
+    _, client = serving(waits, clock="real", db=db)
+    if how == "event":
+        assert client.result("a") == b""
+    else:
+        assert client.wait("b", event="go").waiting_for == ["go"]
 
 
 def test_one_runner_at_a_time_while_readers_are_welcome(serving, db):
@@ -175,7 +234,8 @@ def test_r8_a_kill_inside_a_step_counts_and_backs_off_from_the_attempts_start(se
     with Runner({}, db=db, clock="manual") as runner:
         runner.advance(400)
     runner, client = serving(one_step(Flaky()), db=db)
-    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    assert client.status("a") == Status("running", positions=1)
+    assert runner.advance_to_next() == T0 + 1_000
     assert runner.run_until_blocked("w", "a").output == b"ok"
     assert runner.history("w", "a").positions[0].attempts == 2
 

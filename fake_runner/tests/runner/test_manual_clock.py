@@ -8,6 +8,7 @@ from fake_runner.tests.flows import T0, Flaky, one_step, script, waits
 from wkflow import Client, Status, WaitTimeout, WorkflowError
 from wkflow_runner import UnknownInstance
 from wkflow_runner._host import manual
+from wkflow_runner._testing import moving
 
 
 def test_advance_fires_what_falls_due_in_order_each_at_its_own_time(serving):
@@ -50,7 +51,7 @@ def test_run_until_blocked_gives_up_on_an_endless_workflow(serving, monkeypatch,
         while True:
             wf.sleep("nap", ms)
 
-    monkeypatch.setattr(manual, "_MAX_WAKE_UPS", 20)
+    monkeypatch.setattr(moving, "_MAX_WAKE_UPS", 20)
     runner, client = serving(endless)
     client.start("a")
     with pytest.raises(RuntimeError, match=text):

@@ -7,20 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fake_runner.tests.flows import END_OF_TIME, Flaky, echo, one_step, script, waits
+from fake_runner.tests.flows import END_OF_TIME, Flaky, echo, is_inside, one_step, script, waits
+from fake_runner.tests.http.wire import eventually
 from wkflow import WorkflowError
-from wkflow_runner import Runner, _runner
+from wkflow_runner import Runner
+from wkflow_runner._actors import python
+from wkflow_runner._host import host
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def queued(runner, address="w/a"):
-    return len(runner._turns._queues[address])
+def waiting_callers():
+    """How many threads are waiting for an answer."""
+    return sum(is_inside(t, "call") and is_inside(t, "wait") for t in threading.enumerate())
 
 
 def test_sleeps_retries_timeouts_and_retention_happen_by_themselves(serving):
@@ -104,7 +101,7 @@ def test_r5_a_cancel_waits_behind_the_whole_run(serving, gate, budget, state, ca
     gate.await_entry()
     with ThreadPoolExecutor(1) as threads:
         cancel = threads.submit(client.cancel, "a")
-        eventually(lambda: queued(runner) == 1)
+        eventually(lambda: waiting_callers() == 1)
         gate.open()
         assert cancel.result().state == state
     assert (client.status("a").state, later.calls) == (state, calls)
@@ -119,7 +116,6 @@ def test_r18_a_call_that_times_out_in_the_queue_is_never_served(serving, gate):
         runner.client("w", timeout=0.02).send_event("a", "go")
     with pytest.raises(WorkflowError, match="timed out"):
         asyncio.run(runner.async_client("w", timeout=0.02).send_event("a", "go"))
-    assert queued(runner) == 0
     gate.open()
     assert client.wait("a", event="go").state == "waiting"
     assert runner.history("w", "a").events == ()
@@ -138,7 +134,7 @@ def test_r18_waiting_calls_take_no_thread_and_keep_their_order(serving, gate):
         threads, sender = threading.active_count(), runner.async_client("w")
         sends = [asyncio.create_task(sender.send_event("a", "n", str(n))) for n in range(300)]
         await asyncio.sleep(0)
-        assert queued(runner) == 300
+        assert not any(send.done() for send in sends)
         assert threading.active_count() <= threads
         gate.open()
         await asyncio.gather(*sends)
@@ -186,7 +182,7 @@ def test_r18_two_instances_that_call_each_other_time_out(serving):
 
 
 def test_stuck_steps_hold_up_neither_others_nor_shutdown(gate, tmp_path, monkeypatch):
-    monkeypatch.setattr(_runner, "_CLOSING_GRACE_S", 0.05)
+    monkeypatch.setattr(host, "_CLOSING_GRACE_S", 0.05)
     workflows = {"stuck": one_step(gate), "quick": echo}
     with ThreadPoolExecutor(1) as threads, Runner(workflows, db=tmp_path / "db") as runner:
         for n in range(60):
@@ -196,12 +192,18 @@ def test_stuck_steps_hold_up_neither_others_nor_shutdown(gate, tmp_path, monkeyp
         runner.client("quick").start("a", "x")
         assert runner.client("quick").result("a") == b"x"
         waiting = threads.submit(runner.client("stuck").status, "0")
-        eventually(lambda: queued(runner, "stuck/0") == 1)
+        eventually(lambda: waiting_callers() == 1)
     with pytest.raises(WorkflowError, match="the runner is closed"):
         waiting.result()
     with Runner({"stuck": one_step(Flaky())}, db=tmp_path / "db", clock="manual") as runner:
         assert runner.run_until_blocked("stuck", "0").output == b"ok"
         assert runner.history("stuck", "0").positions[0].failures[0].ended_at is None
+
+
+def refusal(client):
+    with pytest.raises(WorkflowError) as caught:
+        client.status("unknown")
+    return str(caught.value)
 
 
 def test_closing_records_the_running_step_and_starts_no_other(serving, gate, tmp_path):
@@ -215,7 +217,7 @@ def test_closing_records_the_running_step_and_starts_no_other(serving, gate, tmp
     gate.await_entry()
     with ThreadPoolExecutor(1) as threads:
         threads.submit(runner.close)
-        eventually(lambda: runner._runs.is_stopping)
+        eventually(lambda: "the runner is closed" in refusal(client))
         gate.open()
     assert later.calls == 0
     runner, client = serving(workflow, clock="real", db=tmp_path / "db")
@@ -223,32 +225,86 @@ def test_closing_records_the_running_step_and_starts_no_other(serving, gate, tmp
     assert runner.history("w", "a").positions[0].attempts == 1
 
 
-def test_r17_a_backlog_is_worked_off_after_a_restart(serving, tmp_path, monkeypatch):
-    monkeypatch.setattr(_runner, "MANUAL_START", 1)
-    runner, client = serving(script("sleep:nap"), db=tmp_path / "db")
-    runner._database._writer.execute("PRAGMA synchronous = OFF")
-    for n in range(600):
-        client.start(str(n))
-    runner.close()
-    # Their wake times are long past on the real clock.
-    runner, _ = serving(script("sleep:nap"), clock="real", db=tmp_path / "db")
+def backlog(serving, db, workflow, count):
+    """Instances whose wake times are long past on the real clock."""
+    with Runner({"w": script("sleep:nap")}, db=db, clock="manual", now=1) as runner:
+        for n in range(count):
+            runner.client("w").start(str(n))
+        runner.advance(0)
+    return serving(lambda wf, input: wf.sleep("nap", 1) or workflow(wf, input), clock="real", db=db)
+
+
+def test_r17_a_backlog_is_worked_off_after_a_restart(disk, serving, tmp_path):
+    runner, _ = backlog(serving, tmp_path / "db", echo, 600)
     eventually(lambda: runner.counts() == {"w": {"completed": 600}})
 
 
-def test_r10_waiting_instances_cost_no_query_and_bounded_memory(serving):
-    runner, client = serving(lambda wf, _: wf.wait_for_event("go"), clock="real")
-    for n in range(1_100):
-        client.start(str(n))
-    eventually(lambda: runner.counts() == {"w": {"waiting": 1_100}} and not runner._turns._queues)
-    statements = []
-    with runner._database._reading:
-        runner._database._reader.set_trace_callback(statements.append)
+def test_a_slow_disk_hires_no_threads_and_a_call_goes_ahead_of_the_backlog(
+    disk, serving, tmp_path, gate
+):
+    order = []
+
+    def workflow(wf, input):
+        order.append(wf.id)
+        disk.before_commit = gate
+        wf.step("trivial", int)
+
+    threads_before = threading.active_count()
+    runner, client = backlog(serving, tmp_path / "db", workflow, 200)
+    gate.await_entry()
+    with ThreadPoolExecutor(1) as threads:
+        time.sleep(0.2)  # Twenty times the stall that makes up for a step that blocks.
+        status = threads.submit(client.status, "199")
+        eventually(lambda: waiting_callers() == 1)
+        assert threading.active_count() - threads_before < 25
+        gate.open()
+        assert status.result().state == "completed"
+    eventually(lambda: runner.counts() == {"w": {"completed": 200}})
+    assert order.index("199") < 100
+
+
+def test_r10_waiting_instances_cost_no_query_and_bounded_memory(disk, serving, tmp_path):
+    _, client = serving(lambda wf, _: wf.wait_for_event("go"), clock="real", db=tmp_path / "db")
+    for id in map(str, range(1_100)):
+        client.start(id)
+        client.wait(id, event="go")
+    disk.statements.clear()
     time.sleep(0.1)
-    assert len(statements) <= 2  # The timer may take one last look at the backlog.
-    eventually(lambda: runner._scheduler._alarm_at == END_OF_TIME)
-    assert len(runner._store._cache._records) == 1_024
+    assert len(disk.statements) <= 2  # The timer may take one last look at the backlog.
+    # Only the latest 1,024 are still in memory.
+    for id, reads in (("76", 0), ("75", 1)):
+        disk.statements.clear()
+        assert (client.status(id).waiting_for, len(disk.reads())) == (["go"], reads)
     client.send_event("0", "go", "x")
     assert client.result("0") == b"x"
+
+
+@pytest.mark.parametrize("clock", ["real", "manual"])
+@pytest.mark.parametrize(
+    "again",
+    [
+        lambda wf: wf.wait_for_event("stop", 0),
+        lambda wf: wf.wait_any(["stop"], 0),
+        lambda wf: wf.sleep("nap", 0),
+        lambda wf: wf.step("again", int),
+        lambda wf: wf.now(),
+        lambda wf: wf.restart(),
+    ],
+    ids=["wait", "wait_any", "sleep", "step", "now", "restart"],
+)
+def test_r15_an_endless_loop_can_be_cancelled(serving, monkeypatch, clock, again):
+    monkeypatch.setattr(python, "_LEAST_PATIENCE_S", 0)
+
+    def workflow(wf, input):
+        while True:
+            again(wf)
+
+    runner, client = serving(workflow, clock=clock, run_budget_ms=10)
+    client.start("a")
+    assert client.status("a").state == "running"
+    if clock == "manual":
+        runner.advance(5)
+    assert client.cancel("a").state == "cancelled"
 
 
 def test_only_the_manual_clock_moves(serving):

@@ -68,7 +68,9 @@ def test_r13_catching_base_exception_around_a_sleep_changes_nothing(serving, aft
 
     runner, client = serving(workflow)
     client.start("a")
-    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    # Raising afterwards is a crash, which leaves the state as it was (R14).
+    expected = ("running", None) if afterwards == "raise" else ("waiting", T0 + 1_000)
+    assert client.status("a") == Status(*expected, positions=1)
     runner.advance(1_000)
     assert (client.result("a"), step.calls) == (b"slept", 0)
 
@@ -103,12 +105,24 @@ def test_r14_runs_that_die_are_retried_and_then_fail(serving, max_attempts, limi
     bug = Flaky(99)
     runner, client = serving(lambda wf, _: bug(), max_attempts=max_attempts)
     client.start("a")
-    for death in range(1, limit):
+    for death in range(1, limit + 1):
         assert (client.status("a"), bug.calls) == (Status("running"), death)
-        assert runner.advance_to_next() == T0 + 1_000 * (2**death - 1)
+        backoffs = (min(2**n, 300) for n in range(death))
+        assert runner.advance_to_next() == T0 + 1_000 * sum(backoffs)
     assert client.status("a").error == (
         f"the workflow's runs ended {limit} times without it returning: OSError: boom {limit}"
     )
+
+
+def test_r14_events_are_taken_until_the_last_backoff_has_passed(serving):
+    bug = Flaky(99)
+    runner, client = serving(lambda wf, _: bug())
+    client.start("a")
+    runner.advance(810_999)
+    client.send_event("a", "late")
+    assert (client.status("a").state, bug.calls) == ("running", 10)
+    runner.advance(1)
+    assert client.status("a").state == "failed"
 
 
 def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
@@ -122,7 +136,7 @@ def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
     runner, client = serving(workflow, max_attempts=1)
     client.start("a")
     runner.advance(1)
-    assert client.status("a") == Status("waiting", T0 + 1_001, positions=1)
+    assert client.status("a") == Status("waiting", positions=1)
     assert runner.run_until_blocked("w", "a").state == "completed"
 
 
@@ -230,12 +244,23 @@ def test_the_log_cannot_act_on_a_terminal(serving, caplog):
     assert "\x1b" not in caplog.records[0].exc_text + caplog.messages[0]
 
 
-def test_the_engine_knows_no_sql_http_or_threads():
+def test_a_newline_in_an_exception_cannot_pass_for_a_line_of_the_log(serving, caplog):
+    def workflow(wf, input):
+        raise ValueError("x\n12:00:00 w/b: completed")
+
+    _, client = serving(workflow)
+    client.start("a")
+    client.status("a")
+    assert "\n" not in caplog.messages[0]
+    assert all(line.startswith("  | ") for line in caplog.records[0].exc_text.split("\n"))
+
+
+def test_a_workflows_imports_load_the_engine_alone():
     code = """
-import sys, wkflow
-before = set(sys.modules)
-import wkflow_runner._engine.conclusion
-new = set(sys.modules) - before
-print([m for m in new if m in ("sqlite3", "httpx", "asyncio") or "_store" in m or "_sched" in m])
+import sys
+from wkflow_runner import Fail, Retry, Run
+ours = [m for m in sys.modules if m.startswith("wkflow") and "._engine" not in m]
+print(ours, {"sqlite3", "httpx", "asyncio", "cattrs"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed == "['wkflow_runner'] set()\n"

@@ -137,17 +137,14 @@ def test_a_steps_error_text(serving, error, text):
     assert client.status("a").error == f'step "only" failed after 1 attempts: {text}'
 
 
-async def _coroutine():
-    pass
-
-
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
         (set, "neither bytes nor JSON"),
         (lambda: [b"nested"], "neither bytes nor JSON"),
         (lambda: float("nan"), "neither bytes nor JSON"),
-        (_coroutine, "it is a coroutine"),
+        (lambda: [{1: "a", "1": "b"}], 'two keys of a dict are both "1" in JSON'),
+        (lambda: {None: 1, "null": 2}, 'both "null"'),
         (lambda: bytes(2**26 + 1), "the limit is 67108864"),
     ],
 )
@@ -205,9 +202,11 @@ def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(serving):
     client.start("a")
     with pytest.raises(KeyboardInterrupt):
         client.status("a")
-    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
+    assert client.status("a") == Status("running", positions=1)
     with pytest.raises(KeyboardInterrupt):
         runner.advance(1_000)
+    assert client.status("a") == Status("running", positions=1)
+    runner.advance(2_000)
     assert client.status("a").error == (
         'step "only" failed after 2 attempts: the last attempt did not finish (trapped or cut)'
     )

@@ -45,12 +45,13 @@ _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
 
 
 def plain(value: object, kind: Any) -> Any:
-    """What JSON can hold. Raises `ValueError` unless it reads back as a ``kind``."""
+    """The value as JSON can hold it. Raises `ValueError`."""
     try:
-        written = _converter.unstructure(value, kind)
+        if isinstance(value, str | bytes | dict) and _is_one_of(_SEQUENCES)(kind):
+            _expect(value, list)  # cattrs would take text for a list of its characters.
+        return _converter.unstructure(value, kind)
     except Exception as error:  # The value's own methods run here.
         raise ValueError(f"it does not fit {_name(kind)}: {error_text(error)}") from None
-    return written
 
 
 def read(value: object, kind: Any) -> Any:
@@ -189,13 +190,9 @@ def _make_converter() -> cattrs.Converter:
     for kind, (write, parse) in _AS_TEXT.items():
         writer(kind, write)
         reader(kind, lambda value, _, parse=parse: parse(_expect(value, str)))  # type: ignore[misc]
-    for kind in (str, int, bool):
-        converter.register_structure_hook_func(
-            functools.partial(lambda a, b: a is b, kind), lambda value, kind: _expect(value, kind)
-        )
-    converter.register_structure_hook_func(
-        lambda kind: kind is float, lambda value, _: float(_expect(value, float, int))
-    )
+    for kind in (str, int, bool):  # These also read enums that are based on them.
+        reader(kind, lambda value, wanted, base=kind: wanted(_expect(value, base)))  # type: ignore[misc]
+    reader(float, lambda value, wanted: wanted(_expect(value, float, int)))
     writer(Decimal, str)
     reader(Decimal, _read_decimal)
     writer(timedelta, lambda span: span // _MICROSECOND)

@@ -72,7 +72,7 @@ def find(error: BaseException, *kinds: type[BaseException]) -> BaseException | N
 def origin_of(error: BaseException) -> Origin:
     """The place is the innermost line outside the standard library and installed packages."""
     first = error.__traceback__
-    while first is not None and first.tb_next is not None and not _is_users(first.tb_frame):
+    while first is not None and not _is_users(first.tb_frame):
         first = first.tb_next
     frames = [
         (frame.f_code, line)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from threading import get_ident
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast, overload
 
 from wkflow_runner._engine import steps, typed
 from wkflow_runner._engine.attempts import Step
@@ -24,7 +24,7 @@ from wkflow_runner._engine.cursor import Cursor
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, ChildLink, Ending
 from wkflow_runner._engine.settings import Retry
-from wkflow_runner._engine.steps import StepResult
+from wkflow_runner._engine.steps import StepResult, Undo
 from wkflow_runner._engine.times import (
     END_OF_TIME,
     Duration,
@@ -39,14 +39,12 @@ if TYPE_CHECKING:
     from random import Random
     from uuid import UUID
 
-    from typing_extensions import TypeForm
+    from typing_extensions import TypeForm, Unpack
 
-    from wkflow_runner._engine.steps import Failed, Succeeded
+    from wkflow_runner._engine.steps import Failed, Options, Succeeded
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-Gives: TypeAlias = Awaitable[T] | T
-"""What a step's function returns: its result, or an awaitable of it."""
 
 _MAX_INPUT_BYTES = 16_777_216
 
@@ -78,16 +76,22 @@ class Run:
         """A logger that is silent on replay."""
         return _Log(self)
 
+    @overload
+    def step(
+        self, name: str, function: Callable[[], Awaitable[T]], **options: Unpack[Options[T]]
+    ) -> T: ...
+    @overload
+    def step(self, name: str, function: Callable[[], T], **options: Unpack[Options[T]]) -> T: ...
     def step(
         self,
         name: str,
-        function: Callable[[], Gives[T]],
+        function: Callable[[], object],
         *,
-        returns: TypeForm[T] | None = None,
+        returns: object = None,
         retry: Retry | None = None,
         timeout: Duration | None = None,
-        undo: Callable[[T], object] | None = None,
-    ) -> T:
+        undo: Undo | None = None,
+    ) -> Any:
         """Call ``function`` until it has returned once, and give what it returned.
 
         An exception is retried after a backoff; out of attempts, the workflow fails.
@@ -102,75 +106,105 @@ class Run:
         """
         cursor = self._cursor
         index = cursor.next
-        value: T
         # A long replay spends its time here, so a recorded result takes the shortest way.
         is_plain = returns is None and undo is None
         if is_plain and index < cursor.replayable and cursor.thread == get_ident():
             position = cursor.positions[index]
             if position.name == name and position.kind == "step" and position.result is not None:
                 cursor.next = index + 1
-                value = decode_result(position.result)
-                return value
+                return decode_result(position.result)
         cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
-        value = steps.result_of(cursor, step, steps.attempt(cursor, step, undo))
-        return value
+        return steps.result_of(cursor, step, steps.attempt(cursor, step, undo))
 
+    @overload
+    def step_keyed(
+        self, name: str, function: Callable[[str], Awaitable[T]], **options: Unpack[Options[T]]
+    ) -> T: ...
+    @overload
+    def step_keyed(
+        self, name: str, function: Callable[[str], T], **options: Unpack[Options[T]]
+    ) -> T: ...
     def step_keyed(
         self,
         name: str,
-        function: Callable[[str], Gives[T]],
+        function: Callable[[str], object],
         *,
-        returns: TypeForm[T] | None = None,
+        returns: object = None,
         retry: Retry | None = None,
         timeout: Duration | None = None,
-        undo: Callable[[T], object] | None = None,
-    ) -> T:
+        undo: Undo | None = None,
+    ) -> Any:
         """A `step` whose function gets a key that is the same on every attempt.
 
         An attempt can be interrupted after its effect, so pass the key on as an idempotency key.
         """
         steps.check_callable(function)
-        keyed = partial(function, self.step_key())
-        return self.step(name, keyed, returns=returns, retry=retry, timeout=timeout, undo=undo)
+        keyed, kind = partial(function, self.step_key()), cast("Any", returns)
+        return self.step(name, keyed, returns=kind, retry=retry, timeout=timeout, undo=undo)
 
+    @overload
+    def try_step(
+        self, name: str, function: Callable[[], Awaitable[T]], **options: Unpack[Options[T]]
+    ) -> Succeeded[T] | Failed[T]: ...
+    @overload
+    def try_step(
+        self, name: str, function: Callable[[], T], **options: Unpack[Options[T]]
+    ) -> Succeeded[T] | Failed[T]: ...
     def try_step(
         self,
         name: str,
-        function: Callable[[], Gives[T]],
+        function: Callable[[], object],
         *,
-        returns: TypeForm[T] | None = None,
+        returns: object = None,
         retry: Retry | None = None,
         timeout: Duration | None = None,
-        undo: Callable[[T], object] | None = None,
-    ) -> Succeeded[T] | Failed[T]:
+        undo: Undo | None = None,
+    ) -> Any:
         """A `step` that, out of attempts, gives a `StepResult` instead of failing the workflow."""
         self._cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
         last = steps.attempt(self._cursor, step, undo)
         value = steps.value_of(last, returns)
-        result: Any = StepResult(
-            last.state == "done", value, last.error, last.attempts, last.error_type
-        )
-        return result  # type: ignore[no-any-return]
+        return StepResult(last.state == "done", value, last.error, last.attempts, last.error_type)
 
     def step_key(self) -> str:
         """The key of the next position, as `step_keyed` would pass it. Ask before the step."""
         self._cursor.check_outside_step()
         return f"{self._cursor.record.run_id}-{self._cursor.next}"
 
+    @overload
     def map(
         self,
         name: str,
-        function: Callable[[Item], Gives[T]],
+        function: Callable[[Item], Awaitable[T]],
         items: Iterable[Item],
         *,
         concurrency: int = 10,
-        returns: TypeForm[T] | None = None,
+        **options: Unpack[Options[T]],
+    ) -> list[T]: ...
+    @overload
+    def map(
+        self,
+        name: str,
+        function: Callable[[Item], T],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        **options: Unpack[Options[T]],
+    ) -> list[T]: ...
+    def map(
+        self,
+        name: str,
+        function: Callable[[Item], object],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        returns: object = None,
         retry: Retry | None = None,
         timeout: Duration | None = None,
-        undo: Callable[[T], object] | None = None,
-    ) -> list[T]:
+        undo: Undo | None = None,
+    ) -> Any:
         """``[function(item) for item in items]``, with up to ``concurrency`` items under way.
 
         Each item is a step with its own record, attempts and key. The options hold for each.

@@ -36,6 +36,16 @@ class StepResult(Generic[T]):
 
 
 if TYPE_CHECKING:
+    from typing_extensions import TypedDict, TypeForm
+
+    class Options(TypedDict, Generic[T], total=False):
+        """What every kind of step takes; see `Run.step`."""
+
+        returns: TypeForm[T] | None
+        retry: Retry | None
+        timeout: Duration | None
+        undo: Callable[[T], object] | None
+
     # The two cases, so that a type checker learns from `ok` which of the fields is there.
 
     class Succeeded(StepResult[T]):

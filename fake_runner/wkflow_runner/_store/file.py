@@ -224,6 +224,7 @@ class FileJournal:
         self._writes: list[Write] = []
         self._errands: list[Waiting] = []
         self._last_taken: dict[str, int] = {}
+        self._found: dict[int, tuple[str, bytes]] = {}
 
     def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
         if index < len(self.positions):
@@ -236,17 +237,18 @@ class FileJournal:
 
     def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
         # The database does not yet know what this run has taken.
-        sql = """SELECT key, name FROM events WHERE instance = ? AND name = ? AND taken_by IS NULL
-            AND key > ? ORDER BY key LIMIT 1"""
+        sql = """SELECT key, name, payload FROM events WHERE instance = ? AND name = ?
+            AND taken_by IS NULL AND key > ? ORDER BY key LIMIT 1"""
         asked = ((self._row.key, name, self._last_taken.get(name, 0)) for name in names)
-        return sorted(row for one in asked for row in self._database.read(sql, one))
+        found = {row[0]: row[1:] for one in asked for row in self._database.read(sql, one)}
+        self._found |= found
+        return [(key, found[key][0]) for key in sorted(found)]
 
     def take_event(self, key: int, index: int) -> bytes:
-        sql = "SELECT name, payload FROM events WHERE key = ?"
-        [(name, payload)] = self._database.read(sql, (key,))
+        name, payload = self._found.pop(key)
         self._last_taken[name] = key
         self._writes.append(("UPDATE events SET taken_by = ? WHERE key = ?", (index, key)))
-        return bytes(payload)
+        return payload
 
     def set_fallback(self, standing: Standing) -> None:
         """It has no watchdog."""

@@ -41,9 +41,9 @@ def open_file(name: str | os.PathLike[str]) -> Database:
     with _refusing(name) as path, ExitStack() as locks, ExitStack() as opened:
         if not path.parent.is_dir():
             raise _Refusal("its folder does not exist")
+        _check_writable(path)
         if _is_ours(path) and not Path(f"{path}-lock").exists():
             _check(path)  # So that a refusal leaves no lock file behind.
-        _check_writable(path)
         locks.enter_context(closing(_lock_beside(path)))
         is_new = not (_is_ours(path) and _check(path))
         writer = opened.enter_context(closing(_connect(path.as_uri())))

@@ -53,10 +53,11 @@ class ManualClient(Client):
     def wait(self, id: str, timeout: float | None = 60, event: str | None = None) -> Status:
         patience = _Patience(timeout)
         while True:
+            polled_at = self._runner._host.now()
             try:
                 return super().wait(id, 0, event)
             except WaitTimeout as early:
-                if patience.is_over() or not _may_go_on(self._runner):
+                if patience.is_over() or not _may_go_on(self._runner, polled_at):
                     raise _in_vain(self._runner, self.class_name, id, early.last_status) from None
             except WorkflowError as error:
                 patience.bear(error)
@@ -73,6 +74,7 @@ class ManualAsyncClient(AsyncClient):
         patience = _Patience(timeout)
         while True:
             # Counted before the poll, because a sender may come and go while it is answered.
+            polled_at = self._runner._host.now()
             is_alone = len(asyncio.all_tasks()) == 1
             try:
                 return await super().wait(id, 0, event)
@@ -82,7 +84,7 @@ class ManualAsyncClient(AsyncClient):
                 patience.bear(error)
                 continue
             may_get_event = bool(status.waiting_for) and not is_alone
-            if patience.is_over() or not (may_get_event or _may_go_on(self._runner)):
+            if patience.is_over() or not (may_get_event or _may_go_on(self._runner, polled_at)):
                 raise await asyncio.to_thread(_in_vain, self._runner, self.class_name, id, status)
             await asyncio.sleep(_LET_OTHERS_RUN_S)
 
@@ -104,10 +106,11 @@ class _Patience:
             raise error
 
 
-def _may_go_on(runner: Runner) -> bool:
-    """Whether some instance has work in hand that outlasted its budget."""
-    manual = runner._host.manual
-    return bool(manual and manual.put_off) and not runner._host.chain()
+def _may_go_on(runner: Runner, polled_at: int) -> bool:
+    """Whether some work outlasted its budget, or the automatic clock is still moving."""
+    host = runner._host
+    is_busy = bool(host.manual and host.manual.put_off) or host.now() > polled_at
+    return is_busy and not host.chain()
 
 
 def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTimeout:

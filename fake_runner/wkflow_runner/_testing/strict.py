@@ -42,6 +42,7 @@ _DATE_METHODS = ("now", "utcnow", "today")
 # What these packages read on a workflow's behalf does not steer it. `copy` makes an unseeded
 # `Random` before it gives it the original's state.
 _HARMLESS_PACKAGES = ("logging", "importlib", "structlog", "loguru", "opentelemetry", "copy")
+_NOT_THE_USERS = ("freezegun.", "wkflow_runner._engine.")
 # What freezegun puts in place of the clocks is written in Python, and reads no clock itself.
 _FROZEN_CLOCKS = ("get_current_time", "_time_to_freeze")
 
@@ -122,10 +123,11 @@ def _site(frame: FrameType | None, top: FrameType) -> str | None:
     """The innermost line outside the standard library, unless the read is harmless."""
     lines = []
     while frame is not None and frame is not top:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        module = str(frame.f_globals.get("__name__"))
+        package = module.partition(".")[0]
         if package in _HARMLESS_PACKAGES:
             return None
-        if package not in sys.stdlib_module_names and package != "freezegun":
+        if package not in sys.stdlib_module_names and not module.startswith(_NOT_THE_USERS):
             lines.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
         frame = frame.f_back
     # Generated code, such as a dataclass's `__init__`, is in no file that the user could open.

@@ -209,7 +209,9 @@ def saga(wf, _):
 
 
 def family(wf, inputs):
-    children = [wf.child(CLASS, input, id=f"{wf.id}.{n}") for n, input in enumerate(inputs.split(","))]
+    children = [
+        wf.child(CLASS, input, id=f"{wf.id}.{n}") for n, input in enumerate(inputs.split(","))
+    ]
     outcomes = {}
     for child in wf.as_completed(children):
         try:

@@ -1,0 +1,145 @@
+"""`wf.map`: many steps, side by side."""
+
+import asyncio
+import threading
+from collections import Counter
+
+import pytest
+
+from fake_runner.tests.flows import T0
+from wkflow_runner import Fail, History, Retry, check_replay, current
+
+
+def joined(function, count, **options):
+    return lambda wf, _: ",".join(map(str, wf.map("m", function, range(count), **options)))
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+@pytest.mark.parametrize("strict", [False, True])
+def test_results_keep_the_order_and_each_item_has_its_own_attempts_and_key(
+    running, concurrency, strict
+):
+    calls = []
+
+    def square(n):
+        calls.append((n, current.key().partition("-")[2]))
+        if n % 2 and current.attempt() == 1:
+            raise OSError("again")
+        return n * n
+
+    runner, client = running(joined(square, 5, concurrency=concurrency), strict=strict)
+    assert (client.status("a").state, client.status("a").wake_at) == ("waiting", T0 + 1_000)
+    history = runner.history("w", "a")
+    assert 'map "m": 3 of 5 done' in history.describe()
+    assert History.from_json(history.to_json()) == history
+    assert runner.run_until_blocked("w", "a").output == b"0,1,4,9,16"
+    assert Counter(calls) == {(n, str(n + 1)): 1 + n % 2 for n in range(5)}
+
+
+def test_no_items_give_no_results(running):
+    assert running(joined(int, 0))[1].result("a") == b""
+
+
+def test_plain_items_overlap_up_to_the_concurrency(running):
+    together, under_way, most = threading.Barrier(4), set(), []
+
+    def item(n):
+        under_way.add(n)
+        together.wait(60)
+        most.append(len(under_way))
+        together.wait(60)
+        under_way.remove(n)
+        return n
+
+    _, client = running(joined(item, 8, concurrency=4), max_attempts=1)
+    assert (client.result("a"), max(most)) == (b"0,1,2,3,4,5,6,7", 4)
+
+
+def test_async_items_overlap_on_one_loop_and_each_result_is_recorded_as_it_comes(running):
+    last_has_ended = asyncio.Event()
+
+    async def item(n):
+        if n == 2:
+            last_has_ended.set()
+            return "last"
+        await last_has_ended.wait()
+        return runner.history("w", "a").positions[3].value
+
+    runner, client = running(joined(item, 3))
+    assert client.result("a") == b"last,last,last"
+
+
+def test_a_crash_repeats_only_the_item_in_flight(running):
+    calls = []
+    runner, _ = running(joined(lambda n: calls.append(n) or n, 4, concurrency=1))
+    runner.mocks.cut_step("w", "m[2]")
+    assert runner.run_until_blocked("w", "a").output == b"0,1,2,3"
+    assert calls == [0, 1, 2, 3, 2]
+
+
+def test_a_failed_item_lets_those_under_way_end_begins_no_other_and_undoes_the_finished(running):
+    undone, first_failed = [], asyncio.Event()
+
+    async def item(n):
+        if n == 0:
+            first_failed.set()
+            raise KeyError("sold out")
+        await first_failed.wait()
+        return n
+
+    workflow = joined(item, 10, concurrency=3, retry=Retry(attempts=1), undo=undone.append)
+    runner, client = running(workflow)
+    assert client.status("a").error == "item 0 of map \"m\" failed after 1 attempts: 'sold out'"
+    assert undone == [2, 1]
+    assert check_replay(workflow, runner.history("w", "a")).safe
+
+
+def test_fail_in_an_item_fails_with_its_text(running):
+    def item(n):
+        raise Fail("no")
+
+    assert running(joined(item, 2))[1].status("a").error == "no"
+
+
+def test_a_cancel_undoes_the_items_that_finished(running):
+    undone = []
+    runner, client = running(joined(lambda n: 1 // (n - 1) and n, 3, undo=undone.append))
+    client.cancel("a")
+    history = runner.history("w", "a")
+    assert undone == [2, 0]
+    assert History.from_json(history.to_json()) == history
+
+
+def test_an_item_can_time_out_or_raise_anything(running):
+    async def hang():
+        await asyncio.sleep(3_600)
+
+    def stop():
+        raise StopIteration
+
+    functions = [hang, stop, lambda: exit(3), lambda: asyncio.sleep(0)]
+    runner, _ = running(lambda wf, _: wf.map("m", lambda f: f(), functions, timeout=1))
+    types = [position.error_type for position in runner.history("w", "a").positions[1:4]]
+    assert types[0::2] == ["TimeoutError", "SystemExit"]
+    assert types[1] in ("StopIteration", "RuntimeError")
+
+
+def test_mocks_name_all_items_or_one(running):
+    runner, _ = running(lambda wf, _: wf.sleep("s", 1) or joined(str, 3)(wf, _))
+    runner.mocks.step("w", "m", "all")
+    runner.mocks.step("w", "m[1]", "one")
+    assert runner.run_until_blocked("w", "a").output == b"all,one,all"
+
+
+def test_another_number_of_items_is_a_change_of_the_code(running):
+    counts = [3, 2]
+    runner, _ = running(lambda wf, _: joined(str, counts.pop())(wf, _) and wf.sleep("s", 1))
+    assert not check_replay(joined(str, 3), runner.history("w", "a")).safe
+    assert runner.run_until_blocked("w", "a").error.endswith(
+        'position 0 was map "m" of 2 items, now map "m" of 3 items'
+    )
+
+
+def test_wf_inside_an_item_is_a_clear_error(running):
+    _, client = running(lambda wf, _: wf.map("m", lambda n: wf.now(), range(2)), max_attempts=1)
+    assert "not inside a step" in client.status("a").error

@@ -1,0 +1,224 @@
+"""Values of the user's own types, in results, inputs, outputs and payloads."""
+
+import dataclasses
+import enum
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, NamedTuple, TypedDict
+from uuid import UUID
+
+import attrs
+import pydantic
+import pytest
+
+from fake_runner.tests.flows import Flaky, one_step
+from wkflow_runner import Workflow
+
+
+class Colour(enum.Enum):
+    RED = "red"
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Line:
+    sku: str
+    count: int = 1
+
+
+@attrs.frozen
+class Order:
+    lines: list[Line]
+    note: "str | None" = None
+
+
+@dataclasses.dataclass
+class Tree:
+    branches: "list[Tree]"
+
+
+class Model(pydantic.BaseModel):
+    when: datetime
+    total: Decimal = pydantic.Field(alias="sum")
+
+
+class Pair(NamedTuple):
+    left: int
+    right: Colour
+
+
+class Row(TypedDict):
+    id: UUID
+
+
+@dataclasses.dataclass
+class Unrecordable:
+    path: Path
+
+
+NOON = datetime(2026, 5, 1, 12, 0, 0, 123456, timezone(timedelta(hours=2)))
+VALUES = [
+    (Order, Order([Line("é", 2)], "x")),
+    (Tree, Tree([Tree([])])),
+    (Colour, Colour.RED),
+    (datetime, NOON),
+    (date, date(2026, 5, 1)),
+    (timedelta, timedelta(days=-1, microseconds=1)),
+    (Decimal, Decimal("1.10")),
+    (UUID, UUID(int=5)),
+    (bytes, b"\xff"),
+    (float, 1.5),
+    (list[bytes], [b"\xff"]),
+    (tuple[int, Colour], (1, Colour.RED)),
+    (tuple[Line, ...], (Line("a"),)),
+    (set[UUID], {UUID(int=1), UUID(int=2)}),
+    (frozenset[Line], frozenset([Line("a")])),
+    (dict[int, Decimal], {1: Decimal(2)}),
+    (dict[Colour, list[datetime]], {Colour.RED: [NOON]}),
+    (dict[Level, bool], {Level.LOW: True}),
+    (dict[UUID, str], {UUID(int=1): "1"}),
+    (Mapping[str, Sequence[Line]], {"1": [Line("a")]}),
+    (Line | None, None),
+    (Line | Order, Order([])),
+    (int | str, "5"),
+    (Decimal | None, Decimal(1)),
+    (Literal["a", "b"], "a"),
+    (Pair, Pair(1, Colour.RED)),
+    (Row, {"id": UUID(int=1)}),
+    (Model, Model(when=NOON, sum=Decimal("1.10"))),
+    (list[Model], [Model(when=NOON, sum=1)]),
+]
+
+
+@pytest.mark.parametrize(("kind", "value"), VALUES, ids=[str(kind) for kind, _ in VALUES])
+def test_a_result_comes_back_equal_on_the_first_run_and_on_replay(serving, kind, value):
+    got = []
+
+    def workflow(wf, input):
+        got.append(wf.step("real", lambda: value, returns=kind))
+        got.append(wf.step("mocked", Flaky(99), returns=kind))
+        wf.sleep("nap", 1)
+
+    runner, client = serving(workflow)
+    runner.mocks.step("w", "mocked", value)
+    client.start("a")
+    assert runner.run_until_blocked("w", "a").state == "completed"
+    assert got == [value] * 4
+    assert {type(one) for one in got} == {type(value)}
+
+
+@pytest.mark.parametrize("kind", [Path, Unrecordable, list[Unrecordable], object, 5, complex])
+def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving, kind):
+    step = Flaky()
+    runner, client = serving(lambda wf, _: wf.step("s", step, returns=kind))
+    client.start("a")
+    assert "cannot be recorded" in runner.history("w", "a").instance.last_crash
+    assert step.calls == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "reason"),
+    [
+        (None, Line("a"), "give its type with returns="),
+        (Line, Line(5), "sku: expected str, not int"),
+        (Line, "text", "does not fit Line"),
+        (list[str], "text", "does not fit"),
+        (dict[str, int], [1], "does not fit"),
+        (Decimal, None, "does not fit"),
+        (UUID, 5, "does not fit"),
+        (bytes, "text", "it is not bytes"),
+    ],
+)
+def test_a_result_of_another_type_fails_the_step_at_once(serving, kind, value, reason):
+    _, client = serving(lambda wf, _: wf.step("s", lambda: value, returns=kind))
+    client.start("a")
+    assert "failed after 1 attempts: its result cannot be recorded" in client.status("a").error
+    assert reason in client.status("a").error
+
+
+def test_keys_that_json_changes_are_fine_while_they_stay_apart(serving):
+    _, client = serving(lambda wf, _: repr(one_step(lambda: {1: "a"})(wf, _)))
+    client.start("a")
+    assert client.result("a") == b"{'1': 'a'}"
+
+
+def double(wf, order: Order) -> Order:
+    return Order(order.lines * 2)
+
+
+def test_an_annotated_input_is_read_from_json_and_an_object_is_returned_as_json(serving):
+    _, client = serving(Workflow(double, max_attempts=1))
+    client.start("a", '\ufeff{"lines": [{"sku": "x"}], "unknown": 1}')
+    assert json.loads(client.result("a")) == {"lines": [{"sku": "x", "count": 1}] * 2, "note": None}
+
+
+@pytest.mark.parametrize(
+    ("input", "error"),
+    [
+        ("", "the input is not JSON: "),
+        ("[" * 100_000, "the input is not JSON: "),
+        ("{}", "the input does not fit Order: lines: required field missing"),
+        ('{"lines": "ab"}', "the input does not fit Order: lines: expected list, not str"),
+        ('{"lines": [{"sku": "x", "count": "2"}]}', "lines[0].count: expected int, not str"),
+        ('{"lines": [{"sku": null}]}', "lines[0].sku: expected str, not null"),
+        ('{"lines": [], "note": 5}', "note: "),
+        ("[]", "the input does not fit Order"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_an_input_that_does_not_fit_fails_at_once_and_names_the_field(serving, input, error):
+    _, client = serving(double)
+    client.start("a", input)
+    assert error in client.status("a").error
+
+
+def test_a_pydantic_input_names_the_field_too(serving):
+    def workflow(wf, model: Model):
+        return model
+
+    _, client = serving(workflow)
+    client.start("a", '{"when": "2026-01-01T00:00:00Z", "sum": "1.10"}')
+    client.start("b", '{"when": "soon", "sum": 1}')
+    assert json.loads(client.result("a")) == {"when": "2026-01-01T00:00:00Z", "sum": "1.10"}
+    assert "when" in client.status("b").error
+
+
+@pytest.mark.parametrize("annotation", [bytes, "bytes", str, bytes | None, object, "OnlyForMypy"])
+def test_any_other_input_stays_bytes(serving, annotation):
+    def workflow(wf, input):
+        return type(input).__name__
+
+    workflow.__annotations__ = {"wf": "Unknown", "input": annotation, "return": "str | None"}
+    _, client = serving(workflow)
+    client.start("a", "x")
+    assert client.result("a") == b"bytes"
+
+
+def test_an_input_class_that_cannot_be_recorded_is_refused_where_the_workflow_is_made():
+    def workflow(wf, input: Unrecordable):
+        pass
+
+    with pytest.raises(TypeError, match="Unrecordable cannot be recorded: Path is not"):
+        Workflow(workflow)
+
+
+def test_a_payload_is_typed_too_and_one_that_does_not_fit_fails(serving):
+    def workflow(wf, input):
+        first = wf.wait_for_event("line", returns=Line)
+        return [first, wf.wait_any(["line", "other"], returns=Line).payload]
+
+    _, client = serving(workflow)
+    for id, second in (("a", '{"sku": "y"}'), ("b", "{}")):
+        client.start(id)
+        client.send_event(id, "line", '{"sku": "x"}')
+        client.send_event(id, "other", second)
+    assert [line["sku"] for line in json.loads(client.result("a"))] == ["x", "y"]
+    assert client.status("b").error == (
+        'the payload of event "other" does not fit Line: sku: required field missing'
+    )

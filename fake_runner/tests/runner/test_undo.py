@@ -1,0 +1,176 @@
+"""Undos run in reverse when an instance fails or is cancelled."""
+
+import pytest
+
+from fake_runner.tests.flows import T0, Flaky
+from wkflow import WorkflowError
+from wkflow_runner import Fail, ForkRefused, History, Runner, check_replay, current
+
+
+class Saga:
+    def __init__(self, ending):
+        self.ending = ending
+        self.undone = []
+
+    def undo(self, result):
+        self.undone.append(result)
+        return object()  # What an undo returns is not recorded.
+
+    def __call__(self, wf, input):
+        wf.step("reserve", lambda: "seat", undo=self.undo)
+        wf.step("note", lambda: "no undo")
+        wf.try_step("charge", lambda: "money", undo=self.undo)
+        return self.ending(wf)
+
+
+def fail(wf=None):
+    raise Fail("no")
+
+
+def wait(wf):
+    return wf.wait_for_event("go")
+
+
+@pytest.mark.parametrize(
+    ("ending", "error"),
+    [
+        (fail, "no"),
+        (lambda wf: wf.step("last", fail, undo=pytest.fail), "no"),
+        (lambda wf: wf.step("last", Flaky(9)), 'step "last" failed after 1 attempts: boom 1'),
+    ],
+)
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_failure_undoes_the_finished_steps_last_first(running, ending, error, strict):
+    saga = Saga(ending)
+    runner, client = running(saga, max_attempts=1, strict=strict)
+    assert (client.status("a").error, saga.undone) == (error, ["money", "seat"])
+    history = runner.history("w", "a")
+    assert [(p.name, p.undoes) for p in history.positions[-2:]] == [("charge", 2), ("reserve", 0)]
+    assert check_replay(saga, History.from_json(history.to_json())).safe
+    assert saga.undone == ["money", "seat"]
+
+
+def test_success_undoes_nothing(running):
+    saga = Saga(lambda wf: "done")
+    assert (running(saga)[1].result("a"), saga.undone) == (b"done", [])
+
+
+def test_it_fails_only_when_its_undos_have_ended_and_each_has_retries_and_a_key(running):
+    keys = []
+
+    async def flaky_undo(result):
+        keys.append(current.key())
+        if len(keys) < 3:
+            raise OSError("down")
+
+    runner, client = running(lambda wf, _: wf.step("s", int, undo=flaky_undo) or fail())
+    assert (client.status("a").state, client.status("a").wake_at) == ("waiting", T0 + 1_000)
+    assert runner.history("w", "a").instance.undoing
+    assert runner.run_until_blocked("w", "a").error == "no"
+    assert keys == [f"{runner.history('w', 'a').run_id}-1"] * 3
+
+
+def test_a_cancel_is_answered_at_once_and_retention_begins_after_the_undos(running):
+    saga = Saga(wait)
+    runner, client = running(saga, retention_ms=10)
+    runner.mocks.fail_step("w", "undo:charge", times=2)
+    assert (client.cancel("a").state, saga.undone) == ("cancelled", [])
+    runner.advance(2_999)
+    status = client.status("a")
+    assert (status.state, status.wake_at, status.waiting_for, saga.undone) == (
+        "cancelled",
+        None,
+        [],
+        [],
+    )
+    with pytest.raises(WorkflowError, match="has finished"):
+        client.send_event("a", "go")
+    assert runner.advance_to_next() == T0 + 3_000
+    assert saga.undone == ["money", "seat"]
+    runner.advance(9)
+    assert check_replay(saga, History.from_json(runner.history("w", "a").to_json())).safe
+    runner.advance(1)
+    assert runner.counts() == {}
+
+
+def test_a_cancel_runs_no_step_that_was_due_or_new(running):
+    step = Flaky(1)
+    saga = Saga(lambda wf: wf.step("late", step, undo=pytest.fail))
+    runner, client = running(saga)
+    client.cancel("a")
+    runner.advance(60_000)
+    assert (step.calls, saga.undone) == (1, ["money", "seat"])
+
+
+def test_a_cancel_with_nothing_to_undo_does_not_replay(running):
+    runs = Flaky()
+    runner, client = running(lambda wf, _: runs() and wait(wf))
+    client.cancel("a")
+    runner.advance(1)
+    assert runs.calls == 1
+
+
+def test_a_cancel_while_a_failure_is_being_undone_lets_the_undos_finish(running):
+    saga = Saga(lambda wf: wait(wf) or fail())
+    runner, client = running(saga)
+    runner.mocks.fail_step("w", "undo:reserve")
+    client.send_event("a", "go")
+    assert client.cancel("a").state == "cancelled"
+    assert runner.run_until_blocked("w", "a").state == "cancelled"
+    assert saga.undone == ["money", "seat"]
+
+
+@pytest.mark.parametrize("how", ["failure", "cancel"])
+def test_an_undo_that_runs_out_of_attempts_is_shown_and_stops_no_other(running, caplog, how):
+    saga = Saga(lambda wf: wait(wf) or fail())
+    runner, client = running(saga, max_attempts=2)
+    runner.mocks.fail_step("w", "undo:charge", "bank down", times=None)
+    client.send_event("a", "go") if how == "failure" else client.cancel("a")
+    status = runner.run_until_blocked("w", "a")
+    problem = 'undo of "charge" failed after 2 attempts: bank down'
+    assert status.error == (f"no; {problem}" if how == "failure" else None)
+    assert saga.undone == ["seat"]
+    assert 'attempt 2 of the undo of "charge" failed: bank down; no more' in caplog.text
+    assert 'undo of "charge" at position 2: failed' in runner.history("w", "a").describe()
+    assert check_replay(saga, runner.history("w", "a")).safe
+
+
+def test_an_interrupted_undo_is_repeated_and_a_finished_one_is_not(running):
+    saga = Saga(lambda wf: wait(wf) or fail())
+    runner, client = running(saga)
+    runner.mocks.cut_step("w", "undo:reserve")
+    client.send_event("a", "go")
+    assert runner.run_until_blocked("w", "a").error == "no"
+    assert saga.undone == ["money", "seat", "seat"]
+
+
+@pytest.mark.parametrize("fault", ["reordered", "crashes"])
+def test_nothing_is_undone_where_the_code_is_at_fault(running, fault):
+    saga = Saga(wait)
+    runner, client = running(saga)
+    client.status("a")
+    saga.ending = (lambda wf: wf.sleep("other", 1)) if fault == "reordered" else (lambda wf: 1 / 0)
+    client.send_event("a", "go")
+    runner.advance(10**6)
+    assert (client.status("a").state, saga.undone) == ("failed", [])
+    assert runner.fork("w", "a", "b", at=3).forked_at == 3
+
+
+def test_a_fork_that_would_copy_an_undone_step_is_refused(running):
+    runner, _ = running(Saga(fail))
+    with pytest.raises(
+        ForkRefused, match=r'step "reserve" of w/a was undone.* fork at 0 or before'
+    ):
+        runner.fork("w", "a", "b", at=1, rerun=True)
+    assert runner.fork("w", "a", "b", at=0, rerun=True).positions == 0
+
+
+def test_undos_go_on_after_a_restart_of_the_runner(tmp_path):
+    saga = Saga(wait)
+    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
+        runner.client("w").start("a")
+        runner.client("w").cancel("a")
+    assert saga.undone == []
+    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
+        runner.advance(0)
+    assert saga.undone == ["money", "seat"]
