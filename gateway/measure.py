@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 from conformance.drivers.wasm.host import Reply, guest
-from gateway.builder import build
 from wkflow._core.call import Message
 from wkflow_runner._actors.wasm.limits import FUEL_PER_MS
+from wkflow_runner._build import build_gateway
 
 _REQUESTS = 200
 _ENV = {"WKFLOW_TOKEN": "0123456789abcdef" * 4, "WKFLOW_CLASSES": "orders"}
@@ -36,7 +36,7 @@ def time_one(wasm: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    wasm = build()
+    wasm = build_gateway()
     times = [time_one(wasm) for _ in range(_REQUESTS)]
     print(f"ms of CPU, {_REQUESTS} requests   first  median     p99")
     for label, column in zip(

@@ -1,14 +1,14 @@
 import pytest
 
-from gateway.builder import build
 from gateway.tests.probe import ENV, Probe
 from wkflow_runner import Component, Runner
+from wkflow_runner._build import build_gateway
 from wkflow_runner.orders import Orders
 
 
 @pytest.fixture(scope="session")
 def component():
-    return build()
+    return build_gateway()
 
 
 @pytest.fixture

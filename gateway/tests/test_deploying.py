@@ -14,7 +14,7 @@ import pytest
 import trustme
 
 import wkflow
-from gateway.builder import build
+from wkflow_runner._build import build_gateway
 
 ROOT = Path(__file__).resolve().parents[2]
 OUTPUT = ROOT / "build/gateway/gateway.wasm"
@@ -101,7 +101,7 @@ def proxy(rehearsal, tmp_path_factory):
 
 def test_one_command_builds_the_component():
     assert shell(BUILD) == f"{OUTPUT}\n"
-    assert OUTPUT.read_bytes() == build().read_bytes()
+    assert OUTPUT.read_bytes() == build_gateway().read_bytes()
 
 
 def test_the_rehearsal_passes_the_server_check(env, rehearsal):

@@ -11,6 +11,7 @@ from wkflow_runner._build.bundle import LIBRARIES, Bundle
 from wkflow_runner._build.cache import cached
 from wkflow_runner._build.componentize import INPUTS, componentize
 from wkflow_runner._build.findings import BuildError
+from wkflow_runner._build.trial import try_component
 
 Report = Callable[[str], object]
 """Is told of each stage as it begins, and of each warning."""
@@ -58,6 +59,8 @@ def _build(world: str, entry: str, bundle: Bundle, report: Report) -> Path:
         nonlocal built
         report(f"building a component of {len(bundle.modules)} modules (about 20 s)")
         file.write_bytes(componentize(world, entry, bundle.files, bundle.modules))
+        report("compiling it, and trying it on our host (about 20 s)")
+        try_component(file, is_gateway=world == "gateway")
         built = True
 
     inputs = [version("componentize-py").encode(), *(file.read_bytes() for file in INPUTS)]

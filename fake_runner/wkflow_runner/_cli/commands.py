@@ -15,7 +15,7 @@ from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, Unkn
 _COMMANDS = (
     ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
     ("exec", "run a command beside a private runner", exec.add_arguments, exec.run),
-    ("build", "build a component to deploy on WasmKeep", build.add_arguments, build.run),
+    ("build", "build a component to deploy", build.add_arguments, build.run),
     ("list", "list instances", records.add_list_arguments, records.list_instances),
     (
         "history",

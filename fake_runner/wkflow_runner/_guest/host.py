@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar, cast
 
 from componentize_py_types import Err
@@ -30,6 +31,8 @@ _STEPS_BEGIN_UNTIL_MS = 15
 _LEAST_MS_FOR_STEPS = 4
 # Recording a position takes CPU time that the stopwatch does not see.
 _MS_TO_RECORD_A_POSITION = 0.15
+# So many items of a map may join those that are waiting, whatever the stopwatch says.
+_ITEMS_THAT_OVERLAP = 16
 
 
 class Host:
@@ -61,11 +64,14 @@ class Worker:
 
     def __init__(self) -> None:
         self._ends_at_ms: float | None = None
+        self._async_items = self._items_waiting = 0
 
     def should_pause(self, moved: int) -> bool:
         used_ms = stopwatch.ms()
         if self._ends_at_ms is None:
             self._ends_at_ms = max(_STEPS_BEGIN_UNTIL_MS, used_ms + _LEAST_MS_FOR_STEPS)
+        if self._items_waiting and self._async_items < _ITEMS_THAT_OVERLAP:
+            return False
         return moved > 0 and used_ms + moved * _MS_TO_RECORD_A_POSITION > self._ends_at_ms
 
     def is_interrupt(self, error: BaseException) -> bool:
@@ -75,7 +81,16 @@ class Worker:
         return function()
 
     async def call_beside(self, function: Callable[[], T]) -> T:
-        return function()
+        value = function()
+        return cast(T, self._counted(value)) if inspect.isawaitable(value) else value
 
     def run_async(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(work)
+
+    async def _counted(self, item: Awaitable[T]) -> T:
+        self._async_items += 1
+        self._items_waiting += 1
+        try:
+            return await item
+        finally:
+            self._items_waiting -= 1

@@ -1,6 +1,6 @@
 """The workflows of the tests that need a built component. A build is slow, so they share one.
 
-The input is ``NAME`` or ``NAME ARGUMENT``, and picks the function. The same module runs on the fake.
+The input is ``NAME`` or ``NAME ARGUMENT``, and picks the function. It runs on the fake too.
 """
 
 import asyncio

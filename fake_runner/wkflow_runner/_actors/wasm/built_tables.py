@@ -58,7 +58,9 @@ class BuiltTables:
             else:
                 failures[index].append(Failure(*failure))
         positions = tuple(
-            Position(*(*fields, tuple(failures[index]), *(read_details(details) if details else ())))
+            Position(
+                *(*fields, tuple(failures[index]), *(read_details(details) if details else ()))
+            )
             for index, (details, *fields) in enumerate(read(_POSITIONS))
         )
         events = tuple(Event(*event) for event in read(_EVENTS))

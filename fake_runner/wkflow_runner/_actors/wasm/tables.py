@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 from wkflow._core.address import Address
 from wkflow._core.wire import STATES
+from wkflow_runner._actors.wasm.built_tables import BuiltTables
 from wkflow_runner._engine.records import Failure, Position, PositionState
 from wkflow_runner._engine.values import Result
 from wkflow_runner._history.history import History
@@ -141,7 +142,7 @@ def _result(recorded: bytes) -> Result:
         return recorded
 
 
-READERS: list[Reader] = [WasmKeepTables()]
+READERS: list[Reader] = [WasmKeepTables(), BuiltTables()]
 
 
 def reader_of(read: Read) -> Reader | None:

@@ -1,0 +1,164 @@
+"""What only a component has to deal with: traps, the CPU limit, its env, and its own storage."""
+
+import logging
+
+import httpx
+import pytest
+
+import wkflow
+from examples.actors.build import example
+from wkflow_runner import Component
+from wkflow_runner.orders import Orders
+
+
+def actors(runner):
+    """The ids of all that the host keeps, be they instances or not."""
+    return sorted(id for (id,) in runner._components.listing.index.run("SELECT id FROM actor"))
+
+
+def test_a_step_that_is_cut_is_counted_and_retried_after_its_backoff(hosting):
+    runner, shop = hosting()
+    shop.start("a", "trap_in_step 2")
+    runner.advance(2999)
+    assert shop.status("a").state == "running"
+    runner.advance(1)
+    assert shop.status("a").output == b"3"
+    assert [f.ended_at for f in runner.history("shop", "a").positions[0].failures] == [None, None]
+
+
+def test_a_step_that_is_always_cut_fails_the_workflow(hosting):
+    runner, shop = hosting()
+    shop.start("a", "trap_in_step 3")
+    runner.advance(20_000)
+    assert shop.status("a").error == (
+        'step "spin" failed after 3 attempts: the last attempt did not finish (trapped or cut)'
+    )
+
+
+def test_runs_that_trap_outside_any_step_are_counted(hosting):
+    runner, shop = hosting({"WKFLOW_MAX_ATTEMPTS": "1"})
+    shop.start("a", "trap_outside")
+    runner.advance(30_000)
+    assert shop.status("a").error == (
+        "the workflow's runs ended 3 times without it returning: "
+        "the host ended the run (a trap, or one of its limits)"
+    )
+
+
+@pytest.mark.parametrize("victim", ["a", "a.0"])
+def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
+    """Each round cuts one event of a parent or its child, a little later than the round before."""
+    runner, shop = hosting()
+    actor_class = runner._components.classes["shop"]
+    for fuel in range(0, 4_000_000, 150_000):
+        id, events_left = f"{fuel}a", fuel // 150_000 % 3 + 1
+
+        def arm(actor, kind, _):
+            nonlocal events_left
+            if actor == f"{fuel}{victim}" and kind != "on-init":  # noqa: B023
+                events_left -= 1
+                if events_left == 0:
+                    actor_class.trap_next(actor, fuel)  # noqa: B023
+
+        actor_class.on_event = arm
+        shop.start(id, "family steps 2")
+        runner.advance(10_000)
+        actor_class.on_event = None
+        actor_class._fuel_for_next.clear()
+        assert shop.status(id).output == f'{{"{id}.0": "2"}}'.encode()
+
+
+def test_an_alarm_is_never_set_again_to_the_time_at_which_it_rang(hosting):
+    """Some revisions of WasmKeep would drop it. On a manual clock, each yield is such a case."""
+    runner, shop = hosting()
+    index, rang_at = runner._components.listing.index, []
+    runner._components.classes["shop"].on_event = lambda id, kind, _: (
+        kind == "on-alarm" and rang_at.append(index.alarm_at(("shop", id)))
+    )
+    shop.start("a", "steps 300")
+    assert shop.result("a") == b"300"
+    assert len(set(rang_at)) == len(rang_at) > 2
+
+
+def test_3000_steps_in_a_row_finish_with_no_event_cut(hosting, caplog):
+    runner, shop = hosting()
+    shop.start("a", "steps 3000")
+    assert shop.status("a").output == b"3000"
+    assert {position.attempts for position in runner.history("shop", "a").positions} == {1}
+    assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
+
+
+def test_an_outside_caller_is_refused_and_leaves_nothing(hosting):
+    runner, shop = hosting()
+    shop.start("kept", "saga")
+    url = runner.serve().url
+    for id in ("kept", "new"):
+        response = httpx.post(f"{url}/actor/shop/{id}/wasmkeep-workflow/v1/cancel")
+        assert (response.status_code, response.headers["content-type"]) == (403, "text/plain")
+        assert response.text == "only other actors may use this workflow\n"
+    assert (shop.status("kept").state, actors(runner)) == ("waiting", ["kept"])
+
+
+def test_nothing_is_left_of_an_unknown_id_a_courier_or_an_old_instance(hosting):
+    runner, shop = hosting()
+    with pytest.raises(wkflow.WorkflowError, match="no such workflow instance"):
+        shop.status("unknown")
+    shop.start("a", "family steps 1")
+    runner.advance(59_999)
+    assert actors(runner) == ["a", "a.0"]
+    runner.advance(1)
+    assert actors(runner) == []
+
+
+def test_a_child_with_no_retention_still_tells_its_parent(hosting):
+    runner, shop = hosting({"WKFLOW_RETENTION_MS": "0"})
+    shop.start("a", "family steps 1,approval")
+    assert [event.outcome for event in runner.history("shop", "a").events] == ["completed"]
+    assert actors(runner) == ["a", "a.1"]
+
+
+def test_a_parent_cancels_more_children_than_one_parcel_holds(hosting):
+    runner, shop = hosting()
+    shop.start("a", "family " + ",".join(["saga"] * 20))
+    shop.cancel("a")
+    assert runner.counts() == {"shop": {"cancelled": 21}}
+
+
+@pytest.mark.parametrize("kind", ["python", "foreign"])
+def test_a_child_may_be_of_another_class(hosting, kind):
+    orders = Orders() if kind == "python" else Component(example("orders"))
+    runner, shop = hosting(others={"orders": orders})
+    shop.start("a", "foreign_child orders")
+    runner.advance(5000)
+    runner.client("orders").send_event("a", "approved")
+    runner.advance(20_000)
+    assert shop.status("a").output == b"shipped lamp"
+    assert actors(runner) == ["a"] * (1 if kind == "python" else 2)
+
+
+def test_env_values_go_before_the_workflows_settings(hosting):
+    runner, shop = hosting({"WKFLOW_MAX_ATTEMPTS": " 2\r", "WKFLOW_BACKOFF_BASE_MS": "7"})
+    shop.start("a", "flaky 9")
+    assert shop.status("a").wake_at == runner.now() + 7
+    runner.advance(7)
+    assert "failed after 2 attempts" in shop.status("a").error
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("MAX_ATTEMPTS", "0"), ("RETENTION_MS", "7d"), ("STALE_WAKE_AT", "1")]
+)
+def test_a_bad_setting_is_named(hosting, name, value):
+    runner, shop = hosting({f"WKFLOW_{name}": value})
+    with pytest.raises(wkflow.WorkflowError, match=f"WKFLOW_{name} must be .*, not '{value}'"):
+        shop.start("a", "steps 1")
+    assert actors(runner) == []
+
+
+def test_it_works_on_the_real_clock_and_outlives_its_host(hosting, tmp_path):
+    runner, shop = hosting(clock="real", db=tmp_path / "db")
+    shop.start("a", "saga")
+    shop.wait("a", event="approved", timeout=60)
+    runner.close()
+    _, shop = hosting(clock="real", db=tmp_path / "db")
+    shop.send_event("a", "approved")
+    assert shop.result("a", timeout=60) == b"[true, true, 4, true]"

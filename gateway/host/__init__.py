@@ -1,1 +1,0 @@
-"""The gateway component in front of a fake runner, for rehearsals."""
