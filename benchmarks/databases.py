@@ -29,19 +29,21 @@ class Filled(NamedTuple):
 
 
 @functools.cache
-def filled(stage: Stage, class_name: str, count: int, input: bytes) -> Filled:
-    """Instances with the ids 0 to ``count`` - 1, which all wait for an event."""
+def filled(
+    stage: Stage, class_name: str, count: int, input: bytes, at_ms: int | None = None
+) -> Filled:
+    """Instances with the ids 0 to ``count`` - 1, which all wait, started now or at ``at_ms``."""
     path = stage.new_folder() / "runner.db"
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return Filled(path, fresh.submit(_fill, path, class_name, count, input).result())
+        return Filled(path, fresh.submit(_fill, path, class_name, count, input, at_ms).result())
 
 
-def _fill(path: Path, class_name: str, count: int, input: bytes) -> float:
+def _fill(path: Path, class_name: str, count: int, input: bytes, at_ms: int | None) -> float:
     # Filling is not what is timed, and on a disk its syncs would take minutes.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         draft = Path(memory, path.name)
-        with Runner(WORKFLOWS, db=draft, clock="manual") as runner:
-            runner.advance(max(0, int(time.time() * 1000) - runner.now()))
+        now = at_ms or int(time.time() * 1000)
+        with Runner(WORKFLOWS, db=draft, clock="manual", now=now) as runner:
             client = runner.client(class_name)
             for id in range(count):
                 client.start(str(id), input)

@@ -15,6 +15,10 @@ def cpu_ms(pid: int) -> float:
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
 
+def threads(pid: int) -> int:
+    return _field(f"/proc/{pid}/status", "Threads:")
+
+
 def bytes_read() -> int:
     return _field("/proc/self/io", "rchar:")
 

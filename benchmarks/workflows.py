@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from benchmarks.stage import ROOT, StageError
 from wkflow import Client
-from wkflow_runner import Run
+from wkflow_runner import Retry, Run, current
 
 _WEEK_MS = 7 * 86_400_000
 
@@ -42,7 +43,71 @@ def echo(wf: Run, input: bytes) -> bytes:
     return input[:-64]
 
 
-WORKFLOWS = {function.__name__: function for function in (order, steps, replays, echo)}
+def child(wf: Run, number: bytes) -> str:
+    return wf.step("work", lambda: f"result {int(number)}")
+
+
+def parent(wf: Run, count: bytes) -> str:
+    children = [wf.child("child", str(number)) for number in range(int(count))]
+    return str(len({one.result() for one in wf.as_completed(children)}))
+
+
+def items(wf: Run, count: bytes) -> str:
+    return str(len(wf.map("item", str, range(int(count)))))
+
+
+def naps(wf: Run, count: bytes) -> None:
+    wf.map("nap", time.sleep, [0.1] * int(count), concurrency=10)
+
+
+def retries(wf: Run, count: bytes) -> str:
+    def attempt() -> str:
+        if current.attempt() < int(count):
+            raise ConnectionError("not yet")
+        return count.decode()
+
+    return wf.step("stubborn", attempt, retry=Retry(attempts=int(count)))
+
+
+def minutes(wf: Run, input: bytes) -> str:
+    """Sleeps for that many minutes, one at a time, and restarts after every hundred."""
+    total, _, slept = input.decode().partition(" ")
+    left = int(total) - int(slept or 0)
+    for _ in range(min(left, 100)):
+        wf.sleep("minute", 60_000)
+    return total if left <= 100 else wf.restart(f"{total} {int(slept or 0) + 100}")
+
+
+def overdue(wf: Run, input: bytes) -> str:
+    wf.sleep("until the backlog", 1)
+    return wf.step("trivial", lambda: "done")
+
+
+def large(wf: Run, input: bytes) -> None:
+    count, size = map(int, input.split())
+    for _ in range(count):
+        wf.step("large", lambda: bytes(size))
+    while True:
+        wf.wait_for_event("again")
+
+
+WORKFLOWS = {
+    function.__name__: function
+    for function in (
+        order,
+        steps,
+        replays,
+        echo,
+        child,
+        parent,
+        items,
+        naps,
+        retries,
+        minutes,
+        overdue,
+        large,
+    )
+}
 
 
 class Served(NamedTuple):

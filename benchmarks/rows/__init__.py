@@ -1,15 +1,18 @@
 """The rows of the benchmark, by the names that the command takes."""
 
-from benchmarks.rows import calls, growth, idle, peers, replay
+from benchmarks.rows import calls, growth, idle, peers, replay, scale
 
 ROWS = {
     "in-process": peers.IN_PROCESS,
     "http": peers.HTTP,
     "latency": peers.LATENCY,
     "steps": peers.STEPS,
+    "children": peers.CHILDREN,
     "replay": replay.REPLAY,
     "status": calls.STATUS,
     "tasks": calls.TASKS,
     "idle": idle.IDLE,
     "growth": growth.GROWTH,
+    "scale": scale.SCALE,
+    "backlog": scale.BACKLOG,
 }

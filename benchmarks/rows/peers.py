@@ -17,6 +17,7 @@ from benchmarks.systems.contestants import (
     Contestant,
 )
 from benchmarks.systems.load import (
+    CHILD_RATE,
     CONCURRENT_RATE,
     CONCURRENT_TIME,
     SERIAL_RATE,
@@ -34,7 +35,7 @@ def _ranked(figures: Figures, peers: Iterable[Contestant], *measures: str) -> li
 def _in_process(figures: Figures) -> Iterator[Check]:
     ours = figures[SERIAL_RATE][IN_MEMORY.name]
     best = _ranked(figures, PEERS, SERIAL_RATE, CONCURRENT_RATE)[-1]
-    yield Check("Orders/s in process, over the best peer's best", ours / best, "at least", 40)
+    yield Check("Orders/s in process, over the best peer's best", ours / best, "at least", 45)
 
 
 def _http(figures: Figures) -> Iterator[Check]:
@@ -53,6 +54,12 @@ def _steps(figures: Figures) -> Iterator[Check]:
     ours = figures[STEP_RATE][OVER_HTTP.name]
     best = _ranked(figures, DURABLE_DBOS, STEP_RATE)[-1]
     yield Check("Durable steps/s, over DBOS's best", ours / best, "at least", 3)
+
+
+def _children(figures: Figures) -> Iterator[Check]:
+    ours = figures[CHILD_RATE][OVER_HTTP.name]
+    best = _ranked(figures, DURABLE_DBOS, CHILD_RATE)[-1]
+    yield Check("Children/s on a file, over DBOS's best", ours / best, "at least", 5)
 
 
 def _bare_commits(stage: Stage) -> Iterator[Sample]:
@@ -86,4 +93,7 @@ STEPS = Row(
     (OVER_HTTP, *DURABLE_DBOS, _bare_commits),
     (STEP_RATE,),
     _steps,
+)
+CHILDREN = Row(
+    "1,000 children joined by one parent", (OVER_HTTP, *DURABLE_DBOS), (CHILD_RATE,), _children
 )

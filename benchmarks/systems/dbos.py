@@ -43,6 +43,22 @@ def steps_workflow(count: int) -> str:
     return [numbered(number) for number in range(count)][-1]
 
 
+@DBOS.workflow()
+def child_workflow(number: int) -> str:
+    return numbered(number)
+
+
+@DBOS.workflow()
+def parent_workflow(count: int) -> int:
+    handles = [DBOS.start_workflow(child_workflow, number) for number in range(count)]
+    return len({handle.get_result(polling_interval_sec=_POLL_S) for handle in handles})
+
+
+def children(id: str, count: int) -> int:
+    with SetWorkflowID(id):
+        return parent_workflow(count)
+
+
 def order(id: str, item: str, approver: str) -> str:
     with SetWorkflowID(id):
         handle = DBOS.start_workflow(order_workflow, item)
@@ -75,7 +91,7 @@ def open_system(setting: str, folder: Path) -> Iterator[load.System]:
     )
     DBOS.launch()
     try:
-        yield load.System(order, steps)
+        yield load.System(order, steps, children=children)
     finally:
         DBOS.destroy()
 

@@ -20,12 +20,14 @@ from pathlib import Path
 from benchmarks.timing import expect, seconds_of
 
 AT_ONCE = 16
+_CHILDREN = 1_000
 
 SERIAL_RATE = "Orders/s, one at a time"
 SERIAL_TIME = "ms an order, one at a time"
 CONCURRENT_RATE = f"Orders/s, {AT_ONCE} at a time"
 CONCURRENT_TIME = f"ms an order, {AT_ONCE} at a time"
 STEP_RATE = "Steps/s in one workflow"
+CHILD_RATE = "Children/s, joined by one parent"
 REPLAY_TIME = "µs a replayed step"
 MEMORY = "Peak memory, MiB"
 
@@ -38,6 +40,8 @@ class System:
     """Runs a workflow of that many durable steps, and gives the last one's result."""
     others: Mapping[str, Callable[[int], float]] = field(default_factory=dict)
     """Measures that the system takes itself, given a number of steps."""
+    children: Callable[[str, int], int] | None = None
+    """Runs a parent that starts that many children of one step, and counts their results."""
 
 
 def main(open_system: Callable[[str, Path], AbstractContextManager[System]]) -> None:
@@ -64,6 +68,10 @@ def _measure(system: System, seconds: float, steps: int, wanted: set[str]) -> di
         run(new_id(), 1 + steps // 20)  # Warm-up.
         took = seconds_of(lambda: expect(run(new_id(), steps), f"result {steps - 1}"))
         found[STEP_RATE] = steps / took
+    if CHILD_RATE in wanted and (join := system.children):
+        count = min(steps, _CHILDREN)
+        join(new_id(), 1 + count // 20)  # Warm-up.
+        found[CHILD_RATE] = count / seconds_of(lambda: expect(join(new_id(), count), count))
     return found
 
 

@@ -21,6 +21,7 @@ def open_system(setting: str, folder: Path) -> Iterator[load.System]:
         )
         orders = stack.enter_context(host.client("order"))
         chains = stack.enter_context(host.client("steps"))
+        parents = stack.enter_context(host.client("parent"))
 
         def order(id: str, item: str, approver: str) -> str:
             orders.start(id, item)
@@ -31,7 +32,11 @@ def open_system(setting: str, folder: Path) -> Iterator[load.System]:
             chains.start(id, str(count))
             return chains.result(id).decode()
 
-        yield load.System(order, steps)
+        def children(id: str, count: int) -> int:
+            parents.start(id, str(count))
+            return int(parents.result(id))
+
+        yield load.System(order, steps, children=children)
 
 
 if __name__ == "__main__":

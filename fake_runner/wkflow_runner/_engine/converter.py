@@ -191,7 +191,7 @@ def _make_converter() -> cattrs.Converter:
         writer(kind, write)
         reader(kind, lambda value, _, parse=parse: parse(_expect(value, str)))  # type: ignore[misc]
     for kind in (str, int, bool):  # These also read enums that are based on them.
-        reader(kind, lambda value, wanted, base=kind: wanted(_expect(value, base)))  # type: ignore[misc]
+        reader(kind, lambda value, wanted, base=kind: wanted(_expect(value, base)))
     reader(float, lambda value, wanted: wanted(_expect(value, float, int)))
     writer(Decimal, str)
     reader(Decimal, _read_decimal)
