@@ -1,17 +1,7 @@
-"""Our side's workflows, and a process that serves them."""
+"""Our side's workflows."""
 
 from __future__ import annotations
 
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
-
-from benchmarks.stage import ROOT, StageError
-from wkflow import Client
 from wkflow_runner import Retry, Run, current
 
 _WEEK_MS = 7 * 86_400_000
@@ -110,27 +100,9 @@ WORKFLOWS = {
 }
 
 
-class Served(NamedTuple):
-    url: str
-    pid: int
-
-    def client(self, class_name: str) -> Client:
-        return Client(class_name, url=self.url, token="")
-
-
-@contextmanager
-def served(db: Path) -> Iterator[Served]:
-    """``wkflow-runner serve``, on a file with full sync."""
-    program = Path(sys.executable).with_name("wkflow-runner")
-    classes = [f"{name}={__name__}:{name}" for name in WORKFLOWS]
-    options = ["--port=0", f"--db={db}", "--token=", "--quiet"]
-    command = [str(program), "serve", *classes, *options]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        try:
-            url = process.stdout.readline().removeprefix("listening on ").strip()
-            if not url:
-                raise StageError("wkflow-runner did not start")
-            yield Served(url, process.pid)
-        finally:
-            process.terminate()
+def built(wf: Run, input: bytes) -> str | None:
+    """One component serves for both, because a build is slow."""
+    if not input.isdigit():
+        return order(wf, input)
+    replays(wf, input)
+    return None

@@ -1,6 +1,6 @@
 """The rows of the benchmark, by the names that the command takes."""
 
-from benchmarks.rows import calls, growth, idle, peers, replay, scale
+from benchmarks.rows import built, calls, growth, idle, peers, replay, scale
 
 ROWS = {
     "in-process": peers.IN_PROCESS,
@@ -15,4 +15,6 @@ ROWS = {
     "growth": growth.GROWTH,
     "scale": scale.SCALE,
     "backlog": scale.BACKLOG,
+    "built-orders": built.ORDERS,
+    "built-cpu": built.CPU,
 }

@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from benchmarks.figures import Check, Figures, Row, Sample
+from benchmarks.serving import Served, served
 from benchmarks.stage import ROOT, Stage, output_of
 from benchmarks.timing import expect, medians_in_turn
-from benchmarks.workflows import Served, served
 from wkflow import AsyncClient
 
 _CALL_TIME = "µs a status call"

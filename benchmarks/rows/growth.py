@@ -11,9 +11,10 @@ from benchmarks import usage
 from benchmarks.databases import filled
 from benchmarks.figures import Check, Figures, Row, Sample
 from benchmarks.rows.replay import HELD, READ, step_times_us
+from benchmarks.serving import served
 from benchmarks.stage import Stage
 from benchmarks.timing import expect, medians_in_turn, seconds_of
-from benchmarks.workflows import WORKFLOWS, served
+from benchmarks.workflows import WORKFLOWS
 from wkflow import Client
 from wkflow_runner import Runner
 

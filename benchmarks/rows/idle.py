@@ -11,11 +11,12 @@ from functools import partial
 from benchmarks import usage
 from benchmarks.databases import filled
 from benchmarks.figures import Check, Figures, Row, Sample
+from benchmarks.serving import served
 from benchmarks.stage import Stage
 from benchmarks.systems.contestants import TEMPORAL_IN_MEMORY
 from benchmarks.systems.load import MEMORY
 from benchmarks.timing import expect, medians_in_turn
-from benchmarks.workflows import WORKFLOWS, served
+from benchmarks.workflows import WORKFLOWS
 from wkflow import Client
 from wkflow_runner import Runner
 

@@ -33,6 +33,7 @@ class Contestant:
 
 IN_MEMORY = Contestant("wkflow, in process, in memory", "wkflow", "memory")
 OVER_HTTP = Contestant("wkflow, over HTTP, WAL, full sync", "wkflow", "http")
+BUILT = Contestant("wkflow, a built component, over HTTP, full sync", "wkflow", "built")
 
 DURABLE_DBOS = (
     Contestant("DBOS, rollback journal, full sync (its default)", "dbos", "delete,full"),

@@ -1,4 +1,6 @@
-"""Ours. The settings are ``memory`` (in process, manual clock) and ``http`` (a file, full sync)."""
+"""Ours. The settings are ``memory`` (in process, manual clock), ``http`` (a file, full sync) and
+``built``, which is ``http`` with the order as a component.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +8,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from benchmarks.serving import served
 from benchmarks.systems import load
-from benchmarks.workflows import WORKFLOWS, served
+from benchmarks.workflows import WORKFLOWS
 from wkflow_runner import Runner
+from wkflow_runner._build import build_workflow
 
 
 @contextmanager
 def open_system(setting: str, folder: Path) -> Iterator[load.System]:
+    component = build_workflow("benchmarks.workflows", "built") if setting == "built" else None
     with ExitStack() as stack:
         host = (
             stack.enter_context(Runner(WORKFLOWS, clock="manual"))
             if setting == "memory"
-            else stack.enter_context(served(folder / "runner.db"))
+            else stack.enter_context(served(folder / "runner.db", component))
         )
         orders = stack.enter_context(host.client("order"))
         chains = stack.enter_context(host.client("steps"))

@@ -1,0 +1,84 @@
+"""A workflow that ``wkflow-runner build`` has made a component, on our host."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+
+from benchmarks.figures import Check, Figures, Row, Sample
+from benchmarks.stage import Stage
+from benchmarks.systems.contestants import BUILT, PEERS
+from benchmarks.systems.load import CONCURRENT_RATE, SERIAL_RATE
+from benchmarks.timing import expect
+from wkflow_runner import Component, Runner
+from wkflow_runner._actors.wasm.limits import FUEL_PER_MS, IDLE_MS
+from wkflow_runner._build import build_workflow
+
+COLD_CALL = "ms of CPU for a call to a component that is not in memory"
+COLD_REPLAY = "µs of CPU a replayed step, in a component that is not in memory"
+_GUEST = "the guest, by its fuel"
+_WHOLE = "with our host and its SQLite, by the CPU clock"
+
+_REPEATS = 9
+
+
+def _cpu(stage: Stage) -> Iterator[Sample]:
+    component = Component(build_workflow("benchmarks.workflows", "built"))
+    with Runner({"built": component}, clock="manual") as runner:
+        client, fuel = runner.client("built"), list[int]()
+        runner._components.classes["built"].on_event = lambda id, kind, used: fuel.append(used)
+
+        def cold_ms(work: Callable[[], object]) -> dict[str, float]:
+            guest, whole = [], []
+            for _ in range(_REPEATS):
+                runner.advance(IDLE_MS)  # The host drops an idle instance.
+                fuel.clear()
+                began = time.process_time()
+                work()
+                whole.append((time.process_time() - began) * 1000)
+                guest.append(sum(fuel) / FUEL_PER_MS)
+            return {_GUEST: statistics.median(guest), _WHOLE: statistics.median(whole)}
+
+        def replay_ms(count: int) -> dict[str, float]:
+            id = str(count)
+            client.start(id, id)
+            expect(client.status(id).positions, count + 1)
+            taken = cold_ms(lambda: (client.send_event(id, "again"), client.status(id)))
+            expect(client.status(id).positions, count + 1 + _REPEATS)
+            return taken
+
+        count = stage.sizes.steps
+        short, long = replay_ms(0), replay_ms(count)
+        for subject, ms in cold_ms(lambda: client.status(str(count))).items():
+            yield Sample(COLD_CALL, subject, ms)
+            yield Sample(COLD_REPLAY, subject, (long[subject] - short[subject]) / count * 1000)
+
+
+def _cpu_checks(figures: Figures) -> Iterator[Check]:
+    yield Check("Built: ms of guest CPU for a cold call", figures[COLD_CALL][_GUEST], "at most", 5)
+    yield Check(
+        "Built: µs of guest CPU a replayed step", figures[COLD_REPLAY][_GUEST], "at most", 8
+    )
+
+
+def _order_checks(figures: Figures) -> Iterator[Check]:
+    rates = [figures[SERIAL_RATE], figures[CONCURRENT_RATE]]
+    ours = max((rate[BUILT.name] for rate in rates), key=lambda series: series.median)
+    peers = (rate[peer.name] for rate in rates for peer in PEERS)
+    best = max(peers, key=lambda series: series.median)
+    yield Check("Built: orders/s at best, over the best peer's best", ours / best, "at least", 1)
+
+
+ORDERS = Row(
+    "Orders/s through a built component, over HTTP, on files with full sync",
+    (BUILT, *PEERS),
+    (SERIAL_RATE, CONCURRENT_RATE),
+    _order_checks,
+)
+CPU = Row(
+    "A built component's CPU time: a cold call, and a replayed step",
+    (_cpu,),
+    (COLD_CALL, COLD_REPLAY),
+    _cpu_checks,
+)
