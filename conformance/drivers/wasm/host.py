@@ -40,7 +40,7 @@ Callee = Callable[[Call], Reply]
 def guest(
     wasm: Path, callee: Callee, id: str = "o-1", env: Mapping[str, str] | None = None
 ) -> Sandbox:
-    """It has no limit on its time, and no database."""
+    """It has no limit on its time or memory, and no database."""
 
     def call(address: str, message: Message) -> Response | CallError:
         method, path, body, headers = message
@@ -51,7 +51,9 @@ def guest(
         return Response(reply.status, reply.body, tuple(reply.headers))
 
     world = World(Address("guest", id), lambda calls, _: [call(*c) for c in calls], env=env or {})
-    return Sandbox(load(wasm), world, _UNLIMITED)
+    sandbox = Sandbox(load(wasm), world, _UNLIMITED)
+    sandbox.store.set_limits(memory_size=2**32)
+    return sandbox
 
 
 def through(transport: Transport) -> Callee:

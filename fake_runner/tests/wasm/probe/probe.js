@@ -1,11 +1,13 @@
 // An actor that does as it is told. A request's body is JavaScript, and the answer is its value as
 // JSON. The variables ON_INIT and ON_ALARM hold the code of those handlers.
+import environment from "wasi:cli/environment@0.2.12";
 import stderr from "wasi:cli/stderr@0.2.12";
 import stdout from "wasi:cli/stdout@0.2.12";
 import monotonic from "wasi:clocks/monotonic-clock@0.2.12";
-import outgoing from "wasi:http/outgoing-handler@0.2.12";
+import preopens from "wasi:filesystem/preopens@0.2.12";
 import types from "wasi:http/types@0.2.12";
 import poll from "wasi:io/poll@0.2.12";
+import tcp from "wasi:sockets/tcp-create-socket@0.2.12";
 import actors from "wasmkeep:actor/actors@0.2.0";
 import alarms from "wasmkeep:actor/alarms@0.2.0";
 import calls from "wasmkeep:actor/calls@0.2.0";

@@ -10,14 +10,18 @@ or its value, and a variant or result is ``(case, payload)``. A SQL value is as 
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import struct
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint32, c_void_p, string_at
 from typing import Any, Protocol
 
-from wasmtime import Store, WasmtimeError, _ffi
+from wasmtime import Managed, Store, WasmtimeError, _ffi
 from wasmtime import component as wit
+
+# wasmtime's finalizers would run once its modules are gone, and each print a traceback.
+atexit.register(setattr, Managed, "__del__", lambda _: None)
 
 
 def _function(name: str, result: Any, *parameters: Any, quick: bool = True) -> Any:

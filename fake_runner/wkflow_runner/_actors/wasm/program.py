@@ -49,6 +49,7 @@ class Program:
         self.component, self.digest = compiled(path)
         self.linker = wit.Linker(engine())
         self.host_interfaces: list[str] = []
+        """Those of WasmKeep's from which it imports a function."""
         self.exports: dict[str, Export] = {}
         """A function of an interface is named ``interface#function``, with no version."""
         self._signatures: dict[str, bridge.Signature] = {}
@@ -97,19 +98,22 @@ class Program:
         self, instance: wit.LinkerInstance, name: str, type: wit.ComponentInstanceType
     ) -> None:
         parts = _INTERFACE.fullmatch(name)
+        members = {member: item.ty for member, item in type.exports(engine()).items()}
+        # An interface of plain types needs nothing of a host.
+        has_functions = not all(isinstance(kind, wit.ValType) for kind in members.values())
         if parts and parts["package"] == "wasmkeep:actor":
             if parts["interface"] not in (*imports.FUNCTIONS, "blobs"):
                 raise _unknown(name)
-            self.host_interfaces.append(parts["interface"])
-        elif not parts or parts["name"] not in _WASI:
+            if has_functions:
+                self.host_interfaces.append(parts["interface"])
+        elif has_functions and (not parts or parts["name"] not in _WASI):
             raise _unknown(name)
-        for member, item in type.exports(engine()).items():
-            kind = item.ty
+        for member, kind in members.items():
             if isinstance(kind, wit.ResourceType) and kind not in self._resources:
                 self._resources.append(kind)  # `use` repeats a resource, also by another name.
                 number = TYPE_NUMBERS[_RESOURCES.get(member, wasi_io.Resource)]
                 bridge.define_resource(instance, member, number)
-            elif isinstance(kind, wit.FuncType):
+            elif parts and isinstance(kind, wit.FuncType):
                 if function := _function(parts, member, kind):
                     self._callbacks.append(bridge.define(instance, member, kind, function))
                 else:
