@@ -24,7 +24,11 @@ def test_a_plain_actor_answers_requests_from_outside(js, http):
     http.headers.update({"authorization": "Bearer hush", "x-wasmkeep-caller": "local/a/b"})
     seen = "[actors.selfAddress().name, request.pathWithQuery(), headersOf(request)]"
     name, path, headers = http.post(f"{server.url}/actor/probe/%C3%A9/a%20b?c", content=seen).json()
-    assert (name, path, dict(headers)["x-wasmkeep-actor"]) == ("é", "/a%20b?c", "local/probe/%C3%A9")
+    assert (name, path, dict(headers)["x-wasmkeep-actor"]) == (
+        "é",
+        "/a%20b?c",
+        "local/probe/%C3%A9",
+    )
     assert not dict(headers).keys() & {"authorization", "x-wasmkeep-caller"}
 
     def post(path, code="1", **headers):
@@ -119,7 +123,9 @@ def test_what_was_answered_survives_kill_9(serve):  # noqa: F811
         thread.join()
 
     with Client("orders", url=serve(*arguments).url) as orders:
-        assert [orders.result(id) for id in answered] == [f"shipped {id}".encode() for id in answered]
+        assert [orders.result(id) for id in answered] == [
+            f"shipped {id}".encode() for id in answered
+        ]
     listed = subprocess.check_output(["wkflow-runner", "list", "--db=runner.db"], text=True)
     assert f"{answered[0]} " in listed
     command = ["wkflow-runner", "history", "orders", answered[-1], "--db=runner.db"]

@@ -9,7 +9,9 @@ from wkflow import CallError
 from wkflow_runner import Component, Runner
 
 TABLE = {"ON_INIT": "exec('CREATE TABLE IF NOT EXISTS t (n UNIQUE)')"}
-COUNT_INITS = {"ON_INIT": "exec('CREATE TABLE IF NOT EXISTS t (n)'); exec('INSERT INTO t VALUES (1)')"}
+COUNT_INITS = {
+    "ON_INIT": "exec('CREATE TABLE IF NOT EXISTS t (n)'); exec('INSERT INTO t VALUES (1)')"
+}
 ROWS = "query('SELECT n FROM t ORDER BY n').flat()"
 
 
@@ -154,7 +156,9 @@ def test_on_init_runs_once_for_an_actor_and_a_version(tmp_path):
 
 
 def test_a_failed_on_init_fails_the_event_and_the_next_tries_again(make_probe):
-    js = make_probe({"ON_INIT": f"{COUNT_INITS['ON_INIT']}; if ({ROWS}.length < 2) throw 'not yet'"})
+    js = make_probe(
+        {"ON_INIT": f"{COUNT_INITS['ON_INIT']}; if ({ROWS}.length < 2) throw 'not yet'"}
+    )
     with pytest.raises(CallError, match="on-init failed: not yet"):
         js("exec('INSERT INTO t VALUES (9)')")
     assert js(ROWS) == js(ROWS) == [1, 1]
