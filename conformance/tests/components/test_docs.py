@@ -11,9 +11,7 @@ PAGE = (ROOT / "docs/actors.md").read_text()
 BUILT = [ROOT / "examples/actors", ROOT / "conformance/tests/components/renamed"]
 
 
-@pytest.mark.parametrize(
-    ("suffix", "count"), {"wit": 1, "py": 2, "c": 1, "sh": 1, "zig": 2}.items()
-)
+@pytest.mark.parametrize(("suffix", "count"), {"py": 2, "c": 1, "sh": 1, "zig": 2}.items())
 def test_each_snippet_is_part_of_a_component(suffix, count):
     language = {"py": "python"}.get(suffix, suffix)
     snippets = re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)

@@ -92,7 +92,7 @@ def decode_status(frame: bytes) -> Status:
         (size,) = _read_u32(frame, end)
         error = frame[end + 4 : (end := end + 4 + size)].decode("utf-8")
         (positions,) = _read_u64(frame, end)
-    except struct.error as cause:
+    except (struct.error, OverflowError) as cause:  # The second, where an offset has 32 bits.
         raise MalformedFrame("the frame ends early") from cause
     except UnicodeDecodeError as cause:
         raise MalformedFrame("a text field is not UTF-8") from cause
