@@ -3,8 +3,10 @@
 import re
 import signal
 
+import httpx
 import pytest
 
+from examples.actors.build import example
 from fake_runner.tests.http.wire import eventually
 from wkflow import Client
 
@@ -132,3 +134,19 @@ def test_a_run_that_is_in_a_step_goes_on_with_the_new_code(reloading, folder):
     assert "reloaded" in project.save("flows.py", flows.replace('"old"', '"go"'))
     (folder / "released").touch()
     assert project.finish("a") == "done"
+
+
+def test_a_rebuilt_component_is_taken_up_and_a_broken_one_is_not(reloading, folder):
+    built = example("c").read_bytes()
+    (folder / "out").mkdir()
+    (folder / "out/checkout.wasm").write_bytes(built)
+    project = reloading("checkout=out/checkout.wasm")
+
+    def hint():
+        return httpx.post(f"{project.served.url}/actor/checkout/a/", trust_env=False).text[:10]
+
+    assert "cannot serve out/checkout.wasm" in project.save("out/checkout.wasm", built[:1000])
+    assert hint() == "try /place"
+    rebuilt = built.replace(b"try /place", b"use /place")
+    assert project.save("out/checkout.wasm", rebuilt) == "reloaded checkout\n"
+    assert hint() == "use /place"

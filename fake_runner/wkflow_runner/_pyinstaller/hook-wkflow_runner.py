@@ -1,9 +1,18 @@
-"""What a frozen runner needs that PyInstaller cannot find by following import statements."""
+"""What a frozen runner needs that PyInstaller cannot find by following import statements.
 
-from PyInstaller.utils.hooks import collect_data_files, copy_metadata
+It does find the modules that the package loads on first use, from the imports for type checkers.
+"""
+
+from importlib.util import find_spec
+
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, copy_metadata
 
 # The inspector's files, and the version that `--version` shows.
-datas = collect_data_files("wkflow_runner") + copy_metadata("wkflow")
+datas = collect_data_files("wkflow_runner._http") + copy_metadata("wkflow")
 
-# The package imports these by name, when they are first used.
-hiddenimports = ["wkflow_runner._exports", "wkflow_runner._http"]
+# wasmtime opens its library by its path, and has no hook of its own.
+if find_spec("wasmtime"):
+    binaries = collect_dynamic_libs("wasmtime", search_patterns=["*.so", "*.dylib", "*.dll"])
+
+# Only the plugin imports it, and that is loaded only by pytest itself.
+excludedimports = ["pytest"]

@@ -38,17 +38,14 @@ const refreshList = poll(
 );
 
 const refreshInstance = poll(
-  (signal) => view().open && api.historyText(view().open, signal),
+  async (signal) => view().open && api.historyText(view().open, signal),
   showInstance,
   ifRefused(showInstanceError),
 );
 
 // The header already reports a runner that is away or locked.
 function ifRefused(show) {
-  return (error) => {
-    if (error instanceof api.Refused) return error.status === 401 || show(error.message);
-    if (!(error instanceof TypeError)) reportError(error);
-  };
+  return (error) => error instanceof api.Refused && error.status !== 401 && show(error.message);
 }
 
 function refresh() {

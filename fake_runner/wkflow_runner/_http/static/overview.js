@@ -32,7 +32,8 @@ export function showRunner({ clock, now, classes, counts }) {
 
 function filters(label, countsOfClasses, className, listsStates = true) {
   const inState = (state) => sum(countsOfClasses.map((counts) => counts[state] ?? 0));
-  const states = listsStates ? STATES.filter(inState) : [];
+  const isChosen = (state) => view().class === className && view().state === state;
+  const states = listsStates ? STATES.filter((state) => inState(state) || isChosen(state)) : [];
   return element(
     "div.filters",
     filter("a.group", label, sum(STATES.map(inState)), className),

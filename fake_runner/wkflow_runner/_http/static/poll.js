@@ -17,12 +17,8 @@ export function poll(read, show, fail) {
     const mine = (reading = new AbortController());
     timer = setTimeout(refresh, GIVE_UP_MS);
     const began = performance.now();
-    try {
-      const result = await read(mine.signal);
-      if (mine === reading) show(result);
-    } catch (error) {
-      if (mine === reading) fail(error);
-    }
+    const ifMine = (use) => (outcome) => mine === reading && use(outcome);
+    await read(mine.signal).then(ifMine(show), ifMine(fail)).catch(reportError);
     if (mine !== reading) return;
 
     // What is slow twice running is read less often. One slow read was only a stall.
