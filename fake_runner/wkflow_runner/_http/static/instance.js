@@ -7,7 +7,7 @@ import { timeline } from "./timeline.js";
 import { countdown, foldAll, moreButton, onUnfold, shownCount, showCountdowns } from "./values.js";
 import { instanceLink } from "./view.js";
 
-const CHILDREN = 8;
+const CHILDREN = 5;
 
 // What is on screen, which is what the form acts on. `history` is absent until it has loaded.
 export let shown = {};

@@ -82,11 +82,17 @@ function row(instance) {
   const node = link(
     "a.instance",
     { open: address },
-    element("bdi.id", format.name(instance.id)),
+    element("bdi.id", keepingItsEnd(format.name(instance.id))),
     pills(instance).filter(Boolean).at(-1),
     element("small", `${instance.class} · ${activity(instance)}`),
   );
   return markCurrent(node, view().open === address);
+}
+
+// Ids that do not fit, such as those of one parent's children, tend to differ only at the end.
+function keepingItsEnd(id) {
+  const [, start, end] = id.match(/^(.{12,})(.{7})$/su) ?? [];
+  return start ? [element("span", start), end] : id;
 }
 
 function activity({ state, waiting_for, waiting_for_children, undoing, positions }) {
