@@ -24,7 +24,7 @@ class Served(NamedTuple):
 
 @contextmanager
 def served(db: Path, order: Path | None = None) -> Iterator[Served]:
-    """``wkflow-runner serve``, on a file with full sync. ``order`` is a component for that class."""
+    """``wkflow-runner serve``, on a file with full sync. ``order`` is that class's component."""
     program = Path(sys.executable).with_name("wkflow-runner")
     sources = {name: f"benchmarks.workflows:{name}" for name in WORKFLOWS}
     if order:

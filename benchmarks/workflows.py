@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from wkflow_runner import Retry, Run, current
 
 _WEEK_MS = 7 * 86_400_000

@@ -43,7 +43,7 @@ def _cpu(stage: Stage) -> Iterator[Sample]:
         def replay_ms(count: int) -> dict[str, float]:
             id = str(count)
             client.start(id, id)
-            expect(client.status(id).positions, count + 1)
+            expect(client.wait(id, 600, event="again").positions, count + 1)
             taken = cold_ms(lambda: (client.send_event(id, "again"), client.status(id)))
             expect(client.status(id).positions, count + 1 + _REPEATS)
             return taken

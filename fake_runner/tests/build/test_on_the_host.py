@@ -83,7 +83,7 @@ def test_an_alarm_is_never_set_again_to_the_time_at_which_it_rang(hosting):
 def test_3000_steps_in_a_row_finish_with_no_event_cut(hosting, caplog):
     runner, shop = hosting()
     shop.start("a", "steps 3000")
-    assert shop.status("a").output == b"3000"
+    assert shop.result("a", timeout=300) == b"3000"
     assert {position.attempts for position in runner.history("shop", "a").positions} == {1}
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
 
