@@ -1,5 +1,6 @@
 """The alarm, its retries, and the runner's clock."""
 
+import itertools
 import threading
 
 import pytest
@@ -59,15 +60,18 @@ def test_one_that_the_handler_sets_and_rolls_back_does_not(ringing):
 @pytest.mark.parametrize("failure", ["throw 'no'", "trap()"])
 def test_a_failure_is_retried_after_a_second_doubling_to_five_minutes(ringing, failure, log):
     times = rings(ringing(failure), 1_200_000)
-    pauses = [later - at for at, later in zip(times, times[1:], strict=False)]
+    pauses = [later - at for at, later in itertools.pairwise(times)]
     assert pauses == [1000 << n for n in range(9)] + [300_000] * 2
     assert "probe/a: on-alarm " in log.text and "again in 1,000 ms" in log.text
 
 
 @pytest.mark.parametrize(
     ("change", "times"),
-    [(alarm_in(7000), [5000, 12_000]), (alarm_in(10), [5000, 6000, 8000, 12_000])]
-    + [("alarms.clearAlarm()", [5000])],
+    [
+        (alarm_in(7000), [5000, 12_000]),
+        (alarm_in(10), [5000, 6000, 8000, 12_000]),
+        ("alarms.clearAlarm()", [5000]),
+    ],
 )
 def test_after_a_failure_a_later_alarm_or_a_clear_stands(ringing, change, times):
     assert rings(ringing(f"{change}; throw 'no'"), 12_000) == times

@@ -61,7 +61,8 @@ def test_calling_anyone_in_the_chain_is_reentrant(js):
 def test_a_chain_holds_sixteen_actors(make_probe):
     deeper = (
         "const n = +actors.selfAddress().name;"
-        "const got = caught(() => ask(`probe/${n + 1}`, env.get('DEEPER'))); got.tag ? [n, got.tag] : got"
+        "const got = caught(() => ask(`probe/${n + 1}`, env.get('DEEPER')));"
+        "got.tag ? [n, got.tag] : got"
     )
     assert make_probe({"DEEPER": deeper})(deeper, "1") == [16, FAILED]
 

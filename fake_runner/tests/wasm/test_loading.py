@@ -6,13 +6,16 @@ import sys
 import pytest
 from wasmtime import wat2wasm
 
-from conformance.drivers.wasm.host import guest
 from examples.actors.build import example
 from fake_runner.tests.wasm.guests import probe
 from wkflow import Request
+from wkflow._core.address import Address
 from wkflow_runner import Component, Runner
 from wkflow_runner._actors.wasm import compiling
-from wkflow_runner._actors.wasm.limits import Trap
+from wkflow_runner._actors.wasm.context import World
+from wkflow_runner._actors.wasm.limits import Budget, Trap
+from wkflow_runner._actors.wasm.program import load
+from wkflow_runner._actors.wasm.sandbox import Sandbox
 
 
 def importing(interface, members='(export "f" (func))'):
@@ -89,7 +92,7 @@ def test_a_front_may_import_only_actors_and_env(workflow_runner):
 def test_what_links_and_fails_when_it_is_used(tmp_path, contents, reason):
     (tmp_path / "x.wasm").write_bytes(contents)
     with pytest.raises(Trap, match=reason):
-        guest(tmp_path / "x.wasm", None).invoke("run")
+        Sandbox(load(tmp_path / "x.wasm"), World(Address("x", "a"), None), Budget()).invoke("run")
 
 
 def test_a_guest_finds_no_files_sockets_or_variables(js, monkeypatch):
@@ -111,14 +114,14 @@ def compiles(tmp_path, monkeypatch, log):
     """Loads a component as a new process would, and says whether that had to compile it."""
     monkeypatch.setattr(compiling, "cache_folder", lambda: tmp_path / "cache")
 
-    def load(contents=calling("wasi:sockets/tcp@0.2.0", "listen"), name="x.wasm"):  # noqa: B008
+    def start(contents=calling("wasi:sockets/tcp@0.2.0", "listen"), name="x.wasm"):  # noqa: B008
         log.clear()
         (tmp_path / name).write_bytes(contents)
         component, _ = compiling.compiled(tmp_path / name)
         assert "run" in component.type.exports(compiling.engine())
         return f"compiling {name}" in log.text
 
-    return load
+    return start
 
 
 def test_code_is_cached_by_content(compiles):

@@ -5,20 +5,20 @@ import sys
 import shop
 from shop.imports import actors
 
-from wasmkeep import workflow
+import wkflow
 
-orders = workflow.Client("orders", transport=workflow.HostTransport(actors))
+orders = wkflow.Client("orders", transport=wkflow.HostTransport(actors))
 
 
 class Shop(shop.Shop):
     def state(self, id):
         try:
             return orders.status(id).state
-        except workflow.WorkflowError as error:
+        except wkflow.WorkflowError as error:
             return f"{error} (undelivered: {error.undelivered})"
 
     def async_state(self, id):
-        client = workflow.AsyncClient("orders", transport=workflow.HostTransport(actors))
+        client = wkflow.AsyncClient("orders", transport=wkflow.HostTransport(actors))
         try:
             client.status(id).send(None)  # The host's call blocks, so this needs no event loop.
         except StopIteration as end:
@@ -26,7 +26,7 @@ class Shop(shop.Shop):
 
     def make_client(self, kind, url):
         try:
-            return repr(getattr(workflow, kind)("orders", url=url))
+            return repr(getattr(wkflow, kind)("orders", url=url))
         except Exception as error:
             return f"{type(error).__name__}: {error}"
 
