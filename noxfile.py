@@ -141,7 +141,7 @@ def soak(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """The benchmarks, beside DBOS and Temporal, which get a venv of their own."""
-    set_up(session, "dev", "native", "go", "temporal")
+    set_up(session, "dev", "native", "go", "jco", "temporal")
     peers = "build/bench/peers"
     tool(session, "python", "-m", "venv", peers)
     tool(session, f"{peers}/bin/pip", "install", "-q", "-r", "benchmarks/peers.txt")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.stage import ROOT, StageError
 from benchmarks.workflows import WORKFLOWS
+from examples.actors.build import build
 from wkflow import Client
 
 
@@ -22,16 +23,25 @@ class Served(NamedTuple):
         return Client(class_name, url=self.url, token="")
 
 
-@contextmanager
-def served(db: Path, order: Path | None = None) -> Iterator[Served]:
+def order_component() -> Path:
+    """The order in JavaScript."""
+    return build("javascript", "benchmarks/programs/component")
+
+
+def served(db: Path, order: Path | None = None) -> AbstractContextManager[Served]:
     """``wkflow-runner serve``, on a file with full sync. ``order`` is that class's component."""
-    program = Path(sys.executable).with_name("wkflow-runner")
     sources = {name: f"benchmarks.workflows:{name}" for name in WORKFLOWS}
     if order:
         sources["order"] = str(order)
-    classes = [f"{name}={source}" for name, source in sources.items()]
-    options = ["--port=0", f"--db={db}", "--token=", "--quiet"]
-    command = [str(program), "serve", *classes, *options]
+    return serve(*(f"{name}={source}" for name, source in sources.items()), f"--db={db}")
+
+
+@contextmanager
+def serve(*arguments: str, open_files: int | None = None) -> Iterator[Served]:
+    program = Path(sys.executable).with_name("wkflow-runner")
+    command = [str(program), "serve", *arguments, "--port=0", "--token=", "--quiet"]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
         try:

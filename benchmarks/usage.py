@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 
 
@@ -13,6 +14,14 @@ def cpu_ms(pid: int) -> float:
     """The time that its threads have run, counted in nanoseconds rather than ticks."""
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+
+
+def idle_cpu(pid: int, seconds: float) -> float:
+    """Milliseconds of CPU a second."""
+    time.sleep(seconds / 10)  # The last call ends.
+    before = cpu_ms(pid)
+    time.sleep(seconds)
+    return (cpu_ms(pid) - before) / seconds
 
 
 def threads(pid: int) -> int:

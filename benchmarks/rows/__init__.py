@@ -1,6 +1,6 @@
 """The rows of the benchmark, by the names that the command takes."""
 
-from benchmarks.rows import built, calls, growth, idle, peers, replay, scale
+from benchmarks.rows import built, calls, components, growth, idle, peers, replay, scale
 
 ROWS = {
     "in-process": peers.IN_PROCESS,
@@ -15,6 +15,9 @@ ROWS = {
     "growth": growth.GROWTH,
     "scale": scale.SCALE,
     "backlog": scale.BACKLOG,
+    "component": peers.COMPONENT_ORDERS,
+    "compiled": components.START,
+    "actors": components.ACTORS,
     "built-orders": built.ORDERS,
     "built-cpu": built.CPU,
 }

@@ -50,20 +50,13 @@ def _trial(stage: Stage) -> Iterator[Sample]:
             yield Sample(_RESTART_TIME, subject, (time.perf_counter() - began) * 1000)
             for _ in range(stage.sizes.calls):
                 _any_status(orders, counts[subject])
-            yield Sample(_IDLE_CPU, subject, _idle_cpu(server.pid, stage.sizes.seconds))
+            yield Sample(_IDLE_CPU, subject, usage.idle_cpu(server.pid, stage.sizes.seconds))
             yield Sample(MEMORY, subject, usage.peak_mib(server.pid))
     yield Sample(MEMORY, _STARTED, files[_MANY].peak_mib)
 
 
 def _any_status(orders: Client, count: int) -> None:
     expect(orders.status(str(_random.randrange(count))).state, "waiting")
-
-
-def _idle_cpu(pid: int, seconds: float) -> float:
-    time.sleep(seconds / 10)  # The last call ends.
-    before = usage.cpu_ms(pid)
-    time.sleep(seconds)
-    return (usage.cpu_ms(pid) - before) / seconds
 
 
 def _checks(figures: Figures) -> Iterator[Check]:

@@ -9,6 +9,7 @@ from contextlib import closing
 from benchmarks.figures import Check, Figures, Row, Sample, Series
 from benchmarks.stage import Stage
 from benchmarks.systems.contestants import (
+    COMPONENT,
     DURABLE_DBOS,
     DURABLE_PEERS,
     IN_MEMORY,
@@ -36,6 +37,12 @@ def _in_process(figures: Figures) -> Iterator[Check]:
     ours = figures[SERIAL_RATE][IN_MEMORY.name]
     best = _ranked(figures, PEERS, SERIAL_RATE, CONCURRENT_RATE)[-1]
     yield Check("Orders/s in process, over the best peer's best", ours / best, "at least", 45)
+
+
+def _component(figures: Figures) -> Iterator[Check]:
+    ours = figures[SERIAL_RATE][COMPONENT.name]
+    best = _ranked(figures, PEERS, SERIAL_RATE, CONCURRENT_RATE)[-1]
+    yield Check("Orders/s of a component, over the best peer's best", ours / best, "at least", 2)
 
 
 def _http(figures: Figures) -> Iterator[Check]:
@@ -75,6 +82,12 @@ IN_PROCESS = Row(
     (IN_MEMORY, *PEERS),
     (SERIAL_RATE, CONCURRENT_RATE),
     _in_process,
+)
+COMPONENT_ORDERS = Row(
+    "Orders/s through a small component, in process, in memory, on the manual clock",
+    (COMPONENT, *PEERS),
+    (SERIAL_RATE, CONCURRENT_RATE),
+    _component,
 )
 HTTP = Row(
     "Orders/s over HTTP, on a file with full sync, 16 at a time",

@@ -33,6 +33,7 @@ class Contestant:
 
 IN_MEMORY = Contestant("wkflow, in process, in memory", "wkflow", "memory")
 OVER_HTTP = Contestant("wkflow, over HTTP, WAL, full sync", "wkflow", "http")
+COMPONENT = Contestant("wkflow, a JavaScript component, in process", "wkflow", "component")
 BUILT = Contestant("wkflow, a built component, over HTTP, full sync", "wkflow", "built")
 
 DURABLE_DBOS = (

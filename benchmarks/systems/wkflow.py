@@ -1,5 +1,6 @@
 """Ours. The settings are ``memory`` (in process, manual clock), ``http`` (a file, full sync) and
-``built``, which is ``http`` with the order as a component.
+``built``, which is ``http`` with the order as a component. ``component`` is ``memory`` with the
+order in JavaScript.
 """
 
 from __future__ import annotations
@@ -8,20 +9,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from benchmarks.serving import served
+from benchmarks.serving import order_component, served
 from benchmarks.systems import load
 from benchmarks.workflows import WORKFLOWS
-from wkflow_runner import Runner
+from wkflow_runner import Component, Runner
 from wkflow_runner._build import build_workflow
 
 
 @contextmanager
 def open_system(setting: str, folder: Path) -> Iterator[load.System]:
     component = build_workflow("benchmarks.workflows", "built") if setting == "built" else None
+    replaced = {"order": Component(order_component())} if setting == "component" else {}
     with ExitStack() as stack:
         host = (
-            stack.enter_context(Runner(WORKFLOWS, clock="manual"))
-            if setting == "memory"
+            stack.enter_context(Runner({**WORKFLOWS, **replaced}, clock="manual"))
+            if setting in ("memory", "component")
             else stack.enter_context(served(folder / "runner.db", component))
         )
         orders = stack.enter_context(host.client("order"))

@@ -22,7 +22,7 @@ FOR_TESTS = (
     tools.libfuzzer,
     tools.pythons,
 )
-BY_NAME = {tool.__name__: tool for tool in (*FOR_TESTS, tools.runner, tools.temporal)}
+BY_NAME = {tool.__name__: tool for tool in (*FOR_TESTS, tools.runner, tools.wasm, tools.temporal)}
 
 
 def main() -> int:

@@ -38,6 +38,11 @@ def runner() -> None:
     from_pypi("runner", "-e", ".[runner]")
 
 
+def wasm() -> None:
+    """The fake runner, with wasmtime to serve components."""
+    from_pypi("wasm", "-e", ".[wasm]")
+
+
 def dev() -> None:
     """The whole project, and the development tools that are Python packages."""
     from_pypi("dev", "-e", ".[conformance,build,otel]", "--group", "dev")
