@@ -1,26 +1,28 @@
 """The snippets on the pages about workflows, each page run from top to bottom."""
 
-import inspect
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
+import attrs
 import pytest
 
-from wkflow_runner import Runner
+from wkflow_runner import Child, Config, Mocks, Run, Runner, current
 
 DOCS = Path(__file__).parents[3] / "docs"
 
 
-def snippets(page, language):
+def snippets(page, language="python"):
     found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (DOCS / page).read_text("utf-8"))
     assert found
-    return found
+    return "\n".join(found)
 
 
 def run(page):
-    names = {"__name__": "page"}
-    exec(compile("\n".join(snippets(page, "python")), page, "exec"), names)
+    names = {"__name__": __name__}
+    exec(compile(snippets(page), page, "exec"), names)
     return names
 
 
@@ -37,27 +39,55 @@ def test_changing_workflows():
     assert len(run("changing-workflows.md")["histories"]) == 3
 
 
-@pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", (DOCS / "testing.md").read_text()))
-def test_testing(name, request):
-    test = run("testing.md")[name]
-    test(*map(request.getfixturevalue, inspect.signature(test).parameters))
+@pytest.mark.parametrize("page", ["recipes.md", "testing.md"])
+def test_a_page_of_tests(page):
+    Path("test_page.py").write_text(code := snippets(page))
+    shown = subprocess.run([sys.executable, "-m", "pytest"], stdout=subprocess.PIPE, text=True)
+    assert f"= {code.count('def test_')} passed" in shown.stdout, shown.stdout
+
+
+def test_tracing():
+    """In a process of its own, because a tracer provider is set for good."""
+    subprocess.run([sys.executable, "-c", snippets("tracing.md")], check=True)
+
+
+@pytest.mark.parametrize(
+    ("page", "prefix", "names"),
+    [
+        ("workflows.md", "wf.", dir(Run)),
+        ("workflows.md", "current.", dir(current)),
+        ("workflows.md", "child.", set(dir(Child)) - {"id"}),
+        ("workflows.md", "", attrs.fields_dict(Config)),
+        ("testing.md", "", dir(Mocks)),
+    ],
+)
+def test_the_reference_leaves_nothing_out(page, prefix, names):
+    text = (DOCS / page).read_text("utf-8")
+    assert [name for name in names if name[0] != "_" and f"`{prefix}{name}" not in text] == []
 
 
 def test_the_history_format_is_what_a_runner_writes(capsys):
-    [example] = snippets("history-format.md", "json")
-    Path("p-1.json").write_text(example)
+    Path("p-1.json").write_text(example := snippets("history-format.md", "json"))
     run("history-format.md")
     assert "parcels/p-1: completed" in capsys.readouterr().out
+    troubles = [OSError("no tape")]
+
+    def pack():
+        if troubles:
+            raise troubles.pop()
+        return {"box": 7}
 
     def ship(wf, input):
-        parcel = wf.step("pack", lambda: {"box": 7})
+        parcel = wf.step("pack", pack)
         wf.wait_for_event("paid", 60_000)
         return f"box {parcel['box']}"
 
     with Runner({"parcels": ship}, clock="manual") as runner:
-        runner.mocks.fail_step("parcels", "pack", "no tape")
         runner.client("parcels").start("p-1", "lamp")
         runner.client("parcels").send_event("p-1", "paid", b"\xff")
         runner.advance(1_000)
         written = runner.history("parcels", "p-1").to_json()
-    assert json.loads(example) | {"run_id": written["run_id"]} == written
+    shown = json.loads(example) | {"run_id": written["run_id"]}
+    [failure] = written["positions"][0]["failures"]
+    shown["positions"][0]["failures"][0] |= {key: failure[key] for key in ("place", "traceback")}
+    assert shown == written
