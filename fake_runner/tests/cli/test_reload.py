@@ -2,13 +2,18 @@
 
 import re
 import signal
+import time
 
 import httpx
 import pytest
 
 from examples.actors.build import example
+from fake_runner.tests.build.conftest import shop_module, shop_wasm  # noqa: F401
 from fake_runner.tests.http.wire import eventually
 from wkflow import Client
+from wkflow_runner import Component
+from wkflow_runner._actors.wasm.components import prepare
+from wkflow_runner._cli.watching import Watch
 
 FLOWS = """
 from parts import words
@@ -103,7 +108,7 @@ def test_code_that_does_not_import_is_reported_until_it_is_repaired(project):
 def test_code_that_would_break_a_running_instance_waits_until_that_has_ended(project):
     renamed = FLOWS.replace("reserve", "hold").replace("words.WORD", "'renamed'")
     report = project.save("flows.py", renamed)
-    assert "it would break 1 of the running instances" in report
+    assert "it would break running instances" in report
     assert 'orders/a: renamed: position 0 was step "reserve", now step "hold"' in report
     assert project.finish("a") == "old"
 
@@ -136,17 +141,54 @@ def test_a_run_that_is_in_a_step_goes_on_with_the_new_code(reloading, folder):
     assert project.finish("a") == "done"
 
 
-def test_a_rebuilt_component_is_taken_up_and_a_broken_one_is_not(reloading, folder):
+@pytest.mark.parametrize(
+    ("argument", "path", "name"),
+    [("checkout", "/actor/checkout/a/", "checkout"), ("--front", "/", "the front")],
+)
+def test_a_rebuilt_component_is_taken_up_and_a_broken_one_is_not(
+    reloading, folder, argument, path, name
+):
     built = example("c").read_bytes()
     (folder / "out").mkdir()
     (folder / "out/checkout.wasm").write_bytes(built)
-    project = reloading("checkout=out/checkout.wasm")
+    project = reloading("orders=wkflow_runner.orders:orders", f"{argument}=out/checkout.wasm")
 
     def hint():
-        return httpx.post(f"{project.served.url}/actor/checkout/a/", trust_env=False).text[:10]
+        return httpx.post(project.served.url + path, trust_env=False).text[:10]
 
     assert "cannot serve out/checkout.wasm" in project.save("out/checkout.wasm", built[:1000])
     assert hint() == "try /place"
     rebuilt = built.replace(b"try /place", b"use /place")
-    assert project.save("out/checkout.wasm", rebuilt) == "reloaded checkout\n"
+    assert project.save("out/checkout.wasm", rebuilt) == f"reloaded {name}\n"
     assert hint() == "use /place"
+
+
+def test_a_component_is_tried_on_a_copy_of_each_instance(reloading, folder, shop_wasm):  # noqa: F811
+    built = shop_wasm.read_bytes()
+    (folder / "orders.wasm").write_bytes(built)
+    project = reloading("orders=orders.wasm", "--clock=manual")
+    project.orders.start("a", "approval")
+    control = f"{project.served.url}/control/v1/instances/orders/a"
+    httpx.post(f"{control}/run", trust_env=False, timeout=60).raise_for_status()
+
+    (renamed := folder / "renamed.wasm").write_bytes(built.replace(b"cool-off", b"calm-off"))
+    prepare(Component(renamed))  # Compiling may take longer than `save` waits.
+    report = project.save("orders.wasm", renamed.read_bytes())
+    assert "orders/a: the code changed the order of its steps: position 2" in report
+    assert project.save("orders.wasm", built) == "reloaded orders\n"
+
+    project.orders.send_event("a", "approved", "gladly")
+    assert project.orders.result("a") == b"gladly"
+    history = httpx.get(control, trust_env=False)
+    assert [event["name"] for event in history.json()["events"]] == ["approved"]
+
+
+def test_a_file_saved_during_the_first_look_is_not_missed(folder):
+    def files():
+        time.sleep(0.02)  # A file's times may lag the clock by a tick.
+        (folder / "flows.py").touch()
+        return {folder / "flows.py"}
+
+    acted = []
+    Watch(files, lambda: acted.append(True), read_at=time.time()).look()
+    assert acted

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from examples.actors.build import example
+from fake_runner.tests.build.conftest import shop_module, shop_wasm  # noqa: F401
 from fake_runner.tests.inspector.driving import click, follow, pick, settled
 from wkflow_runner import Component, Runner
 
@@ -30,3 +31,21 @@ def test_an_order_in_javascript_is_listed_followed_and_approved(page):
         fork = f"{url}/control/v1/instances/orders/a/fork"
         refusal = page.request.post(fork, data={"new_id": "b", "at": 0})
         assert (refusal.status, "is a component" in refusal.json()["error"]) == (409, True)
+
+
+def test_a_built_workflow_shows_its_map_undos_children_and_crashes(page, shop_wasm):  # noqa: F811
+    with Runner({"shop": Component(shop_wasm)}, clock="manual") as runner:
+        runner.client("shop").start("p", "family saga,crash")
+        page.goto(f"{runner.serve().url}/#open=shop/p")
+        timeline = page.locator("#timeline")
+        page.locator(".children").get_by_role("link", name="shop/p.0").click()
+        click(page, "rejected")
+        click(page, "Send event")
+        expect(timeline).to_contain_text("2 of 2 items undone")
+
+        follow(page, "shop/p")
+        expect(timeline).to_contain_text("outcome of shop/p.0: failednot approved")
+        pick(page, "p.1")
+        expect(timeline.locator(".error").first).to_contain_text("KeyError: 'sku'")
+        expect(timeline.locator(".place").first).to_contain_text("built_shop.py:")
+        expect(page.locator("#summary .pill")).to_have_text(["running", "retrying"])

@@ -64,6 +64,7 @@ def test_it_updates_by_itself_and_keeps_what_is_being_typed(runner, server, page
     expect(page.locator("#summary .pill")).to_have_text("cancelled")
     expect(page.locator("#timeline .pill")).to_have_text(["done", "done", "abandoned"])
     expect(page.locator("#instances")).not_to_contain_text("wait")
+    assert "waiting" not in runner.history("orders", "a").describe()
 
 
 def test_a_runner_that_refuses_connections_is_reported(server, page):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import sys
 import time
 import traceback
@@ -11,10 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wkflow_runner import Component, Runner, UnknownInstance, Workflow, check_replay
-from wkflow_runner._cli import user_modules
+from wkflow_runner import Component, Runner, Workflow
+from wkflow_runner._actors.wasm.components import prepare
+from wkflow_runner._cli import trials, user_modules
 from wkflow_runner._cli.watching import Watch, watching
-from wkflow_runner._history.history import History
 from wkflow_runner._log import log, shown
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Reloader:
             server._site.front = runner._components.front(front, runner._call)
 
         watches = [
-            watch(one, name, partial(runner._add_class, name, one))
+            watch(one, name, partial(_replace_component, runner, name, one))
             for name, one in classes.items()
             if isinstance(one, Component)
         ]
@@ -77,7 +78,9 @@ class Reloader:
                 workflows = self._load()
                 # Until the verdict, no run may add to its record what the check has not seen.
                 with runner._replacing:
-                    _check_instances(runner, workflows)
+                    for name, workflow in workflows.items():
+                        workflow._configure(runner._config)  # It raises for wrong settings.
+                        _refuse_if_any(trials.broken_by_workflow(runner, name, workflow))
                     for name, workflow in workflows.items():
                         runner._add_class(name, workflow)
             except Exception as error:
@@ -95,33 +98,18 @@ def _report(what: str, replace: Callable[[], None]) -> None:
         log.info("reloaded %s", what)
 
 
-def _check_instances(runner: Runner, workflows: Mapping[str, Workflow]) -> None:
-    broken = []
-    for name, workflow in workflows.items():
-        workflow._configure(runner._config)  # Wrong settings must stop it before any class changes.
-        for history in _unfinished(runner, name):
-            verdict = check_replay(workflow, history)
-            # One that the old code already breaks would otherwise hold up every edit.
-            if not verdict and check_replay(runner._workflows[name], history):
-                broken.append(f"{shown(history.instance.address)}: {verdict}")
-    if broken:
+def _replace_component(runner: Runner, class_name: str, component: Component) -> None:
+    prepare(component)
+    _refuse_if_any(trials.broken_by_component(runner, class_name, component))
+    runner._add_class(class_name, component)
+
+
+def _refuse_if_any(broken: Iterator[str]) -> None:
+    if first := list(itertools.islice(broken, _MAX_REPORTED_INSTANCES)):
         raise ValueError(
-            f"it would break {len(broken)} of the running instances. Let them finish or cancel "
-            "them, and save again; or put the change under wf.patched.\n"
-            + "\n".join(broken[:_MAX_REPORTED_INSTANCES])
+            "it would break running instances. Let them finish or cancel them, and save again; "
+            "or put the change under wf.patched.\n" + "\n".join(first)
         )
-
-
-def _unfinished(runner: Runner, class_name: str) -> Iterator[History]:
-    """Straight from the catalog: on the manual clock, the runner would first run what is due."""
-    after: str | None = ""
-    while after is not None:
-        page = runner._catalog.instances(class_name, after=after, limit=1000)
-        for instance in page.instances:
-            if instance.state in ("running", "waiting") or instance.undoing:
-                with contextlib.suppress(UnknownInstance):
-                    yield runner._catalog.history(class_name, instance.id)
-        after = page.next
 
 
 def _files_in(error: BaseException | None) -> Iterator[Path]:

@@ -27,7 +27,7 @@ class Watch:
         now, before = time.time(), self._stamps
         self._stamps = {file: _stamp(file) for file in self.files()}
         if any(
-            stamp != before[file] if file in before else self._read_at < stamp[0] <= now
+            stamp != before[file] if file in before else stamp[0] > self._read_at
             for file, stamp in self._stamps.items()
         ):
             self._read_at = now

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from wkflow._core.text import format_time
-from wkflow_runner._engine.records import Crash, Failure, Position
+from wkflow_runner._engine.records import FINISHED, Crash, Failure, Position
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.records import Contents, Instance
 from wkflow_runner._log import describe_names, describe_state, shown, until
@@ -46,7 +46,7 @@ def _lines(history: Contents) -> Iterator[str]:
         yield f"  crashes  {instance.crashes} in a row, last {shown(instance.last_crash)}"
     links = (position.child for position in history.positions if position.child)
     children = {c.event: shown(f"{c.class_name}/{c.id}") for c in links}
-    yield from _positions(history.positions, children)
+    yield from _positions(instance, history.positions, children)
     if history.crash_log:
         yield "  runs that raised outside any step"
     for crash in history.crash_log:
@@ -63,12 +63,17 @@ def _lines(history: Contents) -> Iterator[str]:
         yield f"{_INDENT}{format_time(event.received_at)}  {what}, {taken}"
 
 
-def _positions(positions: tuple[Position, ...], children: Mapping[str, str]) -> Iterator[str]:
+def _positions(
+    instance: Instance, positions: tuple[Position, ...], children: Mapping[str, str]
+) -> Iterator[str]:
     if positions:
         yield "  positions"
     first_item = 0
     for index, position in enumerate(positions):
         title, progress = _title(position, index - first_item), _progress(position, children)
+        is_over = instance.state in FINISHED and not (instance.undoing and position.kind == "undo")
+        if position.is_pending and is_over:
+            progress = "abandoned"
         if position.kind == "map":
             first_item = index + 1
             items = positions[first_item : first_item + position.value]

@@ -1,0 +1,94 @@
+"""Finding the unfinished instances that new code would break. Nothing that is served changes."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from wkflow import WorkflowError
+from wkflow._core.address import Address
+from wkflow._core.clock import monotonic
+from wkflow_runner import Component, Runner, UnknownInstance, Workflow, check_replay
+from wkflow_runner._actors.wasm.components import folder_beside
+from wkflow_runner._actors.wasm.index import actor_file
+from wkflow_runner._host.host import CALL_TIMEOUT_S
+from wkflow_runner._log import log, shown
+
+_ORDER_CHANGED = "the code changed the order of its steps"  # R12
+
+
+def broken_by_workflow(runner: Runner, class_name: str, workflow: Workflow) -> Iterator[str]:
+    for address in _unfinished(runner, class_name):
+        with contextlib.suppress(UnknownInstance):
+            history = runner._catalog.history(*address)
+            verdict = check_replay(workflow, history)
+            # One that the old code already breaks would otherwise hold up every edit.
+            if not verdict and check_replay(runner._workflows[class_name], history):
+                yield f"{shown(str(address))}: {verdict}"
+
+
+def broken_by_component(runner: Runner, class_name: str, component: Component) -> Iterator[str]:
+    """A component cannot be asked to only replay, so it runs a copy of each instance.
+
+    Its steps can do no harm there: that runner has no other class, and lets no request out.
+    """
+    classes, env = {class_name: component}, {class_name: runner._env.get(class_name, {})}
+    for address in _unfinished(runner, class_name):
+        with tempfile.TemporaryDirectory() as folder:
+            db, now = Path(folder, "trial.db"), runner.now()
+            _copy_actor(runner, address, folder_beside(db))
+            with _unlogged(), Runner(classes, db=db, clock="manual", now=now, env=env) as trial:
+                problem = _problem_of_a_run(trial, address)
+        if problem:
+            yield f"{shown(str(address))}: {shown(problem)}"
+
+
+def _problem_of_a_run(trial: Runner, address: Address) -> str | None:
+    client = trial.client(address.class_name)
+    try:
+        if not client.status(address.id).is_finished:
+            client.send_event(address.id, "wkflow-trial")  # Any event makes it run (R3).
+        error = client.status(address.id).error or ""
+    except WorkflowError as failure:
+        return str(failure)
+    return error if error.startswith(_ORDER_CHANGED) else None
+
+
+def _copy_actor(runner: Runner, address: Address, folder: Path) -> None:
+    def copy() -> None:
+        assert runner._components._residence is not None
+        with runner._components._residence.visit(address) as actor:
+            actor.storage.copy_to(actor_file(folder, address))
+
+    folder.mkdir()
+    runner._host.in_turn(address, copy, monotonic() + CALL_TIMEOUT_S)
+
+
+@contextlib.contextmanager
+def _unlogged() -> Iterator[None]:
+    """What a copy logs would pass for news of the instance itself."""
+    thread = threading.get_ident()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    log.addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_from_elsewhere)
+
+
+def _unfinished(runner: Runner, class_name: str) -> Iterator[Address]:
+    """Straight from the catalog: on the manual clock, the runner would first run what is due."""
+    after: str | None = ""
+    while after is not None:
+        page = runner._catalog.instances(class_name, after=after, limit=1000)
+        for instance in page.instances:
+            if instance.state in ("running", "waiting") or instance.undoing:
+                yield Address(class_name, instance.id)
+        after = page.next
