@@ -107,12 +107,20 @@ class Run:
         cursor = self._cursor
         index = cursor.next
         # A long replay spends its time here, so a recorded result takes the shortest way.
-        is_plain = returns is None and undo is None
-        if is_plain and index < cursor.replayable and cursor.thread == get_ident():
+        if index < cursor.replayable and returns is None and undo is None:
             position = cursor.positions[index]
-            if position.name == name and position.kind == "step" and position.result is not None:
+            result = position.result
+            if (
+                result is not None
+                and position.name == name
+                and position.kind == "step"
+                and cursor.thread == get_ident()
+            ):
                 cursor.next = index + 1
-                return decode_result(position.result)
+                # Text with nothing to unescape needs no parser, which would double the time.
+                if type(result) is str and result[0] == '"' and "\\" not in result:
+                    return result[1:-1]
+                return decode_result(result)
         cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
         return steps.result_of(cursor, step, steps.attempt(cursor, step, undo))

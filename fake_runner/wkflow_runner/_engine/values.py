@@ -64,12 +64,7 @@ def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
 
 def decode_result(result: Result) -> Any:
     """A fresh copy of the value, so that changing it cannot change the record."""
-    if not isinstance(result, str):
-        return result
-    # Text with nothing to unescape needs no parser, which would double the time of a replay.
-    if result[0] == '"' and "\\" not in result:
-        return result[1:-1]
-    return _from_json(result)[0]
+    return _from_json(result)[0] if isinstance(result, str) else result
 
 
 def encode_output(value: Any) -> bytes:
