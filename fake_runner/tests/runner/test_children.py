@@ -230,6 +230,16 @@ def test_errands_outlast_a_restart_of_the_runner(tmp_path):
         assert runner.client("w").status("a").error == "child forever/kid was cancelled"
 
 
+def test_on_the_real_clock_no_outcome_is_left_waiting():
+    def workflow(wf, input):
+        return b"".join(wf.child("echo", "x").result() for _ in range(30))
+
+    with Runner({"w": workflow, **OTHERS}) as runner:
+        for id in "abcdefgh":
+            runner.client("w").start(id)
+        assert {runner.client("w").result(id) for id in "abcdefgh"} == {b"x" * 30}
+
+
 def test_a_parent_and_a_child_that_call_each_other_at_once_do_not_wait():
     both = threading.Barrier(2)
 

@@ -11,7 +11,7 @@ import pytest
 
 from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, echo, one_step, waits
 from wkflow import CallError
-from wkflow_runner import Fail, Retry, Runner, current
+from wkflow_runner import Fail, Retry, Runner, check_replay, current
 
 
 class Declined(Exception):
@@ -211,10 +211,11 @@ def test_each_run_gets_a_copy_of_the_context(serving, clock):
         user.set(wf.id)
         return seen
 
-    _, client = serving(workflow, clock=clock)
+    runner, client = serving(workflow, clock=clock, strict=True)
     for id in "abc":
         client.start(id)
         assert client.result(id) == b"nobody"
+    assert check_replay(workflow, runner.history("w", "a")).safe
     assert user.get() == "nobody"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import copy_context
 
 from wkflow_runner._engine import values
 from wkflow_runner._engine.cursor import THREADS, Cursor, Stop
@@ -18,6 +19,17 @@ Code = Callable[[Run, bytes], object]
 
 def play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
     """Take an instance as far as it can go now."""
+    # With a context of its own, what one run sets is not seen by the next, or by the caller.
+    return copy_context().run(_play, code, recorder, is_undoing)
+
+
+def replay(code: Code, record: Record) -> tuple[Ending, Cursor]:
+    """Follow the record, with no step run and nothing written. The cursor shows how far it got."""
+    cursor = Cursor(record, None)
+    return copy_context().run(_call, code, cursor), cursor
+
+
+def _play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
     cursor = Cursor(recorder.journal, None if is_undoing else recorder)
     ending = _call(code, cursor)
     if is_undoing and ending.how not in ("crashed", "diverged"):
@@ -25,12 +37,6 @@ def play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
     if ending.how == "crashed":
         return ending._replace(retry_at=recorder.retry_at)
     return ending._replace(must_undo=False) if ending.must_undo and not cursor.undos else ending
-
-
-def replay(code: Code, record: Record) -> tuple[Ending, Cursor]:
-    """Follow the record, with no step run and nothing written. The cursor shows how far it got."""
-    cursor = Cursor(record, None)
-    return _call(code, cursor), cursor
 
 
 def _call(code: Code, cursor: Cursor) -> Ending:

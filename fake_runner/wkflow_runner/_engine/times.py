@@ -11,6 +11,7 @@ Duration: TypeAlias = int | timedelta
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MS = timedelta(milliseconds=1)
+_LAST_DATETIME = (datetime.max.replace(tzinfo=timezone.utc) - _EPOCH) // _MS
 
 
 def later(moment: int, ms: int) -> int:
@@ -40,7 +41,7 @@ def moment_ms(name: str, value: object) -> int:
 
 
 def as_datetime(moment: int) -> datetime:
-    return _EPOCH + moment * _MS
+    return _EPOCH + min(moment, _LAST_DATETIME) * _MS
 
 
 def _rounded_up(span: timedelta) -> int:

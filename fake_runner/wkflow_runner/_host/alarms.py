@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from typing import TypeVar
 
 from wkflow._core.address import Address
@@ -61,8 +61,7 @@ class Alarms:
             self.resting[address] = back_at
             return back_at
         run_alarm = self.classes[address.class_name].run_alarm
-        # With a context of its own, what one run sets is not seen by the next, or by the caller.
-        return copy_context().run(self.inside, address, run_alarm, address.id)
+        return self.inside(address, run_alarm, address.id)
 
     def due(
         self, class_name: str, until: int, limit: int, skipped: Collection[Address] = ()

@@ -31,6 +31,7 @@ class RealScheduler:
         self._changed = threading.Condition(threading.Lock())
         self._alarm_at = 0
         self._posted: set[Address] = set()  # Actors with a run in their queue, or in progress.
+        self._woken_meanwhile: set[Address] = set()
         self._failing: set[Address] = set()  # Actors whose last run hit a database error.
         self._closed = False
         self._timer = threading.Thread(target=self._keep_time, name="wkflow-timer", daemon=True)
@@ -61,6 +62,7 @@ class RealScheduler:
                 self._set_alarm(due_at)
                 return
             if self._closed or address in self._posted:
+                self._woken_meanwhile.add(address)
                 return
             self._posted.add(address)
         self._turns.post(address, partial(self._run, address), is_urgent=False)
@@ -79,6 +81,7 @@ class RealScheduler:
     def _run(self, address: Address) -> None:
         if self._closed:
             return
+        self._woken_meanwhile.discard(address)
         try:
             due_at = self._alarms.run(address)
         except Exception as error:
@@ -91,6 +94,10 @@ class RealScheduler:
             self._failing.discard(address)
         with self._changed:
             self._posted.discard(address)
+            # An alarm that is set from outside the actor's turn may be news to the run.
+            if address in self._woken_meanwhile and address not in self._alarms.resting:
+                due_at = 0
+            self._woken_meanwhile.discard(address)
         if due_at is not None:
             self.wake(address, due_at)
 
