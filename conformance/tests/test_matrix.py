@@ -6,17 +6,22 @@ import pytest
 
 from conformance.tests.command import ROOT
 from wkflow_conformance._cases.loading import load_cases
+from wkflow_conformance._cases.model import on_a_component
 from wkflow_conformance._clients import find_clients
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Verdict
 from wkflow_conformance._running import Options, empty_column, fill_column
 
 CLIENTS = find_clients(ROOT)
+LANGUAGES = ("python", "c", "go", "zig")
 CASES = [case for case in load_cases() if case.judges_a_client]
+CASES += on_a_component(CASES)
 
 
 def must_run(client, case):
     """Fixed here, so that a driver cannot turn its column green by declaring less."""
+    if case.runs_on == "component" and client not in LANGUAGES:
+        return False
     if client.startswith("python") and "raw" in case.needs:
         return False
     if client.endswith("-wasm"):

@@ -76,6 +76,9 @@ class Matrix:
     cases: Sequence[Case]
     columns: Sequence[Column]
 
+    def on(self, runner: str) -> list[Case]:
+        return [case for case in self.cases if case.runs_on == runner]
+
     @property
     def core_cases(self) -> list[Case]:
         return [case for case in self.cases if case.harm]

@@ -1,34 +1,55 @@
-"""The class ``script``: the stub that a case's ``workflow`` lists."""
+"""The class ``script``: the stub that a case's ``workflow`` lists. It also runs in a component."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
 
 import wkflow
-from wkflow_conformance._cases.notation import to_bytes
-from wkflow_runner import Run
+from wkflow_conformance._cases.notation import STUB_KEYS, to_bytes
+from wkflow_runner import Run, current
 from wkflow_runner._testing.stubs import Instruction, Stub, read_instructions
 
-STUB_KEYS = frozenset({"complete", "on_timeout", "on_payload"})
-"""An instruction with one of these is written as in any stub, not in the notation of cases."""
+
+class Observer(Protocol):
+    """What a script tells of its work. It outlives the runner, so its counts outlast a crash."""
+
+    def begin_run(self) -> tuple[int, Sequence[Instruction]]:
+        """Give the number of this run, and the instructions that are deployed."""
+
+    def note_effect(self, name: str, key: str) -> int:
+        """Give how often the function of a step of this name has now been called."""
 
 
-class Script(Stub):
-    """A stub that counts its runs and effects, and has more instructions, to probe an engine."""
+class Notes:
+    """The `Observer` that a case's ``stored`` is checked against."""
 
-    def __init__(
-        self, instructions: Sequence[Instruction], client: Callable[[], wkflow.Client]
-    ) -> None:
+    def __init__(self, instructions: Sequence[Instruction]) -> None:
         self.instructions = instructions
         self.runs = 0
         self.effects: list[str] = []
         """The name of the step, for each time that a step's function was called."""
         self.keys: list[str] = []
-        self._client = client
+
+    def begin_run(self) -> tuple[int, Sequence[Instruction]]:
+        self.runs += 1
+        return self.runs, self.instructions
+
+    def note_effect(self, name: str, key: str) -> int:
+        self.effects.append(name)
+        self.keys.append(key)
+        return self.effects.count(name)
+
+
+class Script(Stub):
+    """A stub that reports its runs and effects, and has more instructions, to probe an engine."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
 
     def __call__(self, wf: Run, input: bytes) -> bytes:
-        self.runs += 1
-        self._instructions = [_without_notation(one) for one in self.instructions]
+        self._run_number, written = self._observer.begin_run()
+        self._instructions = [_without_notation(one) for one in written]
         return super().__call__(wf, input)
 
     def _follow(self, instruction: Instruction, wf: Run, input: bytes) -> Iterator[bytes]:
@@ -39,8 +60,8 @@ class Script(Stub):
                     tried = wf.try_step(name, lambda: self._attempt(step, key))
                     yield tried.value or f"{tried.error} x{tried.attempts}".encode()
                 case {"call": str(id)}:
-                    yield wf.step("call", lambda: self._status_of(id))
-                case {"crashes": int(runs)} if self.runs <= runs:
+                    yield wf.step("call", lambda: _status_of(id))
+                case {"crashes": int(runs)} if self._run_number <= runs:
                     raise RuntimeError("a bug")
                 case _:
                     yield from super()._follow(instruction, wf, input)
@@ -49,19 +70,17 @@ class Script(Stub):
                 raise
 
     def _attempt(self, step: Instruction, key: str) -> bytes:
-        name = step["step"]
-        self.effects.append(name)
-        self.keys.append(key)
-        calls = self.effects.count(name)
+        calls = self._observer.note_effect(step["step"], key)
         if calls <= step.get("failures", 0):
             raise RuntimeError(f"boom {calls}")
-        return f"{name}#{calls}".encode()
+        return f"{step['step']}#{calls}".encode()
 
-    def _status_of(self, id: str) -> bytes:
-        try:
-            return self._client().status(id).state.encode()
-        except wkflow.WorkflowError as error:
-            return str(error).encode()
+
+def _status_of(id: str) -> bytes:
+    try:
+        return current.client("script").status(id).state.encode()
+    except wkflow.WorkflowError as error:
+        return str(error).encode()
 
 
 def _without_notation(instruction: Instruction) -> Instruction:

@@ -15,7 +15,9 @@ import attrs
 
 from wkflow_conformance import _network
 from wkflow_conformance._cases.model import Action, Case, Operation
-from wkflow_conformance._script import Script
+from wkflow_conformance._component.building import component
+from wkflow_conformance._component.outside import Outside
+from wkflow_conformance._script import Notes, Script
 from wkflow_runner import Config, Runner, UnknownInstance
 from wkflow_runner._host.clock import real_now
 from wkflow_runner._http import serve
@@ -76,7 +78,8 @@ class FakeStage(Stage):
         super().__init__({})
         self._case = case
         self._orders = Orders()
-        self._script = Script(case.workflow, lambda: self._runner.client("script"))
+        self._notes = Notes(case.workflow)
+        self._outside = Outside(self._orders.ledger, self._notes)
         self._last_request = 0
         self._db = None
         if any(step.do == "restart" for step in case.steps):
@@ -100,9 +103,11 @@ class FakeStage(Stage):
                 self._last_request = 0
                 self._start()
             case "deploy":
-                self._script.instructions = arguments["workflow"]
+                self._notes.instructions = arguments["workflow"]
             case "break_ledger":
                 self._orders.ledger.fail(arguments["prefix"], arguments["times"])
+            case "cut_step" if self._case.runs_on == "component":
+                self._outside.cuts[arguments["name"]] = arguments["times"]
             case "cut_step":
                 self._runner.mocks.cut_step("script", arguments["name"], times=arguments["times"])
             case _:
@@ -127,9 +132,9 @@ class FakeStage(Stage):
         self._settle()
         facts: dict[str, Any] = {
             "ledger": [e.entry for e in self._orders.ledger.entries() for _ in range(e.times)],
-            "effects": self._script.effects,
-            "keys": _with_runs_numbered(self._script.keys),
-            "runs": self._script.runs,
+            "effects": self._notes.effects,
+            "keys": _with_runs_numbered(self._notes.keys),
+            "runs": self._notes.runs,
         }
         try:
             history = self._runner.history(self._case.client["class"], id)
@@ -141,13 +146,19 @@ class FakeStage(Stage):
     def _start(self) -> None:
         settings = dict(self._case.runner)
         token, certificate = settings.pop("token", None), settings.pop("tls", None)
+        classes: dict[str, Any] = {"orders": self._orders, "script": Script(self._notes)}
+        if self._case.runs_on == "component":
+            used = classes.keys() & {self._case.client["class"]}
+            classes = {name: component(name, settings) for name in used}
         runner = Runner(
-            {"orders": self._orders, "script": self._script},
+            classes,
             config=Config(**settings),
             db=self._db,
             clock="real" if self._case.portable else "manual",
         )
         self._runner = self._running.enter_context(runner)
+        if self._case.runs_on == "component":
+            runner._host.add_class("outside", self._outside)
         tls = _network.tls_context(certificate) if certificate else None
         self._server = self._running.enter_context(serve(runner, token=token, tls=tls))
         self._values |= {"url": self._server.url, "port": str(self._server.port)}

@@ -3,6 +3,9 @@
 An order reserves an item, cools off, and waits for the event ``approved``. Then it charges and
 sends two notices; if no approval comes in time it releases the item and fails. The input is
 ``key=value`` pairs between semicolons: ``item``, ``cooloff_ms`` and ``approve_within_ms``.
+
+Built into a component, an order has its ledger in its own memory, where nobody can read it. So the
+env value ``ORDERS_LEDGER`` may name an actor, which is then sent each key and entry instead.
 """
 
 from __future__ import annotations
@@ -21,6 +24,7 @@ from wkflow_runner._engine.errors import Fail
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._instance.current import current
 
 __all__ = ["Entry", "Ledger", "Orders", "orders"]
 
@@ -96,7 +100,7 @@ class Orders(Workflow):
 
     def _order(self, wf: Run, input: bytes) -> str:
         def record(step: str, subject: str) -> str:
-            return wf.step_keyed(step, lambda key: self.ledger.record(key, f"{step}:{subject}"))
+            return wf.step_keyed(step, lambda key: self._record(key, f"{step}:{subject}"))
 
         fields = _fields(input)
         item = fields.get("item", "something")
@@ -109,6 +113,14 @@ class Orders(Workflow):
         for party in ("buyer", "warehouse"):
             record("notify", party)
         return f"shipped {item}"
+
+    def _record(self, key: str, entry: str) -> str:
+        if not (address := current.env("ORDERS_LEDGER")):
+            return self.ledger.record(key, entry)
+        answer = current.call(address, "POST", "/record", f"{key} {entry}")
+        if answer.status != 200:
+            raise ConnectionError(lossy(answer.body))
+        return lossy(answer.body)
 
 
 def _fields(input: bytes) -> dict[str, str]:

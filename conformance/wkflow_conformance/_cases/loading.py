@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from wkflow_conformance._cases.model import DEFAULT_CLIENT, HARMS, Action, Case, Operation
-from wkflow_conformance._cases.notation import Between, most_bytes, to_bytes
+from wkflow_conformance._cases.notation import STUB_KEYS, Between, most_bytes, to_bytes
 from wkflow_conformance._cases.outcomes import expected_outcomes, take_number
 from wkflow_conformance._cases.replies import to_fault
 from wkflow_conformance._files import InputError, Table, read_toml, values_within
 from wkflow_conformance._rules import RULES
-from wkflow_conformance._script import STUB_KEYS
 from wkflow_runner._testing.stubs import read_instructions
 
 FEATURES = ("http", "wait", "raw", "threads", "short-messages")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -19,6 +19,8 @@ HARMS = {
     "leak": "a leaked token",
 }
 """What makes a case core, by the value of its key ``core``."""
+RUNNERS = ("fake", "component")
+"""What runs a case's workflows: the fake runner's own Python, or a build of them on its host."""
 
 
 @attrs.frozen
@@ -69,6 +71,8 @@ class Case:
     runner: Mapping[str, Any]
     workflow: tuple[Mapping[str, Any], ...]
     steps: tuple[Action | Operation, ...]
+    runs_on: str = "fake"
+    """One of `RUNNERS`."""
 
     @property
     def group(self) -> str:
@@ -105,3 +109,12 @@ class Case:
                 waits.append(step.arguments["ms"])
         # A long deadline is one that the case does not mean to reach.
         return max((ms for ms in waits if ms < 10_000), default=0)
+
+
+def on_a_component(cases: Iterable[Case]) -> list[Case]:
+    """A twin of each case that is about the runner, in which that is a built component."""
+    return [
+        attrs.evolve(case, name=f"{case.name}@component", runs_on="component")
+        for case in cases
+        if case.group in "RK"
+    ]

@@ -11,6 +11,9 @@ from collections.abc import Mapping
 
 import attrs
 
+STUB_KEYS = frozenset({"complete", "on_timeout", "on_payload"})
+"""An instruction with one of these is written as in any stub, not in this notation."""
+
 _HEX = r"<([0-9a-f]{2}(?: ?[0-9a-f]{2})*)>"
 _MARKUP = re.compile(rf"{_HEX}|<(\d{{1,8}})\*((?:<[^<>]*>|[^<>])+)>")
 _ANYTHING = "<...>"

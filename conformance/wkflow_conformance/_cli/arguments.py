@@ -45,6 +45,14 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         help='a TOML file of case = "reason" lines: cases that this client must still fail',
     )
+    run.add_argument(
+        "--runner",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="fake (the default), or component: the cases about the runner, with their workflows "
+        "built as for production; repeat it, or use commas",
+    )
     _add_cases(run)
     _add_matrix(run)
 

@@ -16,10 +16,11 @@ from rich.text import Text
 import wkflow
 from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import load_cases
-from wkflow_conformance._cases.model import Case
+from wkflow_conformance._cases.model import Case, on_a_component
 from wkflow_conformance._cli.progress import progress
 from wkflow_conformance._cli.report_files import ReportFiles
 from wkflow_conformance._cli.selection import (
+    on_runners,
     require_known_cases,
     select_cases,
     select_clients,
@@ -27,6 +28,7 @@ from wkflow_conformance._cli.selection import (
     with_known_failures,
 )
 from wkflow_conformance._clients import Client, recording
+from wkflow_conformance._component import building
 from wkflow_conformance._driver import Crash
 from wkflow_conformance._files import InputError
 from wkflow_conformance._mutants import Fate, Laboratory
@@ -42,8 +44,13 @@ def run(arguments: Namespace) -> int:
     cases = load_cases(arguments.cases)
     clients = with_known_failures(select_clients(arguments), arguments.known_failing)
     if not arguments.cases:
-        require_known_cases(clients, cases)
-    cases = select_cases(cases, arguments, lambda case: case.judges_a_client)
+        require_known_cases(clients, [*cases, *on_a_component(cases)])
+    cases = select_cases(on_runners(cases, arguments), arguments, lambda case: case.judges_a_client)
+    classes = {case.client["class"] for case in cases if case.runs_on == "component"}
+    for name in sorted(classes & building.MODULES.keys()):
+        with progress(f"component {name}", 1) as advance:
+            building.build(name)
+            advance()
     return _matrix(arguments, reports, "wkflow conformance", ["run"], clients, cases, None)
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import attrs
 
-from wkflow_conformance._cases.model import Case
+from wkflow_conformance._cases.model import RUNNERS, Case, on_a_component
 from wkflow_conformance._clients import (
     Client,
     find_checkout,
@@ -23,6 +23,18 @@ from wkflow_conformance._mutants import Mutant, read_mutants
 from wkflow_conformance._rules import GROUPS, RULES
 
 T = TypeVar("T")
+
+
+def on_runners(cases: list[Case], arguments: Namespace) -> list[Case]:
+    """The cases of each ``--runner``. A ``--case`` can also name its own runner."""
+    names = {name.strip() for names in arguments.runner for name in names.split(",")} or {"fake"}
+    if not names <= set(RUNNERS):
+        raise InputError(f"--runner takes {' or '.join(RUNNERS)}")
+    return [
+        case
+        for case in [*cases, *on_a_component(cases)]
+        if case.runs_on in names or case.name in arguments.case
+    ]
 
 
 def select_cases(

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from xml.etree import ElementTree
 
 from wkflow._core.text import printable
-from wkflow_conformance._cases.model import Case
+from wkflow_conformance._cases.model import RUNNERS, Case
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Column, Matrix, Verdict
 
@@ -40,6 +40,7 @@ def _json_column(matrix: Matrix, column: Column) -> dict[str, object]:
     return {
         **_tally(column, matrix.cases),
         "core": _tally(column, matrix.core_cases),
+        "runners": {name: _tally(column, matrix.on(name)) for name in RUNNERS if matrix.on(name)},
         "seconds": round(column.seconds, 3),
         "results": results,
     }

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from wkflow._core.text import printable
-from wkflow_conformance._cases.model import Case
+from wkflow_conformance._cases.model import RUNNERS, Case
 from wkflow_conformance._results import Column, Matrix, Result, Verdict
 from wkflow_conformance._rules import GROUPS, RULES
 
@@ -24,10 +24,11 @@ _EXCUSED = (Verdict.KNOWN_TO_FAIL, Verdict.UNSUPPORTED)
 
 
 def rows(matrix: Matrix) -> Iterator[tuple[str, list[Case]]]:
-    """The label and the cases of each rule group that has any."""
-    for group, title in GROUPS.items():
-        if cases := [case for case in matrix.cases if case.group == group]:
-            yield f"{group} {title}", cases
+    """The label and the cases of each rule group that has any, on each runner."""
+    for (group, title), runner in itertools.product(GROUPS.items(), RUNNERS):
+        if cases := [case for case in matrix.on(runner) if case.group == group]:
+            is_named = group in "RK" and matrix.on("component")
+            yield f"{group} {title}{f': {runner}' if is_named else ''}", cases
 
 
 def totals(matrix: Matrix) -> Iterator[tuple[str, Sequence[Case]]]:

@@ -1,0 +1,1 @@
+"""The runner as it is deployed: ``orders`` and ``script``, each built into a component."""
