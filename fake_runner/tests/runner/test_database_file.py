@@ -279,3 +279,11 @@ def test_r17_whatever_was_answered_survives_kills_at_any_moment(db, tmp_path):
             assert len(history.events) == 1
             assert len(entries) == len(steps) == 4
             assert all(e.times <= s.attempts for e, s in zip(entries, steps, strict=True))
+
+
+def test_r8_a_kill_whose_backoff_is_over_leaves_no_mark_on_the_next_wait(serving, db):
+    die(db, "wf.step('only', kill)")
+    with Runner({}, db=db, clock="manual") as runner:
+        runner.advance(1_000)
+    _, client = serving(lambda wf, _: wf.step("only", bool) or wf.wait_for_event("e"), db=db)
+    assert (client.status("a").state, client.status("a").waiting_for) == ("waiting", ["e"])

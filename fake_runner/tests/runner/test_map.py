@@ -74,7 +74,8 @@ def test_a_crash_repeats_only_the_item_in_flight(running):
     runner, _ = running(joined(lambda n: calls.append(n) or n, 4, concurrency=1))
     runner.mocks.cut_step("w", "m[2]")
     assert runner.run_until_blocked("w", "a").output == b"0,1,2,3"
-    assert calls == [0, 1, 2, 3, 2]
+    # The next item waits for the backoff too, as it does for a component's watchdog.
+    assert calls == [0, 1, 2, 2, 3]
 
 
 def test_a_failed_item_lets_those_under_way_end_begins_no_other_and_undoes_the_finished(running):

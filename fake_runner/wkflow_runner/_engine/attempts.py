@@ -7,8 +7,6 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-import attrs
-
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.errors import Fail, error_text, find, origin_of
 from wkflow_runner._engine.records import ChildLink, Failure, Kind, Position, PositionState
@@ -61,7 +59,8 @@ class Attempts:
         """How many times this run has moved a position on."""
         self.retry_at: int | None = None
         """The end of the backoff that counts from the start of the latest attempt."""
-        self.found_interrupted = False
+        self.woke_early_for: Position | None = None
+        """An interrupted attempt that this run found, though a watchdog would still be asleep."""
         self._config = config
         self._budget_ends_at = later(self.worker.now(), config.run_budget_ms)
 
@@ -99,16 +98,16 @@ class Attempts:
             retry_at = later(began, backoff_ms(config, position.attempts))
             failure = Failure(position.attempts, began, None, _INTERRUPTED)
             position = self._end(index, position, "waiting", retry_at, failure=failure)
-            self.found_interrupted = True
+            if not (self.journal.has_watchdog or self.is_due(position)):
+                self.woke_early_for = position
             self.host.attempt_failed(position, None)
         if (
             position.error == _INTERRUPTED
             and self.is_due(position)
             and position.attempts >= with_retry(self._config, step.retry).max_attempts
         ):
-            position = attrs.evolve(
-                position, state="failed", ended_at=self.worker.now(), wake_at=None
-            )
+            failure = Failure(position.attempts, position.attempted_at or 0, None, _INTERRUPTED)
+            position = _after(position, "failed", self.worker.now(), None, None, failure)
             self.journal.put(index, position)
         return position
 

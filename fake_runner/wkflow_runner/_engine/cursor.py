@@ -126,10 +126,14 @@ class Cursor:
         return position
 
     def wait_on(self, pending: Sequence[Position]) -> NoReturn:
+        self.check_not_early()
         first = min(pending, key=lambda position: position.wake_at or 0)
-        recorder = self.recorder
-        is_early = recorder and recorder.found_interrupted and not recorder.journal.has_watchdog
-        self.stop(Ending("interrupted" if is_early else "waiting", pending=first))
+        self.stop(Ending("waiting", pending=first))
+
+    def check_not_early(self) -> None:
+        """After an interrupted attempt nothing goes on until its backoff is over, on any host."""
+        if self.recorder is not None and self.recorder.woke_early_for is not None:
+            self.stop(Ending("interrupted", pending=self.recorder.woke_early_for))
 
     def fail(self, error: str) -> NoReturn:
         self.stop(Ending("failed", error=fitted(error), must_undo=True))

@@ -79,6 +79,8 @@ class Recorder(Attempts):
                 return
             if before is None or self.is_due(before):
                 due.append((index, step, before))
+        if self.woke_early_for is not None:
+            return
         if concurrency > 1 and len(due) > 1:
             from wkflow_runner._engine.fan_out import FanOut  # It loads asyncio, which is slow.
 

@@ -142,6 +142,7 @@ def map_items(
             for number, item in enumerate(items)
         ]
         cursor.move(name, lambda recorder: recorder.map(first, steps, concurrency))
+        cursor.check_not_early()
         positions = recorded()
     cursor.next = first + len(positions)
 
