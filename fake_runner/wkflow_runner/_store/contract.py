@@ -62,7 +62,7 @@ class RunnerStore(Store, Protocol):
     def next_due_at(self, class_name: str, after: int, *, deletions: bool) -> int | None: ...
 
     def waiting_for(self, class_name: str, event: str) -> list[str]:
-        """The ids of the instances that wait for this event."""
+        """The ids of the instances that wait for this event, oldest first."""
 
     def create_from(self, history: History, errands: Sequence[Errand]) -> None:
         """Create a running instance that already has a record."""

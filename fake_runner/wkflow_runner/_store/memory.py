@@ -103,7 +103,7 @@ class MemoryStore:
     def waiting_for(self, class_name: str, event: str) -> list[str]:
         return [
             kept.id
-            for kept in self._all(class_name)
+            for kept in sorted(self._all(class_name), key=lambda kept: kept.row.key)
             if f"\n{event}\n" in f"\n{kept.row.standing.waiting_for}\n"
             and kept.row.standing.waiting_for is not None
         ]
