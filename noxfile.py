@@ -88,7 +88,8 @@ def quick(session: nox.Session) -> None:
     """Python's linters and types, and the tests that need no other toolchain and no browser."""
     set_up(session, "dev")
     lint_python(session)
-    slow = (f"--ignore=fake_runner/tests/{folder}" for folder in ("build", "inspector", "wasm"))
+    left_out = ("build", "differential/test_component.py", "inspector", "wasm")
+    slow = (f"--ignore=fake_runner/tests/{path}" for path in left_out)
     tests = ("python/tests", "fake_runner/tests", "scripts/tests/test_python_api.py", *slow)
     tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *tests, *session.posargs)
 
@@ -136,6 +137,13 @@ def soak(session: nox.Session) -> None:
     """All four clients drive orders while the runner is killed again and again."""
     set_up(session, "dev", "native", "go")
     tool(session, "python", "-m", "soak", *session.posargs)
+
+
+@nox.session
+def differential(session: nox.Session) -> None:
+    """100,000 seeded operations each: memory against a file, and Python against its component."""
+    set_up(session, "dev")
+    tool(session, "python", "-m", "fake_runner.tests.differential", *session.posargs)
 
 
 @nox.session

@@ -1,0 +1,107 @@
+"""One side of a comparison: a runner on the manual clock, and all that can be seen of it."""
+
+import json
+import re
+
+from fake_runner.tests.differential.family import CLASS
+from wkflow import CallError, Request
+from wkflow._core.call import Response
+from wkflow_runner import ForkRefused, Runner, UnknownInstance
+
+_RANDOM_NAME = re.compile(r"[0-9a-f]{32}")
+
+
+class Side:
+    """Its methods `call`, `advance`, `reopen`, `fork` and `records` are the operations."""
+
+    def __init__(self, served, *, db=None, **options):
+        self._open = lambda: Runner({CLASS: served}, db=db, clock="manual", **options)
+        self._has_file = db is not None
+        self._traps = not callable(served)
+        self._executions = []
+        self._names = {}
+        self._start()
+
+    def perform(self, operation):
+        """Give the reply, and the executions of steps that followed."""
+        name, *arguments = operation
+        reply = getattr(self, name)(*arguments)
+        self.runner.advance(0)
+        # Sorted by program, step and attempt. The sort keeps the order of one step's undos.
+        executions = sorted(self._executions, key=lambda execution: execution[:3])
+        self._executions.clear()
+        return reply, executions
+
+    def renamed(self, seen):
+        """As text, with each run id, UUID and random number named by its first appearance."""
+        names = self._names
+        return _RANDOM_NAME.sub(lambda m: names.setdefault(m[0], f"<{len(names)}>"), repr(seen))
+
+    def call(self, id, method, path, body):
+        try:
+            answer = self.runner.call(Request(f"{CLASS}/{id}", method, path, body, float("inf")))
+        except CallError as error:
+            return str(error), b""
+        return answer.status, answer.body
+
+    def advance(self, ms):
+        return self.runner.advance(ms)
+
+    def reopen(self):
+        if self._has_file:
+            self.runner.close()
+            self._start()
+        return self.runner.now()
+
+    def fork(self, id, new_id, at):
+        try:
+            return self.runner.fork(CLASS, id, new_id, at=at, rerun=True)
+        except (ForkRefused, UnknownInstance) as error:
+            return str(error)
+
+    def records(self):
+        """Sorted by their programs, because a child's id may be random."""
+        instances = self.runner.instances(limit=1_000).instances
+        histories = [self.runner.history(CLASS, instance.id) for instance in instances]
+        histories.sort(key=lambda h: (h.input, h.instance.created_at, h.instance.forked_from or ""))
+        listed = {instance.id: instance for instance in instances}
+        return self.runner.counts(), [(listed[h.id], h.to_json()) for h in histories]
+
+    def close(self):
+        self.runner.close()
+
+    def _start(self):
+        self.runner = self._open()
+        self.runner._host.add_class("world", _World(self._note))
+
+    def _note(self, execution):
+        """An attempt is cut by a trap in a component, and by a mock in Python."""
+        _, name, _, what, _, id, *_ = execution
+        self._executions.append([*execution, self.runner.now()])
+        if what == "cut" and self._traps:
+            return b"trap"
+        if what == "cut":
+            self.runner.mocks.cut_step(CLASS, name, id=id)
+        return b""
+
+
+class _World:
+    """A class of actors that have no alarms."""
+
+    def __init__(self, note):
+        self._note = note
+
+    def answer(self, id, message):
+        return Response(200, self._note(json.loads(message.body)))
+
+    def is_quick(self, message):
+        return True
+
+    def due(self, until, limit):
+        return []
+
+    def next_due_at(self, after, *, deletions):
+        return None
+
+    def run_alarm(self, id):
+        return None

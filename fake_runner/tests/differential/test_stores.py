@@ -1,0 +1,33 @@
+"""A sample of the comparison of the two stores, and proof that it can fail."""
+
+from collections import Counter
+
+import pytest
+
+from fake_runner.tests.differential.comparing import compare_stores
+from wkflow_runner._store import file, memory
+
+
+def test_a_runner_in_memory_and_one_on_a_file_agree(tmp_path):
+    tally = sum((compare_stores(seed, 250, tmp_path) for seed in range(12)), Counter())
+    states = ("running", "waiting", "completed", "failed", "cancelled")
+    slips = ("cut", "decline", "fail", "garble", "hang", "raise")
+    after = ("map", "wait_any", "child", "join", "as_completed", "now", "random", "uuid", "patched")
+    wanted = {f"status {state}" for state in states} | {f"attempts that {slip}" for slip in slips}
+    wanted |= {"attempts of undo", *(f"attempts after {one}" for one in after)}
+    assert wanted - tally.keys() == set()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "fault"),
+    [
+        (file, "details_of", lambda position: None),  # It shows only once the file is reopened.
+        (file.FileJournal, "add_crash", lambda *_: None),  # It shows only in a history.
+        (memory.Kept, "add_errand", lambda *_: None),
+    ],
+)
+def test_a_fault_in_one_store_is_found(owner, name, fault, monkeypatch, tmp_path):
+    monkeypatch.setattr(owner, name, fault)
+    with pytest.raises(AssertionError, match=r"^seed \d+, operation \d+"):
+        for seed in range(12):
+            compare_stores(seed, 250, tmp_path)
