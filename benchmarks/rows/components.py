@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +13,23 @@ from benchmarks.serving import order_component, serve
 from benchmarks.stage import TINY, Stage
 from benchmarks.systems.load import MEMORY
 from benchmarks.timing import expect
-from examples.actors.build import example
+from examples.actors.build import build, example
+from wkflow import CallError, Request
+from wkflow_runner import Component, Runner
 
 _START_TIME = "ms until the runner listens"
 _IDLE_CPU = "ms of CPU a second while idle"
+_CUT_TIME = "ms of CPU until 50 ms of fuel is used"
 
 _NONE, _LARGE = "with no component", "with a 20 MB component in the cache"
 _WAITING = "10,000 waiting actors"
+
+_LOOPS = {
+    "an empty loop": "for (;;);",
+    "JSON": "for (let n = 0; ; n++) JSON.parse(JSON.stringify({n, a: [1, 'two', 3.5]}))",
+    "sorting": "for (;;) Array.from({length: 500}, (_, i) => (i * 7919) % 503).sort()",
+    "filling memory": "const bytes = new Uint8Array(1 << 20); for (;;) bytes.fill(1)",
+}
 _OPEN_FILES = 1024
 _NO_CPU_MS = 0.1
 
@@ -52,6 +63,20 @@ def _waiting(stage: Stage) -> Iterator[Sample]:
         yield Sample(MEMORY, _WAITING, usage.peak_mib(server.pid))
 
 
+def _cuts(stage: Stage) -> Iterator[Sample]:
+    probe = Component(build("javascript", "fake_runner/tests/wasm/probe"))
+    logging.getLogger("wkflow_runner").addHandler(logging.NullHandler())  # Each cut is logged.
+    with Runner({"probe": probe}, clock="manual") as runner:
+        for subject, loop in _LOOPS.items():
+            began, outcome = time.thread_time(), ""
+            try:
+                runner.call(Request("probe/a", "POST", "/", loop.encode(), time.monotonic() + 60))
+            except CallError as error:
+                outcome = error.detail
+            yield Sample(_CUT_TIME, subject, (time.thread_time() - began) * 1000)
+            expect(outcome, "the actor trapped: it used more than the limit of 50 ms of CPU")
+
+
 def _start_checks(figures: Figures) -> Iterator[Check]:
     times = figures[_START_TIME]
     yield Check(f"A start {_LARGE}, over one with none", times[_LARGE] / times[_NONE], "at most", 3)
@@ -63,6 +88,7 @@ def _waiting_checks(figures: Figures) -> Iterator[Check]:
 
 
 START = Row("A second start with a 20 MB component", (_starts,), (_START_TIME,), _start_checks)
+FUEL = Row("The CPU time that 50 ms of fuel stands for", (_cuts,), (_CUT_TIME,), lambda _: ())
 ACTORS = Row(
     "10,000 waiting actors, under a limit of 1,024 open files",
     (_waiting,),

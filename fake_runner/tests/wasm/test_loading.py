@@ -86,8 +86,9 @@ def test_a_front_may_import_only_actors_and_env(workflow_runner):
         (calling("wasmkeep:actor/blobs@0.2.0", "put"), "it used blobs, which the fake runner"),
         (calling("wasi:sockets/tcp@0.2.0", "listen"), "it used listen of wasi:sockets/tcp@0.2.0"),
         (calling("wasi:sockets/tcp@0.2.0", "listen", 2049), "past the limit of 128 MiB"),
+        (calling("wasi:io/poll@0.2.0", "poll"), "the host could not serve its call"),
     ],
-    ids=["blobs", "sockets", "memory"],
+    ids=["blobs", "sockets", "memory", "signature"],
 )
 def test_what_links_and_fails_when_it_is_used(tmp_path, contents, reason):
     (tmp_path / "x.wasm").write_bytes(contents)

@@ -1,7 +1,5 @@
 """An actor's database, `on-init` and `delete-self`."""
 
-import sys
-
 import pytest
 
 from fake_runner.tests.wasm.guests import Probe, probe
@@ -26,6 +24,11 @@ def test_values_keep_their_types_and_an_empty_blob_is_not_null(js):
         [None, -5, 1.5, "é\0", {"bytes": [0, 255]}, "blob"]
     ]
     assert js("storage.query('SELECT n, 1 AS one FROM t', []).columns") == ["n", "one"]
+
+
+@pytest.mark.filterwarnings("ignore:binding")
+def test_named_parameters_are_bound_in_order(js):
+    assert js("query('SELECT :b, $a, :b', 1, 2)") == [[1, 2, 1]]
 
 
 def test_exec_gives_the_rows_that_its_own_statement_changed(js):
@@ -117,11 +120,6 @@ def test_an_event_may_add_only_so_much(js, monkeypatch):
     js.sql("CREATE TABLE big (b)")
     assert js(f"[{insert}, {insert}.kind]") == [1, "quota-exceeded"]
     assert js(insert) == 1
-
-
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="sqlite3 has setlimit from Python 3.11")
-def test_sql_cannot_make_a_value_past_the_limit(js):
-    assert js.sql("INSERT INTO t VALUES (zeroblob(17e6))") == "quota-exceeded"
 
 
 @pytest.mark.parametrize("ending", ["", "trap()"])

@@ -1,11 +1,14 @@
 """A workflow that is a component, under the test kit."""
 
+import shutil
+from pathlib import Path
+
 import httpx
 import pytest
 
 from fake_runner.tests.wasm.guests import orders, probe
 from wkflow import Client, WorkflowError
-from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
+from wkflow_runner import Archive, DatabaseError, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._host.clock import MANUAL_START
 from wkflow_runner.orders import Orders
 
@@ -151,3 +154,20 @@ def test_a_file_can_be_read_while_it_is_served_and_afterwards(tmp_path):
         assert runner.history("orders", "o") == history
     with Runner({"orders": orders()}, db=db, clock="manual") as runner:
         assert runner.run_until_blocked("orders", "o").waiting_for == ["approved"]
+
+
+def test_a_file_of_format_1_keeps_its_instances_beside_a_component(tmp_path):
+    db = shutil.copy(Path(__file__).parents[1] / "kit/format_1/runner.db", tmp_path)
+    with Archive(db) as archive:
+        before = list(archive.histories())
+    with Runner({"wasm": orders()}, db=db, clock="manual") as runner:
+        runner.client("wasm").start("o")
+        assert runner.counts()["wasm"] == {"waiting": 1}
+        assert before and [runner.history(h.instance.class_name, h.id) for h in before] == before
+
+
+def test_a_folder_of_actors_that_cannot_be_used_is_refused(tmp_path):
+    (tmp_path / "runner.db-actors").mkdir()
+    (tmp_path / "runner.db-actors/index.db").write_text("not a database, by some way")
+    with pytest.raises(DatabaseError, match=r"index\.db: file is not a database"):
+        Runner({"orders": orders()}, db=tmp_path / "runner.db")

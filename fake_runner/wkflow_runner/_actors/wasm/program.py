@@ -161,7 +161,7 @@ def load(path: Path, check: Callable[[Program], None] = lambda _: None) -> Progr
         check(program)
     except OSError as error:
         raise ComponentError(f"cannot read {shown(str(path))}: {error.strerror}") from None
-    except (ComponentError, WasmtimeError) as error:
+    except (ComponentError, TypeError, WasmtimeError) as error:
         cause = " ".join(str(error).split())
         raise ComponentError(f"cannot serve {shown(str(path))}: {cause}") from None
     return program

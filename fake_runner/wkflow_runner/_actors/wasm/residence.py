@@ -108,17 +108,14 @@ class Residence:
         if storage.is_doomed:
             actor.drop_instance()
             storage.delete()
-            self.index.remove(actor.address)
+            self._update_index(actor)
             with self._lock:
                 if self._awake.get(actor.address) is actor:
                     del self._awake[actor.address]
             return None
         if storage.changes == actor.indexed_changes:
             return storage.get_alarm()
-        entry = entry_of(actor.address, storage)
-        self.index.put(actor.address, entry)
-        actor.indexed_changes = storage.changes
-        return entry.alarm_at
+        return self._update_index(actor)
 
     def close(self) -> None:
         with self._lock:
@@ -131,6 +128,15 @@ class Residence:
             self.index.close()
             if self._temporary:
                 self._temporary.cleanup()
+
+    def _update_index(self, actor: Actor) -> int | None:
+        if actor.storage.is_deleted:
+            self.index.remove(actor.address)
+            return None
+        entry = entry_of(actor.address, actor.storage)
+        self.index.put(actor.address, entry)
+        actor.indexed_changes = actor.storage.changes
+        return entry.alarm_at
 
     def _path(self, address: Address) -> Path:
         if self._folder is None:
@@ -167,10 +173,12 @@ class Residence:
     def _put_to_sleep(self, actor: Actor) -> None:
         actor.drop_instance()
         try:
+            if actor.storage.is_deleted or actor.indexed_changes != actor.storage.changes:
+                self._update_index(actor)  # It failed after the event.
             self.index.sync()  # Once it is closed, a restart takes the index's word for it.
             if not (actor.storage.path or actor.storage.is_deleted or self._is_closed):
                 actor.storage.copy_to(self._path(actor.address))
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, DatabaseError) as error:
             log.error("%s stays in memory: %s", shown(str(actor.address)), error)
             return
         actor.storage.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import struct
 from typing import Any
 
 from wasmtime import Store, WasmtimeError
@@ -71,6 +72,9 @@ class Sandbox(Context):
             result = self._bridge.call(self._functions[export], signature, arguments)
         except WasmtimeError as error:
             raise self._explained(str(error)) from None
+        except (TypeError, ValueError, LookupError, AttributeError, struct.error) as error:
+            # WASI's signatures are not checked when they are linked.
+            raise Trap(f"the host could not serve its call: {shown(repr(error))}") from error
         finally:
             self.fuel_used = fuel - self.store.get_fuel()
             for output in self.outputs:

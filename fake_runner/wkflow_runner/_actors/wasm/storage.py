@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import os
 import secrets
@@ -200,7 +201,7 @@ class Storage:
             cursor = self._db.cursor()
             try:
                 rows, size = [], 0
-                for row in cursor.execute(sql, parameters):
+                for row in _executed(cursor, sql, parameters):
                     size += _size(row)
                     _check_size(size, "the result")
                     rows.append(row)
@@ -236,6 +237,16 @@ def sync(path: str | Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _executed(cursor: sqlite3.Cursor, sql: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+    """Parameters are bound in order, also to names, which Python refuses from 3.14."""
+    try:
+        return cursor.execute(sql, parameters)
+    except sqlite3.ProgrammingError as error:
+        if "is a named parameter" not in str(error):
+            raise
+        return cursor.execute(sql, collections.defaultdict(iter(parameters).__next__))
 
 
 def _size(values: Sequence[Any]) -> int:

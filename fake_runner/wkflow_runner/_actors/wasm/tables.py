@@ -45,8 +45,9 @@ class WasmKeepTables:
             """SELECT status, CAST(coalesce(run_id, '') AS TEXT),
                 CAST(coalesce(created_at, 0) AS INT), CAST(coalesce(updated_at, 0) AS INT),
                 CAST(coalesce(unfinished_runs, 0) AS INT), coalesce(pos + 1, 0),
-                iif(status = 'waiting' AND state = 'pending', kind, NULL), CAST(name AS TEXT),
-                CAST(iif(kind = 'step', next_attempt_at, wake_at) AS INT)
+                CASE WHEN status = 'waiting' AND state = 'pending' THEN kind END,
+                CAST(name AS TEXT),
+                CAST(CASE kind WHEN 'step' THEN next_attempt_at ELSE wake_at END AS INT)
             FROM wasmkeep_wf
             LEFT JOIN wasmkeep_wf_step ON pos = (SELECT max(pos) FROM wasmkeep_wf_step)"""
         )
@@ -88,7 +89,7 @@ class WasmKeepTables:
         rows = read(
             """SELECT kind, CAST(coalesce(name, '') AS TEXT), state, CAST(result AS BLOB),
                 CAST(error AS TEXT), CAST(coalesce(attempts, 0) AS INT),
-                CAST(iif(kind = 'step', next_attempt_at, wake_at) AS INT)
+                CAST(CASE kind WHEN 'step' THEN next_attempt_at ELSE wake_at END AS INT)
             FROM wasmkeep_wf_step ORDER BY pos"""
         )
         return History(
