@@ -18,6 +18,7 @@ ROWS = {
     "component": peers.COMPONENT_ORDERS,
     "compiled": components.START,
     "actors": components.ACTORS,
+    "fuel": components.FUEL,
     "built-orders": built.ORDERS,
     "built-cpu": built.CPU,
 }

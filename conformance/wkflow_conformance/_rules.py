@@ -19,7 +19,7 @@ GROUPS = {
 }
 
 WITHOUT_CASES = {
-    "K4": "it is a limit of the real host, which the fake does not enforce",
+    "K4": "it is a limit of the host on a workflow's own code, which no client can see",
 }
 """Why a rule has no case. Every other rule must have one."""
 
