@@ -75,7 +75,11 @@ class Worker:
         return moved > 0 and used_ms + moved * _MS_TO_RECORD_A_POSITION > self._ends_at_ms
 
     def is_interrupt(self, error: BaseException) -> bool:
-        return False
+        """Ending the event with a trap gives the next attempt a fresh memory.
+
+        That matters, because componentize-py never frees bytes that were handed to the host.
+        """
+        return isinstance(error, MemoryError)
 
     def call_step(self, function: Callable[[], T]) -> T:
         return function()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import gc
+import functools
 
 from componentize_py_types import Err
 from wit_world.imports import actors, storage, wasi_http_types
 
+from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
+from wkflow_runner._engine.settings import Config
 from wkflow_runner._errors import DatabaseError
-from wkflow_runner._guest import courier, incoming, sql
+from wkflow_runner._guest import courier, incoming, snapshot, sql
 from wkflow_runner._guest.host import Host
 from wkflow_runner._guest.loading import load_workflow
 from wkflow_runner._guest.settings import BadSetting, read_config
@@ -24,6 +26,7 @@ from wkflow_runner._log import log
 _OUTSIDER = Response(403, b"only other actors may use this workflow\n")
 _HOST = Host()
 _WORKFLOW = load_workflow()
+_OWN_CONFIG = read_config(_WORKFLOW, lambda name: None)
 
 
 class IncomingHandler:
@@ -91,12 +94,15 @@ def _answer(request: wasi_http_types.IncomingRequest) -> Response:
     try:
         if "x-wasmkeep-caller" not in headers:
             return _OUTSIDER
-        body = b"".join(incoming.chunks(request))
-        path = request.path_with_query() or ""
-        message = Message(incoming.method(request), path, body, tuple(headers.items()))
+        method, path = incoming.method(request), request.path_with_query() or ""
+        body = b"".join(incoming.chunks(request)) if method == "POST" else b""
+        message = Message(method, path, body, tuple(headers.items()))
         if is_courier:
             return courier.answer(message, _HOST)
-        return _workflow_class(address, store).answer(address.id, message)
+        # No setting bears on a status or an event, so a bad one does not stop them.
+        needs_config = wire.operation_of(message.method, path) in ("start", "cancel")
+        config = read_config(_WORKFLOW, _HOST.env) if needs_config else _OWN_CONFIG
+        return _workflow_class(address, config, store).answer(address.id, message)
     finally:
         if store.row is None and (not is_courier or courier.is_idle()):
             storage.delete_self()  # The host has made this actor just for the request.
@@ -117,22 +123,19 @@ def _run_alarm(address: Address) -> None:
     elif store.parcels_due_at is not None and standing.is_over:
         standing = standing._replace(due_at=max(standing.due_at, store.parcels_due_at))
     else:
-        _workflow_class(address, store).run_alarm(address.id)
+        _workflow_class(address, read_config(_WORKFLOW, _HOST.env), store).run_alarm(address.id)
     if store.row is not None and store.alarm_at is None:
         store.commit([], standing, durably=False)  # Ringing has used the alarm up.
 
 
-def _workflow_class(address: Address, store: Store) -> WorkflowClass:
-    config = read_config(_WORKFLOW, _HOST.env)
+def _workflow_class(address: Address, config: Config, store: Store) -> WorkflowClass:
     return WorkflowClass(address.class_name, _WORKFLOW, config, store, _HOST)
 
 
+@functools.cache
 def _own_address() -> Address:
     own = actors.self_address()
     return Address(own.class_, own.name)
 
 
-read_config(_WORKFLOW, lambda name: None)  # So that it is in the snapshot.
-# Otherwise one full collection would take up an event's whole CPU time.
-gc.collect()
-gc.freeze()
+snapshot.finish()

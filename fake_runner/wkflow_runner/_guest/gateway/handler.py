@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 
 from wit_world.imports import actors, env, wasi_http_types
 
 from wkflow import HostTransport
-from wkflow_runner._guest import incoming
+from wkflow_runner._guest import incoming, snapshot
 from wkflow_runner._guest.gateway.policy import Incoming, answer
 
 
@@ -31,4 +30,4 @@ class IncomingHandler:
             incoming.respond(out, reply.status, reply.headers, reply.body)
 
 
-gc.freeze()
+snapshot.finish()
