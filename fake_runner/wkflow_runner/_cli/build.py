@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -50,7 +51,7 @@ def _check_on_this_python(spec: str) -> None:
     try:
         load_workflows([f"built={spec}"])
     except CommandError as error:
-        raise CommandError(str(error).removeprefix("built=").replace("CLASS=", "")) from None
+        raise CommandError(re.sub("(built|CLASS|refunds)=", "", str(error))) from None
 
 
 def _report(text: str) -> None:

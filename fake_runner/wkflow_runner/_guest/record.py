@@ -1,8 +1,8 @@
 """Reads an instance's positions, which every run does first, within the event's CPU time.
 
-A row costs the guest some ten times as much as the same values in JSON, and making a `Position`
-more again. So SQLite writes the whole record as a few JSON arrays, and each position becomes a
-tuple with the fields of a `Position`.
+Taking a row from the host, and making a `Position` of it, would cost several times as much as the
+replay of a step. So SQLite writes the whole record as four texts: three with a line for each plain
+step, and JSON for the others. Each position becomes a tuple with the fields of a `Position`.
 """
 
 from __future__ import annotations
@@ -18,12 +18,13 @@ from wkflow_runner._guest.sql import query
 
 _LONG = "length(result) > 4096"  # Such a result is quicker to copy than to parse.
 _PLAIN = f"""state = 'done' AND attempts = 1 AND details IS NULL AND typeof(result) = 'text'
-    AND NOT {_LONG}"""
+    AND NOT {_LONG} AND NOT instr(CAST(name || result AS BLOB), x'0a')
+    AND NOT instr(CAST(name AS BLOB), x'00')"""
 _READ = f"""SELECT
     (SELECT input FROM wkflow_input),
-    json_group_array(CASE WHEN plain THEN kind END),
-    json_group_array(CASE WHEN plain THEN name END),
-    json_group_array(CASE WHEN plain THEN result END),
+    group_concat(CASE WHEN plain THEN kind ELSE '' END || char(10), ''),
+    group_concat(CASE WHEN plain THEN name ELSE '' END || char(10), ''),
+    group_concat(CASE WHEN plain THEN result ELSE '' END || char(10), ''),
     json_group_array(json_array(
         position, kind, name, state, reached_at, wake_at, attempts, attempted_at, error,
         json(coalesce(details, '[null, false, null, null, null]')),
@@ -75,7 +76,7 @@ def read_record() -> tuple[bytes, list[Position]]:
     [[input, *columns, others]] = query(_READ)
     gc.disable()  # None of these many objects is garbage.
     try:
-        plain = zip(*map(json.loads, columns), strict=True)
+        plain = zip(*[(column or "").split("\n")[:-1] for column in columns], strict=True)
         positions: list[object] = list(map(partial(tuple.__new__, _Plain), plain))
         for row in json.loads(others):
             positions[row[0]] = _other(row)

@@ -41,9 +41,22 @@ def steps(wf, count):
     return sum(wf.step("step", lambda: 1) for _ in range(int(count)))
 
 
-def steps_then_wait(wf, count):
-    for _ in range(int(count)):
-        wf.step("step", lambda: "a result")
+def long_record(wf, kind_and_count):
+    """Each event "more" makes it replay about that many positions of one kind, and add a step."""
+    kind, count = kind_and_count.split()
+    line = Line(Size.SMALL, decimal.Decimal("1.10"), datetime.date(2030, 1, 2))
+    numbers = range(int(count))
+    if kind == "item":
+        wf.map("item", lambda number: "a result", numbers)
+    elif kind == "child":
+        list(wf.as_completed([wf.child(CLASS, "steps 0") for _ in numbers[::2]]))
+    elif kind == "sleep":
+        for _ in numbers:
+            wf.sleep("sleep", 0)
+    else:
+        options = {"step": {}, "undo": {"undo": print}, "typed": {"returns": Line}}[kind]
+        for number in numbers:
+            wf.step(f"step-{number}", lambda: line if kind == "typed" else "a result", **options)
     while wf.wait_for_event("more"):
         wf.step("step", lambda: "a result")
 
@@ -77,7 +90,7 @@ def crash(wf, _):
 
 def results(wf, _):
     values = [None, "", b"", 'a"\\\0é😀', {"a": [1.5]}, "x" * 5000, b"\xff" * 5000, 0]
-    got = [wf.step(f"\0é{number}", lambda v=value: v) for number, value in enumerate(values)]
+    got = [wf.step("é\0\n"[number % 3], lambda v=value: v) for number, value in enumerate(values)]
     wf.sleep("so that they are replayed", 1)
     return got == values
 

@@ -1,0 +1,98 @@
+"""``wkflow-runner build``, as a user runs it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from wkflow_runner._build import build_gateway
+from wkflow_runner._build.findings import BuildError
+from wkflow_runner._build.trial import try_component
+
+COMMAND = Path(sys.executable).with_name("wkflow-runner")
+
+
+@pytest.fixture
+def command(tmp_path):
+    shutil.copytree(Path(__file__).with_name("sample"), tmp_path, dirs_exist_ok=True)
+    (tmp_path / "old.wasm").write_bytes(b"old")
+
+    def run(*arguments, **env):
+        options = {"cwd": tmp_path, "env": os.environ | env, "text": True}
+        return subprocess.run([COMMAND, *arguments], capture_output=True, **options)
+
+    return run
+
+
+def test_what_has_not_changed_is_not_built_again(command, tmp_path, shop_wasm):
+    (tmp_path / "unrelated.py").write_text("import ssl")
+    done = command("build", "built_shop:shop", "-o", "old.wasm")
+    assert (done.returncode, done.stdout) == (0, "old.wasm\n")
+    assert done.stderr.splitlines() == [
+        "reading built_shop and what it imports",
+        "nothing has changed since an earlier build",
+    ]
+    assert (tmp_path / "old.wasm").read_bytes() == shop_wasm.read_bytes()
+
+
+def test_the_gateway_is_built_the_same_way(command, tmp_path):
+    assert command("build", "--gateway").stdout == "gateway.wasm\n"
+    assert (tmp_path / "gateway.wasm").read_bytes() == build_gateway().read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("spec", "source", "message"),
+    [
+        ("shop", "", "shop: expected module:function, such as shop.flows:refund"),
+        ("shop:order", "", "shop:order: the module shop has no order"),
+        ("shop:order", "def order(wf): pass", "a workflow must take two arguments"),
+        (
+            "shop:order",
+            "import ssl\ndef order(wf, input): pass",
+            "this would fail in production:\n  shop.py:1 (module shop): imports ssl, but",
+        ),
+        (
+            "shop:order",
+            "import os\nURL = os.environ['BANK_URL']\ndef order(wf, input): pass",
+            "in a component, importing fails at\n  shop.py:2 (module shop)\n"
+            "with KeyError: 'BANK_URL'",
+        ),
+    ],
+)
+def test_a_failed_build_says_why_and_leaves_the_old_file(command, tmp_path, spec, source, message):
+    (tmp_path / "shop.py").write_text(source)
+    done = command("build", spec, "-o", "old.wasm", BANK_URL="https://bank.example")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr and "Traceback" not in done.stderr
+    assert (tmp_path / "old.wasm").read_bytes() == b"old"
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_build(command):
+    for output in (".", "old.wasm/order.wasm"):
+        done = command("build", "built_shop:shop", "-o", output)
+        assert done.returncode == 2
+        assert done.stderr.startswith(f"wkflow-runner: cannot write {output}: ")
+
+
+def test_the_trial_refuses_what_a_host_would():
+    with pytest.raises(BuildError, match=r"the component fails on our host: .*on-init"):
+        try_component(build_gateway(), is_gateway=False)
+
+
+def test_its_instances_are_listed_and_their_exports_replay(command, tmp_path, hosting):
+    runner, shop = hosting(db=tmp_path / "db")
+    shop.start("a", "saga")
+    shop.send_event("a", "rejected")
+    shop.wait("a")
+    runner.close()
+
+    assert "failed" in command("list", "--db=db").stdout
+    exported = command("history", "shop", "--db=db", "--json").stdout
+    assert [p["kind"] for p in json.loads(exported)["positions"]][-4:] == ["any", *["undo"] * 3]
+    (tmp_path / "histories.jsonl").write_text(exported)
+    replayed = command("replay", "shop=built_shop:shop", "histories.jsonl")
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr

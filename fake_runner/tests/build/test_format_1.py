@@ -1,0 +1,71 @@
+"""What the first built components wrote must go on in every later one.
+
+format_1.json has the SQL that makes each actor's tables. Never regenerate it.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import wkflow
+from wkflow._core.address import Address
+
+FORMAT_1 = json.loads(Path(__file__).with_name("format_1.json").read_text())
+
+
+def restore(runner, id, statements, alarm_at):
+    residence, address = runner._components._residence, Address("shop", id)
+    with residence.visit(address) as actor:
+        for statement in statements:
+            actor.storage.read(statement)
+        actor.storage.set_alarm(alarm_at)
+        residence.settle(actor)
+    runner._host.wake(address, alarm_at)
+
+
+@pytest.fixture
+def restored(hosting):
+    runner, shop = hosting(now=FORMAT_1["now"])
+    for id, actor in FORMAT_1["actors"].items():
+        restore(runner, id, actor["sql"], actor["alarm_at"])
+    return runner, shop
+
+
+def test_its_histories_are_whole(restored):
+    runner, _ = restored
+    for history in FORMAT_1["histories"]:
+        assert runner.history("shop", history["instance"]["id"]).to_json() == history
+
+
+def test_a_new_component_takes_its_instances_over(restored):
+    runner, shop = restored
+    shop.send_event("saga", "rejected")
+    runner.advance(10_000)
+    outcomes = {i.id: shop.status(i.id) for i in runner.instances().instances}
+    assert {id: status.output or status.error for id, status in outcomes.items()} == {
+        "approval": b"early",
+        "crash": None,
+        "done": b"2",
+        "flaky": b"3",
+        "parent": b'{"parent.0": "1"}',
+        "parent.0": b"1",
+        "saga": "not approved",
+    }
+    undone = [p.name for p in runner.history("shop", "saga").positions if p.kind == "undo"]
+    assert undone == ["charge", "reserve", "reserve"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("PRAGMA user_version = 2", "its tables are of format 2, .* build it with a newer wkflow"),
+        ("CREATE TABLE wasmkeep_wf (id)", "it was started by WasmKeep's own runner"),
+    ],
+)
+def test_tables_that_it_does_not_know_are_left_alone(hosting, statement, cause):
+    runner, shop = hosting()
+    restore(runner, "a", [statement], runner.now() + 1000)
+    for _ in range(2):
+        with pytest.raises(wkflow.WorkflowError, match=cause):
+            shop.status("a")
