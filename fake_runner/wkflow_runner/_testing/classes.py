@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import attrs
 
@@ -20,6 +20,7 @@ from wkflow_runner._instance.errands import tell
 from wkflow_runner._instance.runs import RunHost
 from wkflow_runner._log import shown
 from wkflow_runner._testing import strict
+from wkflow_runner._testing.long_records import LongRecords
 from wkflow_runner._testing.mocks import Mock, Mocks
 
 
@@ -32,6 +33,10 @@ class TestedClass(PythonClass):
     violations: list[str] | None = None
     is_replaced: Callable[[], bool]
 
+    @cached_property
+    def _long_records(self) -> LongRecords:
+        return LongRecords()
+
     def be_strict(self, violations: list[str]) -> None:
         self.violations = violations
         self.config = attrs.evolve(self.config, run_budget_ms=0)  # Each run makes one attempt.
@@ -42,6 +47,7 @@ class TestedClass(PythonClass):
             ending = play(self.workflow, _MockedRecorder(run, self), is_undoing)
             if not isinstance(ending.exception, Cut):
                 break  # Otherwise it goes on as after a restart.
+        self._long_records.check(run.row, run.journal.positions)
         if self.violations is None or ending.exception is not None or is_undoing:
             return ending
         violation = strict.violation(self.workflow, run.journal, ending)
