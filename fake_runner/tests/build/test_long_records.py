@@ -10,7 +10,8 @@ from wkflow_runner._testing.long_records import LONGEST_RECORD
 
 ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
     INSERT OR REPLACE INTO wkflow_positions
-    SELECT n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"' FROM numbers"""
+    SELECT n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"'
+    FROM numbers"""
 
 
 def warnings(caplog):
@@ -46,6 +47,7 @@ def test_the_fake_warns_once_past_it(caplog, is_plain, longest):
         client = runner.client("grow")
         for id, count in (("fits", longest), ("just-over", longest + 1), ("over", longest + 400)):
             client.start(id, str(count))
+            runner.advance(10)
             client.result(id)
     just_over, over = warnings(caplog)
     assert over.startswith("grow/over: ")

@@ -35,9 +35,12 @@ _MS_TO_RECORD_A_POSITION = 0.15
 _ITEMS_THAT_OVERLAP = 16
 
 
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
 class Host:
-    def now(self) -> int:
-        return time.time_ns() // 1_000_000
+    now = staticmethod(_now)
 
     def worker(self) -> Worker:
         return Worker()
@@ -60,7 +63,7 @@ class Host:
 class Worker:
     """Of one run. There is one thread, so everything is called in place."""
 
-    now = Host.now
+    now = staticmethod(_now)
 
     def __init__(self) -> None:
         self._ends_at_ms: float | None = None
