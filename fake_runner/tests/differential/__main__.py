@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from fake_runner.tests.differential import comparing
-from wkflow_runner._build import build_workflow
 
 _OPERATIONS_A_SEED = 250
 _SEEDS_A_REPORT = 20
@@ -29,8 +28,7 @@ def main():
     if args.only != "component":
         differences += _run("memory against a file", comparing.compare_stores, seeds)
     if args.only != "stores":
-        path = build_workflow(comparing.family.__module__, "family", print)
-        compare = partial(comparing.compare_with_component, path=path)
+        compare = partial(comparing.compare_with_component, path=comparing.build_family())
         differences += _run("Python against its component", compare, seeds)
     return 1 if differences else 0
 

@@ -3,9 +3,11 @@
 import json
 import math
 import random
+import sys
 from collections import Counter
 from contextlib import closing
 from itertools import zip_longest
+from pathlib import Path
 from unittest import mock
 
 from fake_runner.tests.differential.family import family
@@ -13,6 +15,7 @@ from fake_runner.tests.differential.programs import EVENTS, IDS, MAX_ATTEMPTS, P
 from fake_runner.tests.differential.sides import Side
 from wkflow._core import wire
 from wkflow_runner import Component, Config
+from wkflow_runner._build import build_workflow
 
 _ENV = {"PLACE": "here"}
 _PAYLOADS = (b"", b"\xff\x00", b'{"weight": 1}', b'{"weight": 2}', b'{"weight": "heavy"}')
@@ -29,6 +32,12 @@ def compare_stores(seed, count, folder):
     ):
         weights = _WEIGHTS | {"reopen": 4, "records": 3, "fork": 3}
         return compare(memory, file, seed, count, weights)
+
+
+def build_family():
+    """As a lone module, so that no change to another test calls for a new build."""
+    with mock.patch("sys.path", [*sys.path, str(Path(__file__).parent)]):
+        return build_workflow("family", "family")
 
 
 def compare_with_component(seed, count, folder, path):

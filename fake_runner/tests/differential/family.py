@@ -124,7 +124,8 @@ class Interpreter:
         return f"{self.wf.random().getrandbits(128):032x}"
 
     def uuid(self, name):
-        return self.wf.uuid().hex
+        # Backwards, or it would now and then be the very text that its position records.
+        return self.wf.uuid().hex[::-1]
 
     def patched(self, name):
         return self.wf.patched(name)

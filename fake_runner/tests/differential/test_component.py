@@ -6,11 +6,10 @@ from contextlib import closing
 import pytest
 
 from fake_runner.tests.differential import family
-from fake_runner.tests.differential.comparing import compare_with_component
+from fake_runner.tests.differential.comparing import build_family, compare_with_component
 from fake_runner.tests.differential.sides import Side
 from wkflow._core import wire
 from wkflow_runner import Component
-from wkflow_runner._build import build_workflow
 
 PLAIN = {"result": "none", "is_async": False, "retry": None, "undo": None}
 STATUS = ("call", "a", *wire.STATUS, b"")
@@ -19,7 +18,7 @@ EVENT = ("call", "a", *wire.event_route(b"unawaited"), b"")
 
 @pytest.fixture(scope="module")
 def built():
-    return build_workflow(family.__name__, "family")
+    return build_family()
 
 
 @pytest.mark.parametrize("seed", range(4))
