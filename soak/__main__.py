@@ -16,33 +16,25 @@ from soak import evidence, faults, trial
 from soak.invariants import INVARIANTS
 from soak.records import Records, Stopped
 from soak.traffic import CLIENTS, open_lanes
+from soak.trial import Fault
 from wkflow._core.command import run_command
 from wkflow_conformance._driver import Crash
 from wkflow_runner import DatabaseError
 
 _ORDERS_PER_KILL = 10
 _FEWEST_ORDERS = 64
+_SAGAS_PER_KILL = 3
+_FEWEST_SAGAS = 32
 _KILLS_TO_HIT_EVERYTHING = 100
 _SHOWN_VIOLATIONS = 10
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = _parse(arguments)
-    hits = [evidence.KILLS_DURING_CALLS]
-    if args.kills >= _KILLS_TO_HIT_EVERYTHING:
-        hits += [evidence.CUT_ATTEMPTS, evidence.REPEATED_EFFECTS]
-        hits += [evidence.LOST_REPLIES, evidence.OUTLASTED]
-    fewer_orders, outages = max(args.orders // 5, _FEWEST_ORDERS), max(args.kills // 20, 1)
-    trials = [
-        (faults.KILLS, args.kills, args.orders, hits),
-        (faults.FULL_DISK, outages, fewer_orders, [evidence.REFUSED]),
-        (faults.LOCKED_DATABASE, outages, fewer_orders, [evidence.REFUSED]),
-        (faults.CROWD, 1_000, fewer_orders, []),
-        (faults.STUCK_STEPS, 100, fewer_orders, []),
-    ]
+    trials = _trials(args)
     try:
         with open_lanes() as lanes:
-            for fault, times, orders, must_hit in trials:
+            for fault, times, orders, must_hit in [trials[name] for name in args.only or trials]:
                 print(f"{fault.name}: {times}, orders: {orders}, seed: {args.seed}", flush=True)
                 folder, began = Path(tempfile.mkdtemp(prefix="wkflow-soak-")), time.monotonic()
                 try:
@@ -61,10 +53,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _trials(args: argparse.Namespace) -> dict[str, tuple[Fault, int, int, list[str]]]:
+    """Each with how many times its fault comes, its orders, and what the fault must hit."""
+
+    def hits(kills: int, *also: str) -> list[str]:
+        more = [evidence.CUT_ATTEMPTS, evidence.REPEATED_EFFECTS, evidence.OUTLASTED, *also]
+        return [evidence.KILLS_DURING_CALLS, *(more if kills >= _KILLS_TO_HIT_EVERYTHING else [])]
+
+    def sagas(fault: Fault, kills: int) -> tuple[Fault, int, int, list[str]]:
+        cuts = (evidence.CUT_ITEMS, evidence.CUT_UNDOS, evidence.CUT_CHILD_STARTS)
+        orders = max(kills * _SAGAS_PER_KILL, _FEWEST_SAGAS)
+        return fault, kills, orders, [evidence.UNDONE, *hits(kills, *cuts)]
+
+    fewer_orders, outages = max(args.orders // 5, _FEWEST_ORDERS), max(args.kills // 20, 1)
+    return {
+        "kills": (faults.KILLS, args.kills, args.orders, hits(args.kills, evidence.LOST_REPLIES)),
+        "disk": (faults.FULL_DISK, outages, fewer_orders, [evidence.REFUSED]),
+        "lock": (faults.LOCKED_DATABASE, outages, fewer_orders, [evidence.REFUSED]),
+        "crowd": (faults.CROWD, 1_000, fewer_orders, []),
+        "stuck": (faults.STUCK_STEPS, 100, fewer_orders, []),
+        "sagas": sagas(faults.SAGA_KILLS, args.kills),
+        "component": sagas(faults.COMPONENT_KILLS, args.component_kills),
+    }
+
+
 def judge(records: Records, must_hit: Sequence[str]) -> bool:
     """Print what happened and which checks hold. True if all do."""
     by_client = Counter(c.client for c in records.calls if c.action == "start" and not c.error)
-    by_state = Counter(history.instance.state for history in records.histories.values())
+    instances = (history.instance for history in records.histories.values())
+    by_state = Counter(i.state for i in instances if i.parent is None)
     for counts in (by_client, by_state):
         print("  " + ", ".join(f"{name} {count}" for name, count in sorted(counts.items())))
     found = evidence.evidence(records)
@@ -89,16 +106,20 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         prog="python -m soak",
         description="Drive orders from the Python, C, Zig and Go clients while the runner is "
         "killed; then, with a fifth of the orders each, under a full disk, a locked database, "
-        "1,000 idle and slow connections, and steps that never return. Needs Linux.",
+        "1,000 idle and slow connections, and steps that never return; then sagas under kills, "
+        "as Python and as a built component. Needs Linux.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     seed_help = "picks the orders and the moments of the faults; timing still varies"
     parser.add_argument("--seed", type=int, default=1, metavar="N", help=seed_help)
     parser.add_argument("--orders", type=int, default=2_400, metavar="N", help="under the kills")
     parser.add_argument("--kills", type=int, default=200, metavar="N", help="with SIGKILL")
+    parser.add_argument("--component-kills", type=int, default=500, metavar="N", help="of its host")
+    names = ("kills", "disk", "lock", "crowd", "stuck", "sagas", "component")
+    parser.add_argument("--only", action="append", choices=names, help="run just these trials")
     args = parser.parse_args(arguments)
-    if args.kills < 1:
-        parser.error("--kills must be 1 or more")
+    if min(args.kills, args.component_kills) < 1:
+        parser.error("--kills and --component-kills must be 1 or more")
     least = max(args.kills * _ORDERS_PER_KILL, _FEWEST_ORDERS)
     if args.orders < least:
         parser.error(f"--orders must be {least} or more, so that every kill has work to hit")

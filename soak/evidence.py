@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from soak.records import Call, Records
+from soak.saga import UNDO
 
 KILLS_DURING_CALLS = "kills with calls in flight"
 CUT_ATTEMPTS = "attempts of steps cut"
@@ -12,11 +13,17 @@ REPEATED_EFFECTS = "steps repeated after their effect"
 LOST_REPLIES = "events recorded whose reply was lost"
 OUTLASTED = "starts, events and cancels that a client's own retries carried over a kill"
 REFUSED = "calls answered 500"
+UNDONE = "effects undone"
+CUT_ITEMS = "attempts of a map's items cut"
+CUT_UNDOS = "attempts of undos cut"
+CUT_CHILD_STARTS = "starts of children cut"
 
 
 def evidence(records: Records) -> Counter[str]:
     calls, histories = records.calls, records.histories.values()
-    failures = [f for h in histories for position in h.positions for f in position.failures]
+    positions = [position for history in histories for position in history.positions]
+    cut = Counter(p.kind for p in positions for failure in p.failures if failure.ended_at is None)
+    effects = {entry.key for entry in records.ledger}
     recorded = {event.payload for history in histories for event in history.events}
     in_doubt = [call for call in calls if call.is_in_doubt]
     writes = [call for call in calls if not call.action.startswith("await")]
@@ -24,7 +31,17 @@ def evidence(records: Records) -> Counter[str]:
         "calls": len(calls),
         "kills, with those during a start-up": len(records.killed_at),
         KILLS_DURING_CALLS: sum(any(_spans(c, at) for c in calls) for at in records.killed_at),
-        CUT_ATTEMPTS: sum(failure.ended_at is None for failure in failures),
+        CUT_ATTEMPTS: cut.total(),
+        CUT_ITEMS: cut["item"],
+        CUT_UNDOS: cut["undo"],
+        CUT_CHILD_STARTS: cut["child"],
+        "children": sum(history.instance.parent is not None for history in histories),
+        UNDONE: sum(entry.entry.startswith(UNDO) for entry in records.ledger),
+        "effects left, because a cancel came before their cut step was repeated": sum(
+            position.undoable and position.is_pending and f"{h.run_id}-{index}" in effects
+            for h in histories
+            for index, position in enumerate(h.positions)
+        ),
         REPEATED_EFFECTS: sum(entry.times > 1 for entry in records.ledger),
         "calls broken with no answer": len(in_doubt),
         LOST_REPLIES: sum(call.payload in recorded for call in in_doubt),

@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import closing
 
+from soak import served
 from soak.records import PATIENCE_S, Stopped
 from soak.trial import Fault, Trial
 from wkflow import Client
@@ -117,9 +118,12 @@ def _hang_steps(trial: Trial, count: int) -> None:
             time.sleep(0.05)
 
 
+_NO_ANSWER = r" failed: (could not connect|connection broke)"
 _REFUSED = r"^refused \(500\): the database could not be written: "
 
-KILLS = Fault("kills", _kill, r" failed: (could not connect|connection broke)")
+KILLS = Fault("kills", _kill, _NO_ANSWER)
+SAGA_KILLS = Fault("kills under sagas", _kill, _NO_ANSWER, served.saga)
+COMPONENT_KILLS = Fault("kills of a component's host", _kill, _NO_ANSWER, served.built_saga)
 FULL_DISK = Fault("full disks", _fill_disk, _REFUSED + "disk I/O error")
 LOCKED_DATABASE = Fault("locked databases", _lock_database, _REFUSED + "database is locked")
 CROWD = Fault("idle and slow connections", _crowd)

@@ -1,11 +1,12 @@
-"""The five invariants. Each check yields what breaks it."""
+"""The invariants. Each check yields what breaks it."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from soak.records import Call, Records
+from soak.records import Call, Records, is_over
+from soak.saga import UNDO
 from wkflow_runner import History, Position
 from wkflow_runner._engine.records import FINISHED
 
@@ -32,6 +33,9 @@ def _nothing_lost(records: Records) -> Iterator[str]:
 def _bears_out(history: History, call: Call) -> bool:
     """An instance only moves on from a status, and not at all from a finished one."""
     said, end = (call.outcome["state"], call.outcome["positions"]), history.instance
+    if said[0] == end.state == "cancelled":  # Its undos come afterwards.
+        undos = sum(position.kind == "undo" for position in history.positions)
+        return end.positions - undos <= said[1] <= end.positions
     if said[0] in FINISHED:
         return said == (end.state, end.positions)
     return call.action != "cancel" and said[1] <= end.positions
@@ -41,7 +45,10 @@ def _no_event_twice(records: Records) -> Iterator[str]:
     """A user resends an event that is known not to have arrived, so that one counts too."""
     calls = {(call.id, call.payload): call for call in records.calls}
     for id, history in records.histories.items():
-        for payload, times in Counter(event.payload for event in history.events).items():
+        outcomes = Counter(event.name for event in history.events if event.outcome)
+        yield from (f"{id} has {name} {n} times" for name, n in outcomes.items() if n > 1)
+        sent = Counter(event.payload for event in history.events if not event.outcome)
+        for payload, times in sent.items():
             call = calls.get((id, payload))
             if call is None:
                 yield f"{id} has the event {payload!r}, which nobody sent"
@@ -71,7 +78,8 @@ def _no_recorded_step_again(records: Records) -> Iterator[str]:
                     yield f"{name} was repeated, but no kill cut attempt {failure.attempt}"
             # A result says how often the ledger had seen the key by then.
             latest = entry and f"{entry.entry}#{entry.times}"
-            if step.state == "done" and step.value != latest:
+            # An undo and the start of a child record none.
+            if step.state == "done" and step.kind in ("step", "item") and step.value != latest:
                 yield f"{name} recorded {step.value}, but the ledger has {latest}"
             if entry and entry.times > len(step.failures) + 1:
                 yield f"{name} ran {entry.times} times, after {len(step.failures)} failed attempts"
@@ -99,12 +107,54 @@ def _none_stuck(records: Records) -> Iterator[str]:
             yield f"{order.id} is {history.instance.state}, not {' or '.join(order.endings)}"
         elif history.instance.state == "failed" and "not approved" not in (history.error or ""):
             yield f"{order.id} failed for another reason than its deadline: {history.error}"
+    ordered = {order.id for order in records.orders}
+    for id, history in records.histories.items():
+        if history.instance.undoing:
+            yield f"{id} is still undoing"
+        elif id not in ordered and history.instance.state not in ("completed", "cancelled"):
+            yield f"the child {id} is {history.instance.state}"
+
+
+def _kept_or_undone(records: Records) -> Iterator[str]:
+    """An undo needs its step's result, so a cancel leaves the effect of an interrupted step."""
+    effects = {entry.key: entry.entry for entry in records.ledger}
+    arrivals = {key: number for number, key in enumerate(effects)}
+    for id, history in records.histories.items():
+        state, steps = history.instance.state, dict(_steps(history))
+        had_effect = [key for key, step in steps.items() if step.undoable and key in effects]
+        finished = [key for key in had_effect if steps[key].state == "done"]
+        if state != "cancelled" and had_effect != finished:
+            yield f"{id} is {state}, but a step that had its effect never finished"
+        owed = [] if state == "completed" else [UNDO + effects[key] for key in reversed(finished)]
+        keys = sorted(steps.keys() & effects.keys(), key=arrivals.__getitem__)
+        undone = [effects[key] for key in keys if effects[key].startswith(UNDO)]
+        if is_over(history.instance) and undone != owed:
+            yield f"{id} is {state} and calls for {owed}, but the ledger has {undone}"
+
+
+def _children_once(records: Records) -> Iterator[str]:
+    ordered = {order.id for order in records.orders}
+    parents = {}
+    for id, parent in records.histories.items():
+        outcomes = {event.name: event for event in parent.events}
+        for position in parent.positions:
+            if (link := position.child) is None:
+                continue
+            parents[link.id] = parent.instance.address
+            child, told = records.histories.get(link.id), outcomes.get(link.event)
+            if child is None and position.state == "done":
+                yield f"{id} started {link.id}, but the database has no such child"
+            elif child and told and told.outcome != child.instance.state:
+                yield f"{id} was told {told.outcome}, but {link.id} is {child.instance.state}"
+    for id, history in records.histories.items():
+        if id not in ordered and (id not in parents or history.instance.parent != parents[id]):
+            yield f"{id} is no order, and no parent has a record of starting it"
 
 
 def _steps(history: History) -> Iterator[tuple[str, Position]]:
     """Each with its key, by R9."""
     for index, position in enumerate(history.positions):
-        if position.kind == "step":
+        if position.kind in ("step", "item", "undo", "child"):
             yield f"{history.run_id}-{index}", position
 
 
@@ -118,4 +168,6 @@ INVARIANTS: dict[str, Callable[[Records], Iterator[str]]] = {
     "no recorded step runs again": _no_recorded_step_again,
     "repeats of a step carry one key": _one_key,
     "no instance is stuck": _none_stuck,
+    "every effect is kept, or undone once and in reverse order": _kept_or_undone,
+    "every child is started once, and its parent is told the truth": _children_once,
 }

@@ -10,17 +10,13 @@ import socket
 import subprocess
 import sysconfig
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from soak.records import PATIENCE_S, Stopped
 from wkflow_runner import Archive
 
 ROOT = Path(__file__).resolve().parents[1]
-
-_ARGUMENTS = [
-    *("orders=soak.flows:orders", "stuck=soak.flows:stuck", "--quiet", "--backoff-base-ms", "10"),
-    *("--max-attempts", "1000"),  # A kill inside a step spends one (R8).
-]
 
 
 def environment() -> dict[str, str]:
@@ -29,11 +25,12 @@ def environment() -> dict[str, str]:
 
 
 class RunnerProcess:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, arguments: Sequence[str]) -> None:
         self.db = folder / "runner.db"
         self.ledger = folder / "ledger.db"
         self.start_up_s = 0.0
         self._folder = folder
+        self._arguments = [*arguments, "--quiet"]
         self._process: subprocess.Popen[bytes] | None = None
         # Bound but never listening: no stranger gets the port while the runner is dead.
         self._reservation = socket.socket()
@@ -54,7 +51,7 @@ class RunnerProcess:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))
         with (self._folder / "runner.log").open("ab") as log:
             self._process = subprocess.Popen(
-                [program, "serve", *_ARGUMENTS, "--db", self.db, "--port", str(self.port)],
+                [program, "serve", *self._arguments, "--db", self.db, "--port", str(self.port)],
                 cwd=self._folder,
                 env=env,
                 stdout=subprocess.PIPE,
@@ -77,12 +74,15 @@ class RunnerProcess:
         self._end(signal.SIGTERM, 0)
 
     def remains(self) -> Archive:
-        """A copy of a dead runner's database. Recovering the original is the next runner's job."""
+        """A copy of a dead runner's database. Recovering the original is the next runner's job.
+
+        Of a component's actors it has those that were awake, which are those with a log.
+        """
         copy = self._folder / "remains"
         shutil.rmtree(copy, ignore_errors=True)
-        copy.mkdir()
-        for path in self._folder.glob(f"{self.db.name}*"):
-            shutil.copy(path, copy)
+        for log in self._folder.glob(f"{self.db.name}*/*.db-wal"):
+            _copy_database(log.with_suffix(".db"), copy / log.parent.name)
+        _copy_database(self.db, copy)
         return Archive(copy / self.db.name)
 
     def close(self) -> None:
@@ -100,3 +100,10 @@ class RunnerProcess:
             raise Stopped(f"the runner did not end after {number.name}") from None
         if self._process.returncode != expected:
             raise Stopped(f"the runner ended with status {self._process.returncode}")
+
+
+def _copy_database(db: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (db, Path(f"{db}-wal")):
+        if path.exists():
+            shutil.copy(path, folder)

@@ -8,11 +8,16 @@ import attrs
 
 from soak.orders import Action, Order
 from wkflow_conformance._cases.outcomes import Outcome
-from wkflow_runner import History
+from wkflow_runner import History, Instance
+from wkflow_runner._engine.records import FINISHED
 from wkflow_runner.orders import Entry
 
 PATIENCE_S = 120
 """How long anything may take before it counts as stuck. It is no measure of speed."""
+
+
+def is_over(instance: Instance) -> bool:
+    return instance.state in FINISHED and not instance.undoing
 
 
 class Stopped(Exception):
@@ -54,7 +59,7 @@ class Records:
     orders: Sequence[Order]
     calls: Sequence[Call]
     histories: Mapping[str, History]
-    """The database at the end, by id."""
+    """The database at the end, by id, children included."""
     ledger: Sequence[Entry]
     killed_at: Sequence[int] = ()
     left_by_kills: Sequence[History] = ()

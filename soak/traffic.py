@@ -60,7 +60,6 @@ class Traffic:
         self, lanes: Sequence[Lane], orders: Sequence[Order], url: str, excused: str | None
     ) -> None:
         self.calls: list[Call] = []
-        self.ids_begun: list[str] = []
         self.actions = sum(len(order.actions) for order in orders)
         self.actions_begun = 0
         self.errors = 0
@@ -136,10 +135,7 @@ class Traffic:
 
     def _take_order(self) -> Order | None:
         with self._changed:
-            if not self._orders:
-                return None
-            self.ids_begun.append(self._orders[0].id)
-            return self._orders.popleft()
+            return self._orders.popleft() if self._orders else None
 
     def _perform(self, lane: Lane, order: Order, action: Action) -> None:
         deadline = time.monotonic() + PATIENCE_S

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import attrs
 
+from soak import served
 from soak.orders import plan
 from soak.process import RunnerProcess
-from soak.records import PATIENCE_S, Records
+from soak.records import PATIENCE_S, Records, is_over
 from soak.traffic import Lane, Traffic
-from wkflow_runner import Archive, History, UnknownInstance
-from wkflow_runner._engine.records import FINISHED
+from wkflow_runner import Archive, History, Instance, UnknownInstance
 from wkflow_runner._host.clock import real_now
 from wkflow_runner.orders import Ledger
 
 _LONGEST_DELAY_S = 0.008
-_POLL_S = 0.05
+_POLL_S = 0.2
 
 
 @attrs.define
@@ -53,11 +53,11 @@ class Trial:
         self.runner.kill()
         self.traffic.pause()
         with self.runner.remains() as remains:
-            for id in set(self.traffic.ids_begun) - self._ended:
+            for id in {instance.id for instance in _instances(remains)} - self._ended:
                 with suppress(UnknownInstance):
                     history = remains.history("orders", id)
                     self.left_by_kills.append(history)
-                    if history.instance.state in FINISHED:
+                    if is_over(history.instance):
                         self._ended.add(id)
 
 
@@ -68,6 +68,7 @@ class Fault:
     """Does it that many times."""
     excuses: str | None = None
     """A pattern for the errors that clients may get."""
+    serves: served.Served = served.example
 
 
 def run(
@@ -77,7 +78,8 @@ def run(
     chance = random.Random(f"{seed} {fault.name}")
     orders = plan(chance, order_count)
     with ExitStack() as held:
-        runner = held.enter_context(closing(RunnerProcess(folder)))
+        arguments = held.enter_context(fault.serves(folder))
+        runner = held.enter_context(closing(RunnerProcess(folder, arguments)))
         runner.start()
         traffic = held.enter_context(closing(Traffic(lanes, orders, runner.url, fault.excuses)))
         trial = Trial(runner, traffic, chance, held)
@@ -95,7 +97,15 @@ def _let_orders_end(runner: RunnerProcess) -> None:
     """This watches the file, because a call might wake an instance that would else be stuck."""
     deadline = time.monotonic() + PATIENCE_S
     with Archive(runner.db) as archive:
-        while {"running", "waiting"} & archive.counts().get("orders", {}).keys():
+        while not all(map(is_over, _instances(archive))):
             if time.monotonic() > deadline:
                 return
             time.sleep(_POLL_S)
+
+
+def _instances(archive: Archive) -> Iterator[Instance]:
+    page = archive.instances("orders", limit=1_000)
+    yield from page.instances
+    while page.next is not None:
+        page = archive.instances("orders", after=page.next, limit=1_000)
+        yield from page.instances

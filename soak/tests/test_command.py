@@ -15,9 +15,10 @@ from soak.trial import Fault
 
 def test_every_invariant_holds_under_every_fault():
     arguments = [sys.executable, "-m", "soak", "--orders", "80", "--kills", "5"]
+    arguments += ["--component-kills", "5"]
     done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [done.stdout.count(f"ok  {name}\n") for name in INVARIANTS] == [5] * 5
+    assert [done.stdout.count(f"ok  {name}\n") for name in INVARIANTS] == [7] * 7
 
 
 def test_an_error_that_the_fault_does_not_excuse_fails_it_and_keeps_the_files(

@@ -12,7 +12,7 @@ from wkflow_runner import Runner
 from wkflow_runner._engine.records import Failure
 from wkflow_runner.orders import Entry, Orders
 
-LOST, TWICE, AGAIN, KEY, STUCK = INVARIANTS
+LOST, TWICE, AGAIN, KEY, STUCK, *_ = INVARIANTS
 INPUT = b"item=a;cooloff_ms=0"
 KILLED_AT = 5
 OK = {"result": "ok"}
