@@ -7,6 +7,7 @@ import re
 import socket
 import ssl
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -17,7 +18,6 @@ import wkflow
 from wkflow_runner._build import build_gateway
 
 ROOT = Path(__file__).resolve().parents[2]
-OUTPUT = ROOT / "build/gateway/gateway.wasm"
 PAGE = (ROOT / "docs/deploying.md").read_text()
 BUILD, SETTINGS, REHEARSE, CHECK_REHEARSAL, CHECK, MEASURE = re.findall(
     r"^```sh\n(.*?)^```", PAGE, re.M | re.S
@@ -43,15 +43,15 @@ def filled_in(snippet, values):
     return snippet
 
 
-def shell(script, env=None):
-    done = subprocess.run(["sh", "-e", "-c", script], cwd=ROOT, env=env, capture_output=True)
+def shell(script, env=None, cwd=ROOT):
+    done = subprocess.run(["sh", "-e", "-c", script], cwd=cwd, env=env, capture_output=True)
     assert done.returncode == 0, (done.stdout + done.stderr).decode()
     return done.stdout.decode()
 
 
 @contextlib.contextmanager
-def running(*command, env=None):
-    with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True) as process:
+def running(*command, env=None, cwd=ROOT):
+    with subprocess.Popen(command, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:
@@ -59,15 +59,21 @@ def running(*command, env=None):
 
 
 @pytest.fixture(scope="module")
-def env():
-    names = ("PATH", "WKFLOW_TOKEN", "WKFLOW_CLASSES")
-    values = shell(SETTINGS + "".join(f"printenv {name}\n" for name in names)).splitlines()
-    return os.environ | dict(zip(names, values, strict=True))
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("deploying")
 
 
 @pytest.fixture(scope="module")
-def rehearsal(env):
-    with running("sh", "-c", "exec " + filled_in(REHEARSE, {"8081": 0}), env=env) as host:
+def env(folder):
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return env | {"WKFLOW_TOKEN": shell(SETTINGS + "printenv WKFLOW_TOKEN", env, folder).strip()}
+
+
+@pytest.fixture(scope="module")
+def rehearsal(env, folder):
+    assert shell(BUILD, env, folder) == "orders.wasm\ngateway.wasm\n"
+    serve = filled_in(REHEARSE, {"8081": 0})
+    with running("sh", "-c", f"exec {serve}", env=env, cwd=folder) as host:
         line = host.stdout.readline()
         assert line.startswith("listening on http://127.0.0.1:")
         yield line.split()[-1]
@@ -99,13 +105,19 @@ def proxy(rehearsal, tmp_path_factory):
         yield port, str(folder / "ca.pem")
 
 
-def test_one_command_builds_the_component():
-    assert shell(BUILD) == f"{OUTPUT}\n"
-    assert OUTPUT.read_bytes() == build_gateway().read_bytes()
+def test_the_checkouts_script_builds_the_same_gateway():
+    output = ROOT / "build/gateway/gateway.wasm"
+    assert shell("gateway/build") == f"{output}\n"
+    assert output.read_bytes() == build_gateway().read_bytes()
+
+
+def test_the_gateways_settings_are_as_private_as_a_real_host_demands(env, folder):
+    assert (folder / "gateway.env").stat().st_mode & 0o777 == 0o600
 
 
 def test_the_rehearsal_passes_the_server_check(env, rehearsal):
-    shell(filled_in(CHECK_REHEARSAL, {"http://127.0.0.1:8081": rehearsal}), env)
+    shown = shell(filled_in(CHECK_REHEARSAL, {"http://127.0.0.1:8081": rehearsal}), env)
+    assert "completed" in shown
 
 
 def test_the_server_check_and_an_order_pass_through_the_proxy(env, proxy):

@@ -35,7 +35,7 @@ def restored(hosting):
 def test_its_histories_are_whole(restored):
     runner, _ = restored
     for history in FORMAT_1["histories"]:
-        assert runner.history("shop", history["instance"]["id"]).to_json() == history
+        assert runner.history("shop", history["id"]).to_json() == history
 
 
 def test_a_new_component_takes_its_instances_over(restored):

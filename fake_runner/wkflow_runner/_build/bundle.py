@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import wkflow_runner
 from wkflow_runner._build.findings import Finding, Place, check_uses, why_unusable
 from wkflow_runner._build.modules import Installed, Module, find_module
 from wkflow_runner._build.scan import Import, Scan
@@ -110,7 +109,7 @@ class Bundle:
             self._report(need, place, found.module, "which is not installed")
         modules += filter(None, (find_module(f"{found.module}.{name}") for name in found.members))
         if found.module == "wkflow_runner":  # It loads each public name when that is first used.
-            homes = filter(None, map(vars(wkflow_runner)["_HOMES"].get, found.members))
+            homes = filter(None, map(sys.modules[top]._HOMES.get, found.members))
             modules += [module for home in homes for module in _with_parents(f"{top}.{home}")]
         for module in modules:
             if need and module.is_native:

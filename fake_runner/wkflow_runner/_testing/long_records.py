@@ -9,7 +9,7 @@ from wkflow_runner._instance.records import Row
 from wkflow_runner._log import log, shown
 
 LONGEST_RECORD = 8_000
-"""In plain steps. docs/deploying.md has the measurements."""
+"""In plain steps. See docs/built-workflows.md."""
 
 _PLAIN_STEPS_IN_ANY_OTHER = 5
 _POSITIONS_BETWEEN_LOOKS = 100
