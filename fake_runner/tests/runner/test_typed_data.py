@@ -2,12 +2,13 @@
 
 import dataclasses
 import enum
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, NamedTuple, TypedDict
+from typing import Final, Generic, Literal, NamedTuple, NewType, TypedDict, TypeVar
 from uuid import UUID
 
 import attrs
@@ -62,6 +63,41 @@ class Unrecordable:
     path: Path
 
 
+@dataclasses.dataclass(frozen=True)
+class GiftLine(Line):
+    greeting: str = ""
+
+
+class Size(str, enum.Enum):
+    BIG = "big"
+
+
+class Corner(enum.Enum):
+    TOP_LEFT = (0, 0)
+
+
+T = TypeVar("T")
+Sku = NewType("Sku", str)
+Raw = NewType("Raw", bytes)
+
+
+@dataclasses.dataclass
+class Box(Generic[T]):
+    content: T
+
+
+# As `from __future__ import annotations` leaves them.
+class Delivery(NamedTuple):
+    day: "date"
+
+
+@dataclasses.dataclass
+class Options:
+    limit: "Final[int]"
+    _: "dataclasses.KW_ONLY"
+    tags: "list[str]"
+
+
 NOON = datetime(2026, 5, 1, 12, 0, 0, 123456, timezone(timedelta(hours=2)))
 VALUES = [
     (Order, Order([Line("é", 2)], "x")),
@@ -90,6 +126,10 @@ VALUES = [
     (Decimal | None, Decimal(1)),
     (Literal["a", "b"], "a"),
     (Pair, Pair(1, Colour.RED)),
+    (Delivery, Delivery(date(2026, 5, 1))),
+    (Options, Options(1, tags=["a"])),
+    (GiftLine, GiftLine("a", 1, "hello")),
+    (Box[list[Line]], Box([Line("a")])),
     (Row, {"id": UUID(int=1)}),
     (Model, Model(when=NOON, sum=Decimal("1.10"))),
     (list[Model], [Model(when=NOON, sum=1)]),
@@ -113,7 +153,20 @@ def test_a_result_comes_back_equal_on_the_first_run_and_on_replay(serving, kind,
     assert {type(one) for one in got} == {type(value)}
 
 
-@pytest.mark.parametrize("kind", [Path, Unrecordable, list[Unrecordable], object, 5, complex])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        Path,
+        Unrecordable,
+        list[Unrecordable],
+        object,
+        5,
+        complex,
+        Corner,
+        Decimal | str,
+        dict[tuple[int, int], str],
+    ],
+)
 def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving, kind):
     step = Flaky()
     runner, client = serving(lambda wf, _: wf.step("s", step, returns=kind))
@@ -132,6 +185,10 @@ def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving,
         (dict[str, int], [1], "does not fit"),
         (Decimal, None, "does not fit"),
         (UUID, 5, "does not fit"),
+        (list[Line], [GiftLine("a")], "expected Line, not GiftLine"),
+        (date, NOON, "does not fit date"),
+        (tuple[int, int], (1, 2, 3), "expected 2 items, not 3"),
+        (Options, Options(1, tags="ab"), "expected list, not str"),
         (bytes, "text", "it is not bytes"),
     ],
 )
@@ -189,7 +246,9 @@ def test_a_pydantic_input_names_the_field_too(serving):
     assert "when" in client.status("b").error
 
 
-@pytest.mark.parametrize("annotation", [bytes, "bytes", str, bytes | None, object, "OnlyForMypy"])
+@pytest.mark.parametrize(
+    "annotation", [bytes, "bytes", str, bytes | None, Raw, object, "OnlyForMypy"]
+)
 def test_any_other_input_stays_bytes(serving, annotation):
     def workflow(wf, input):
         return type(input).__name__
@@ -200,11 +259,12 @@ def test_any_other_input_stays_bytes(serving, annotation):
     assert client.result("a") == b"bytes"
 
 
-def test_an_input_class_that_cannot_be_recorded_is_refused_where_the_workflow_is_made():
-    def workflow(wf, input: Unrecordable):
+@pytest.mark.parametrize("kind", [Unrecordable, list[Unrecordable]])
+def test_an_input_class_that_cannot_be_recorded_is_refused_where_the_workflow_is_made(kind):
+    def workflow(wf, input: kind):
         pass
 
-    with pytest.raises(TypeError, match="Unrecordable cannot be recorded: Path is not"):
+    with pytest.raises(TypeError, match=r"Unrecordable]? cannot be recorded: Path is not"):
         Workflow(workflow)
 
 
@@ -222,3 +282,60 @@ def test_a_payload_is_typed_too_and_one_that_does_not_fit_fails(serving):
     assert client.status("b").error == (
         'the payload of event "other" does not fit Line: sku: required field missing'
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        (Size, Size.BIG),
+        (Colour, Colour.RED),
+        (Sku, "5"),
+        (Raw, b"\xff"),
+        (Literal["yes", "no"], "no"),
+        (Line | None, None),
+        (Line | None, Line("a")),
+        (Sku | None, None),
+        (Delivery, Delivery(date(2026, 5, 1))),
+    ],
+    ids=str,
+)
+def test_a_value_goes_to_a_child_and_comes_back_equal(running, kind, value):
+    got = []
+
+    def child(wf, input: kind) -> kind:
+        got.append(input)
+        return input
+
+    def parent(wf, input):
+        got.append(wf.child("c", value).result(returns=kind))
+
+    _, client = running(parent, others={"c": child})
+    assert client.status("a").state == "completed"
+    assert [(one, type(one)) for one in got] == [(value, type(value))] * 2
+
+
+def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_does_not(serving):
+    def sku_of(wf, input: Line):
+        return input.sku
+
+    @functools.wraps(sku_of)
+    def parses(wf, input):
+        return sku_of(wf, Line(**json.loads(input)))
+
+    @functools.wraps(sku_of)
+    def passes_on(wf, *arguments):
+        return sku_of(wf, *arguments)
+
+    for workflow in (parses, passes_on):
+        _, client = serving(workflow)
+        client.start("a", '{"sku": "x"}')
+        assert client.status("a").output == b"x"
+
+
+def test_an_output_of_a_subclass_keeps_its_own_fields(serving):
+    def workflow(wf, input) -> list[Line]:
+        return [GiftLine("a", 1, "hello")]
+
+    _, client = serving(workflow)
+    client.start("a")
+    assert json.loads(client.result("a")) == [{"sku": "a", "count": 1, "greeting": "hello"}]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import collections.abc
+import dataclasses
 import functools
 import json
 import types
@@ -28,13 +29,15 @@ _PLAIN = (str, int, float, bool, types.NoneType)
 _SETS = (set, frozenset, collections.abc.Set, collections.abc.MutableSet)
 _SEQUENCES = (list, tuple, collections.abc.Sequence, collections.abc.MutableSequence, *_SETS)
 _MAPPINGS = (dict, collections.abc.Mapping, collections.abc.MutableMapping)
+_NO_FIELD = (typing.ClassVar, dataclasses.KW_ONLY)
 _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
     # Python 3.10 does not read the Z that other languages write.
     datetime: (
         datetime.isoformat,
         lambda text: datetime.fromisoformat(text.replace("Z", "+00:00")),
     ),
-    date: (date.isoformat, date.fromisoformat),
+    # A datetime is a date too. Written whole, it is refused when read, rather than cut short.
+    date: (lambda day: day.isoformat(), date.fromisoformat),
     time: (time.isoformat, time.fromisoformat),
     UUID: (str, UUID),
     bytes: (
@@ -47,8 +50,6 @@ _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
 def plain(value: object, kind: Any) -> Any:
     """The value as JSON can hold it. Raises `ValueError`."""
     try:
-        if isinstance(value, str | bytes | dict) and _is_one_of(_SEQUENCES)(kind):
-            _expect(value, list)  # cattrs would take text for a list of its characters.
         return _converter.unstructure(value, kind)
     except Exception as error:  # The value's own methods run here.
         raise ValueError(f"it does not fit {_name(kind)}: {error_text(error)}") from None
@@ -67,7 +68,7 @@ def check(kind: Any) -> None:
     try:
         _check_once(kind)
     except Exception as error:  # Resolving the annotations of a class may raise anything.
-        raise TypeError(f"a {_name(kind)} cannot be recorded: {error_text(error)}") from None
+        raise TypeError(f"{_name(kind)} cannot be recorded: {error_text(error)}") from None
 
 
 def prepare(kind: Any) -> None:
@@ -86,23 +87,29 @@ def _check(kind: Any, seen: set[object]) -> None:
     if kind in seen or kind in (*_PLAIN, *_AS_TEXT, Decimal, timedelta, Any, ...) or is_model(kind):
         return
     seen.add(kind)
-    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    base, inner = _base(kind), typing.get_args(kind)
     is_class = isinstance(base, type)
     if base is typing.Literal or isinstance(kind, typing.TypeVar):
         return
     if is_class and issubclass(base, Enum):
+        if not all(isinstance(member.value, _PLAIN) for member in base):
+            raise TypeError(f"the values of {_name(kind)} are not all text or numbers")
         return
     if hasattr(kind, "__supertype__"):  # A NewType.
         inner = (kind.__supertype__,)
-    elif base is typing.Annotated:
+    elif base in (typing.Annotated, typing.Final):
         inner = inner[:1]
-    elif is_class and (has_fields(base) or typing.is_typeddict(base) or hasattr(base, "_fields")):
+    elif is_class and (has_fields(base) or typing.is_typeddict(base) or _is_named_tuple(base)):
         if attrs.has(base):
             attrs.resolve_types(base)
         hints = typing.get_type_hints(base).values()
-        inner += tuple(hint for hint in hints if typing.get_origin(hint) is not typing.ClassVar)
+        inner += tuple(hint for hint in hints if not _is_one_of(_NO_FIELD)(hint))
     elif base in (typing.Union, types.UnionType):
+        if str in inner and any(one in (*_AS_TEXT, Decimal) for one in inner):
+            raise TypeError(f"every value of {_name(kind)} would come back as str")
         _converter.get_structure_hook(kind)
+    elif base in _MAPPINGS and inner and _has_parts(inner[0]):
+        raise TypeError(f"{_name(inner[0])} cannot be the key of a JSON object")
     elif base not in (*_SEQUENCES, *_MAPPINGS):
         raise TypeError(
             f"{_name(kind)} is not a dataclass, an enum or another type that JSON holds"
@@ -134,13 +141,60 @@ def _expect(value: Any, *kinds: type) -> Any:
     return value
 
 
-def _is_one_of(bases: tuple[type, ...]) -> Callable[[Any], bool]:
-    return lambda kind: (typing.get_origin(kind) or kind) in bases
+def _base(kind: Any) -> Any:
+    return typing.get_origin(kind) or kind
+
+
+def _is_one_of(bases: tuple[object, ...]) -> Callable[[Any], bool]:
+    return lambda kind: _base(kind) in bases
+
+
+def _is_named_tuple(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def _has_parts(kind: Any) -> bool:
+    base = _base(kind)
+    return base in _SEQUENCES or has_fields(base) or is_model(base) or _is_named_tuple(base)
+
+
+def _parts(kind: Any) -> tuple[Any, ...]:
+    """The type at each place of a tuple of fixed length. Any other sequence has none."""
+    if _is_named_tuple(kind):
+        hints = typing.get_type_hints(kind)
+        return tuple(hints.get(name, Any) for name in kind._fields)
+    inner = typing.get_args(kind)
+    return inner if _base(kind) is tuple and ... not in inner else ()
+
+
+def _paired(items: list[Any], parts: tuple[Any, ...]) -> zip[tuple[Any, Any]]:
+    if len(items) != len(parts):
+        raise ValueError(f"expected {len(parts)} items, not {len(items)}")
+    return zip(items, parts, strict=True)
+
+
+def _object_writer(kind: Any) -> Callable[[Any], Any]:
+    """cattrs alone would take an instance of a subclass, and drop the fields that it adds."""
+    write = _converter.gen_unstructure_attrs_fromdict(kind)
+    return lambda value: write(_expect(value, _base(kind)))
+
+
+def _sequence_writer(kind: Any) -> Callable[[Any], Any]:
+    """cattrs alone would write text as a list of characters, and cut a long tuple short."""
+    parts, item_kind = _parts(kind), next(iter(typing.get_args(kind)), Any)
+
+    def write(value: Any) -> list[Any]:
+        if isinstance(value, str | bytes | dict):
+            _expect(value, list)
+        pairs = _paired(list(value), parts) if parts else ((item, item_kind) for item in value)
+        return [_converter.unstructure(*pair) for pair in pairs]
+
+    return write
 
 
 def _container_reader(kind: Any) -> Callable[[Any, Any], Any]:
     """cattrs alone would read text as a list of characters, and knows nothing of JSON's keys."""
-    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    base, inner = _base(kind), typing.get_args(kind)
     if base in _MAPPINGS:
         key_kind, item_kind = inner or (Any, Any)
         as_dict: Any = types.GenericAlias(dict, (str, item_kind))
@@ -149,9 +203,10 @@ def _container_reader(kind: Any) -> Callable[[Any, Any], Any]:
             _read_key(key, key_kind): item
             for key, item in read_items(_expect(value, dict), kind).items()
         }
-    if base is tuple and inner and inner[-1] is not ...:
-        return lambda value, _: tuple(
-            _converter.structure(*pair) for pair in zip(_expect(value, list), inner, strict=True)
+    if parts := _parts(kind):
+        make = getattr(base, "_make", tuple)
+        return lambda value, _: make(
+            _converter.structure(*pair) for pair in _paired(_expect(value, list), parts)
         )
     as_list: Any = types.GenericAlias(list, inner[:1] or Any)
     read_list = cattrs.cols.list_structure_factory(as_list, _converter)
@@ -184,8 +239,7 @@ def _read_model(value: object, kind: Any) -> Any:
 
 
 def _make_converter() -> cattrs.Converter:
-    as_lists: dict[Any, Any] = dict.fromkeys((collections.abc.Set, set, frozenset), list)
-    converter = cattrs.Converter(unstruct_collection_overrides=as_lists)
+    converter = cattrs.Converter()
     writer, reader = converter.register_unstructure_hook, converter.register_structure_hook
     for kind, (write, parse) in _AS_TEXT.items():
         writer(kind, write)
@@ -199,9 +253,11 @@ def _make_converter() -> cattrs.Converter:
     reader(timedelta, lambda value, _: _expect(value, int) * _MICROSECOND)
     converter.register_unstructure_hook_func(is_model, _write_model)
     converter.register_structure_hook_func(is_model, _read_model)
-    converter.register_structure_hook_factory(
-        _is_one_of((*_SEQUENCES, *_MAPPINGS)), _container_reader
-    )
+    converter.register_unstructure_hook_factory(lambda k: has_fields(_base(k)), _object_writer)
+    for is_sequence in (_is_one_of(_SEQUENCES), _is_named_tuple):
+        converter.register_unstructure_hook_factory(is_sequence, _sequence_writer)
+        converter.register_structure_hook_factory(is_sequence, _container_reader)
+    converter.register_structure_hook_factory(_is_one_of(_MAPPINGS), _container_reader)
     configure_union_passthrough(str | bool | int | float | None, converter)
     return converter
 

@@ -8,13 +8,15 @@ from __future__ import annotations
 import json
 import types
 import typing
-from enum import Enum
+from collections.abc import Iterable
+from enum import Enum, EnumMeta
 from typing import Any
 
-from wkflow_runner._engine.classes import has_fields, holds_an_object
+from wkflow_runner._engine.classes import holds_an_object, is_class
 from wkflow_runner._engine.values import Result, decode_result, encode_result, utf8
 
-_NOT_JSON = (bytes, bytearray, memoryview, str, object, Any, None, types.NoneType)
+_STAY_BYTES = (bytearray, memoryview, str, object, Any, None, types.NoneType)
+"""An input that is annotated with one of these is given as it came."""
 
 
 def check_type(kind: object) -> None:
@@ -67,19 +69,32 @@ def from_json(data: bytes | str, kind: Any) -> Any:
 
 
 def read_body(body: bytes, kind: Any) -> Any:
-    """An event's payload or a child's output, as the type that the workflow asks for."""
-    if kind is None or kind is bytes:
+    """An input, a payload or an output, as the type that the workflow asks for.
+
+    It reads what `body_of` writes and what a workflow returns.
+    """
+    if kind is None:
         return body
-    if kind is str:
+    members = _members(kind)
+    if not body and types.NoneType in members:
+        return None
+    if bytes in members:
+        return body
+    if members - {types.NoneType} == {str}:
         try:
             return body.decode()
         except UnicodeDecodeError:
             raise ValueError("is not UTF-8") from None
+    for word in (word for member in members for word in _choices(member)):
+        if isinstance(word, str) and word.encode() == body:
+            return word
     return from_json(body, kind)
 
 
 def body_of(value: object) -> bytes:
     """The input of a child or a restart: bytes and text as they are, and all else as JSON."""
+    if value is None:
+        return b""
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, str) and not isinstance(value, Enum):
@@ -97,14 +112,37 @@ def json_type(annotation: object, scope: dict[str, Any]) -> Any:
         kind = typing.get_type_hints(holder, scope)["value"]
     except Exception:  # An annotation is any expression, and may name what only mypy imports.
         return None
-    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
-    members = typing.get_args(kind) if is_union else (kind,)
-    if bytes in members or all(member in _NOT_JSON for member in members):
-        return None
     try:
+        if bytes in _members(kind) or all(one in _STAY_BYTES for one in _alternatives(kind)):
+            return None
         check_type(kind)
     except TypeError:
-        if any(isinstance(member, type) and has_fields(member) for member in members):
+        if _mentions_a_class(kind):
             raise
         return None
     return kind
+
+
+def _alternatives(kind: Any) -> tuple[Any, ...]:
+    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    return typing.get_args(kind) if is_union else (kind,)
+
+
+def _members(kind: Any) -> set[Any]:
+    """What a value of this type can be, with each ``NewType`` as the type that it stands for."""
+    members = set()
+    for one in _alternatives(kind):
+        members |= _members(one.__supertype__) if hasattr(one, "__supertype__") else {one}
+    return members
+
+
+def _choices(kind: Any) -> Iterable[object]:
+    """The values of an enum or a ``Literal``."""
+    if typing.get_origin(kind) is typing.Literal:
+        return typing.get_args(kind)
+    return kind if isinstance(kind, EnumMeta) else ()
+
+
+def _mentions_a_class(kind: Any) -> bool:
+    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    return (isinstance(base, type) and is_class(base)) or any(map(_mentions_a_class, inner))

@@ -37,7 +37,7 @@ class Workflow:
         given: Any = input
         if self._input_type is not None:
             try:
-                given = typed.from_json(input, self._input_type)
+                given = typed.read_body(input, self._input_type)
             except ValueError as error:
                 raise Fail(f"the input {error}") from None
         output = self._function(wf, given)
@@ -46,7 +46,7 @@ class Workflow:
         if self._output_type is None and not holds_an_object(output):
             return cast("bytes", output)  # It is checked with every other output.
         try:
-            return typed.to_json(output, self._output_type)
+            return typed.to_json(output)
         except ValueError as error:
             raise Mistake(f"the workflow's output cannot be recorded: {error}") from None
 
@@ -64,8 +64,11 @@ def as_workflow(function: WorkflowFunction) -> Workflow:
 def _json_types(function: WorkflowFunction) -> list[Any]:
     """The annotations of the input and the output, where they ask for JSON."""
     signature = inspect.signature(function, follow_wrapped=False)
-    if inspect.Parameter.VAR_POSITIONAL in (p.kind for p in signature.parameters.values()):
+    if inspect.Parameter.VAR_POSITIONAL in [p.kind for p in signature.parameters.values()][:2]:
         signature = inspect.signature(function)  # A decorator that passes its arguments on.
+    elif hasattr(function, "__wrapped__"):
+        # A decorator that names the input may parse it, and these annotations are not its own.
+        return [None, None]
     input = [p.annotation for p in signature.parameters.values()][1:2]
     annotations = (input[0] if input else signature.empty, signature.return_annotation)
     code = inspect.unwrap(getattr(function, "func", function))
