@@ -258,3 +258,37 @@ def test_a_parent_and_a_child_that_call_each_other_at_once_do_not_wait():
         runner.client("w").start("a")
         assert runner.client("w").result("a") == b""
         assert runner.client("kid").result("b") == b"finished"
+
+
+def test_a_set_of_event_names_is_recorded_in_the_same_order_in_every_process(running):
+    _, client = running(lambda wf, _: wf.wait_any(set("hgfedcba")))
+    assert client.status("a").waiting_for == list("abcdefgh")
+
+
+def test_a_set_of_children_has_the_same_order_on_every_replay(running):
+    def parent(wf, input):
+        children = {wf.child("c", str(ms)) for ms in range(1, 13)}
+        return b" ".join(child.result() for child in children)
+
+    runner, _ = running(parent, others={"c": naps}, strict=True)
+    assert runner.run_until_blocked("w", "a").state == "completed"
+
+
+def test_run_until_blocked_follows_a_long_line_of_children():
+    def count_down(wf, left: int):
+        return wf.child("w", left - 1).result() if left else naps(wf, b"5")
+
+    with Runner({"w": count_down}, clock="manual") as runner:
+        runner.client("w").start("a", "1000")
+        assert runner.run_until_blocked("w", "a").output == b"5"
+
+
+def test_run_until_blocked_does_not_follow_a_detached_child_that_is_not_awaited(running):
+    def parent(wf, input):
+        wf.child("naps", "1000", detach=True)
+        return wf.child("asks", detach=True).result()
+
+    others = {"naps": naps, "asks": lambda wf, _: wf.wait_for_event("approved")}
+    runner, _ = running(parent, others=others)
+    assert runner.run_until_blocked("w", "a").state == "waiting"
+    assert runner.now() == T0

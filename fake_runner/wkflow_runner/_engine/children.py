@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ANY_CHILD = "any child"
+ANY_CHILD = "any child"
 
 
 class Child:
@@ -62,6 +62,10 @@ class Child:
         name = self._address
         self._cursor.reach("cancel", name, lambda r, index: r.note(index, "cancel", name, send))
 
+    def __hash__(self) -> int:
+        """The number of its position, so that a set of children has one order on every replay."""
+        return int(self._link.event.rpartition("-")[2])
+
     def __repr__(self) -> str:
         return f"<Child {self._address}>"
 
@@ -100,7 +104,7 @@ def wait_any(
         position = first_of(
             cursor,
             "any" if names else "join",
-            "\n".join(names or [_ANY_CHILD]),
+            "\n".join(names or [ANY_CHILD]),
             awaited,
             timeout_ms,
         )
@@ -127,7 +131,7 @@ def as_completed(cursor: Cursor, children: Collection[Child], timeout_ms: int) -
             arrivals.popleft()
         return arrivals[0] if arrivals else None
 
-    wait = Wait("join", _ANY_CHILD, lambda now: deadline or later(now, timeout_ms), oldest)
+    wait = Wait("join", ANY_CHILD, lambda now: deadline or later(now, timeout_ms), oldest)
     while left:
         if cursor.joins != joins:  # Another wait may have taken the outcome of some.
             joins = cursor.joins

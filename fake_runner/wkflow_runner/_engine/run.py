@@ -221,6 +221,8 @@ class Run:
         template = steps.checked_step(name, function, returns, retry, timeout, undo)
         if type(concurrency) is not int or concurrency < 1:
             raise ValueError(f"concurrency must be a whole number from 1 up, not {concurrency!r}")
+        if isinstance(items, set | frozenset):
+            raise TypeError("a set's order can differ on replay: give map sorted(items) instead")
         return steps.map_items(self._cursor, template, list(items), concurrency, undo)
 
     def sleep(self, name: str, duration: Duration) -> None:
@@ -280,6 +282,8 @@ class Run:
         if isinstance(sources, str):
             raise TypeError("sources must be a list of event names and children, not one name")
         listed = [s if isinstance(s, Child) else checked_name(s, "a source") for s in sources]
+        if isinstance(sources, set | frozenset):  # Its order can differ on replay.
+            listed.sort(key=str)
         if not listed:
             raise ValueError("sources must have at least one event name or child")
         typed.check_type(returns)

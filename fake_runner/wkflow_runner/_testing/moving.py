@@ -9,6 +9,7 @@ from functools import partial
 from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
+from wkflow_runner._engine.children import ANY_CHILD
 from wkflow_runner._history.catalog import Catalog, unknown_instance
 from wkflow_runner._host.clock import NEVER
 from wkflow_runner._host.host import Host
@@ -83,7 +84,7 @@ class Mover:
         return self._next_move(address)
 
     def _next_move(self, address: Address) -> int | None:
-        wake_ups = list(self._wake_ups(address, set()))
+        wake_ups = list(self._wake_ups(address))
         deadlines = [moment for moment, cause in wake_ups if cause == "event"]
         # A parent's timeout would end its child's wait for an event too.
         causes = ("sleep",) if deadlines else ("sleep", "children")
@@ -92,28 +93,37 @@ class Mover:
             return None
         return moment
 
-    def _wake_ups(self, address: Address, seen: set[Address]) -> Iterator[tuple[int, str]]:
+    def _wake_ups(self, root: Address) -> Iterator[tuple[int, str]]:
         """When the instance, and each child that it waits for, next runs, and what it waits on."""
-        is_child = bool(seen)
-        seen.add(address)
-        status, instance = self._status(address), self._catalog._instance(address)
-        if status is None or (status.is_finished and not (instance and instance.undoing)):
-            if is_child:  # Its outcome is on the way.
-                yield self._manual.next_due_at(), "sleep"
-            return
-        alarm = self._manual.alarm_of(address)
-        if status.waiting_for or (instance and instance.waiting_for is not None):
-            yield alarm, "event"
-        elif instance and instance.waiting_for_children:
-            yield alarm, "children"
-            history = self._catalog.history(*address)
-            ended = {event.name for event in history.events}
-            for link in (p.child for p in history.positions if p.child):
-                child = Address(link.class_name, link.id)
-                if link.event not in ended and child not in seen:
-                    yield from self._wake_ups(child, seen)
-        else:
-            yield alarm, "sleep"
+        seen, left = {root}, [root]
+        while left:
+            address = left.pop()
+            status, instance = self._status(address), self._catalog._instance(address)
+            if status is None or (status.is_finished and not (instance and instance.undoing)):
+                if address != root:  # Its outcome is on the way.
+                    yield self._manual.next_due_at(), "sleep"
+                continue
+            alarm = self._manual.alarm_of(address)
+            if status.waiting_for or (instance and instance.waiting_for is not None):
+                yield alarm, "event"
+            elif instance and instance.waiting_for_children:
+                yield alarm, "children"
+                children = [child for child in self._awaited_by(address) if child not in seen]
+                seen.update(children)
+                left += children
+            else:
+                yield alarm, "sleep"
+
+    def _awaited_by(self, parent: Address) -> Iterator[Address]:
+        """Its unfinished children. A detached one counts only if the present wait may be for it."""
+        history = self._catalog.history(*parent)
+        ended, awaited = {event.name for event in history.events}, history.positions[-1].name
+        for link in (p.child for p in history.positions if p.child):
+            child = Address(link.class_name, link.id)
+            if link.event not in ended and (
+                not link.detached or awaited in (ANY_CHILD, str(child))
+            ):
+                yield child
 
     def _status(self, address: Address) -> wire.Status | None:
         ask = partial(self._host.answer_plainly, address, Message(*wire.STATUS))
