@@ -40,8 +40,16 @@ _SHARED = getattr(random.random, "__self__", None)
 _COUNTING_CALLS = ("PRECALL", "CALL", "CALL_FUNCTION", "CALL_METHOD")
 _DATE_METHODS = ("now", "utcnow", "today")
 # What these packages read on a workflow's behalf does not steer it. `copy` makes an unseeded
-# `Random` before it gives it the original's state.
-_HARMLESS_PACKAGES = ("logging", "importlib", "structlog", "loguru", "opentelemetry", "copy")
+# `Random` before it gives it the original's state, and `threading` times its own waits.
+_HARMLESS_PACKAGES = (
+    "logging",
+    "importlib",
+    "structlog",
+    "loguru",
+    "opentelemetry",
+    "copy",
+    "threading",
+)
 _NOT_THE_USERS = ("freezegun.", "wkflow_runner._engine.")
 # What freezegun puts in place of the clocks is written in Python, and reads no clock itself.
 _FROZEN_CLOCKS = ("get_current_time", "_time_to_freeze")
