@@ -13,13 +13,22 @@ export function utf8(string) {
   return bytes;
 }
 
-// Throws if the bytes are not UTF-8.
+// One character outside ASCII, or what is left of one.
+const SEQUENCE = /[\xc2-\xdf][\x80-\xbf]?|[\xe0-\xef][\x80-\xbf]{0,2}|[\xf0-\xf4][\x80-\xbf]{0,3}|[\x80-\xff]/g;
+
+// What is not UTF-8 becomes U+FFFD.
 export function text(bytes) {
   let binary = "";
   for (let at = 0; at < bytes.length; at += WRITE_BYTES) {
     binary += String.fromCharCode(...bytes.subarray(at, at + WRITE_BYTES));
   }
-  return decodeURIComponent(escape(binary));
+  return binary.replace(SEQUENCE, (sequence) => {
+    try {
+      return decodeURIComponent(escape(sequence));
+    } catch {
+      return "\ufffd";
+    }
+  });
 }
 
 export function joined(parts) {

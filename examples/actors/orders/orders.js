@@ -7,7 +7,8 @@ import { Fail, serveWorkflow } from "./workflow.js";
 function order(wf, input) {
   const pairs = text(input).split(";").map((pair) => /^(.*?)=(.*)$/s.exec(pair.trim()));
   const field = (key) => pairs.find((pair) => pair?.[1] === key)?.[2];
-  const number = (key, otherwise) => (/^\+?\d+$/.test(field(key)) ? Number(field(key)) : otherwise);
+  const isU64 = (digits) => /^\+?\d+$/.test(digits) && BigInt(digits) < 2n ** 64n;
+  const number = (key, otherwise) => (isU64(field(key)) ? Number(field(key)) : otherwise);
   const item = field("item") ?? "something";
   const step = (name, subject) => wf.step(name, (key) => record(key, `${name}:${subject}`));
 

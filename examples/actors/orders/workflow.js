@@ -1,5 +1,6 @@
 // A small workflow runner: the client protocol of docs/protocol.md, over WasmKeep's three tables.
-// It stands in for WasmKeep's own SDK, and leaves out its limits on a run's time and on crashes.
+// It stands in for WasmKeep's own SDK. It leaves out the limits on a run's time and on crashes, does
+// not notice changed code (R12), and its times end at 2^53 (R19).
 import random from "wasi:random/random@0.2.12";
 import alarms from "wasmkeep:actor/alarms@0.2.0";
 
@@ -151,8 +152,8 @@ function frame(state, wakeAt, names, output, error, positions) {
 
 // The fields of the status frame, or undefined for an instance that was never started.
 const status = () =>
-  query(`SELECT status, coalesce(wake_at, next_attempt_at), iif(kind = 'event', name, ''), output,
-      wasmkeep_wf.error, (SELECT count(*) FROM wasmkeep_wf_step)
+  query(`SELECT status, coalesce(wake_at, next_attempt_at), CASE kind WHEN 'event' THEN name END,
+      output, wasmkeep_wf.error, (SELECT count(*) FROM wasmkeep_wf_step)
     FROM wasmkeep_wf LEFT JOIN wasmkeep_wf_step
       ON status = 'waiting' AND pos = (SELECT max(pos) FROM wasmkeep_wf_step)`)[0];
 

@@ -17,8 +17,9 @@ from collections.abc import Callable, Sequence
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint32, c_void_p, string_at
 from typing import Any, Protocol
 
-from wasmtime import Managed, Store, WasmtimeError, _ffi
+from wasmtime import Store, WasmtimeError, _ffi
 from wasmtime import component as wit
+from wasmtime._managed import Managed
 
 # wasmtime's finalizers would run once its modules are gone, and each print a traceback.
 atexit.register(setattr, Managed, "__del__", lambda _: None)
