@@ -1,13 +1,19 @@
 """What only a component has to deal with: traps, the CPU limit, its env, and its own storage."""
 
 import logging
+import types
+from unittest import mock
 
 import httpx
 import pytest
 
 import wkflow
 from examples.actors.build import example
+from wkflow._core.address import Address
+from wkflow._core.call import Response
 from wkflow_runner import Component
+from wkflow_runner._actors.wasm.sql_rules import SQLError
+from wkflow_runner._actors.wasm.storage import Storage
 from wkflow_runner.orders import Orders
 
 
@@ -66,6 +72,63 @@ def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
         actor_class.on_event = None
         actor_class._fuel_for_next.clear()
         assert shop.status(id).output == f'{{"{id}.0": "2"}}'.encode()
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    """What the component asks of its database. Put a number in ``refused`` to fail that commit."""
+    seen = types.SimpleNamespace(log=[], refused=None)
+    run, flush = Storage._run, Storage.flush
+
+    def logged(storage, sql, parameters):
+        seen.log.append(sql)
+        if sql == "COMMIT" and seen.log.count(sql) == seen.refused:
+            raise SQLError("internal", "disk I/O error")
+        return run(storage, sql, parameters)
+
+    monkeypatch.setattr(Storage, "_run", logged)
+    monkeypatch.setattr(Storage, "flush", lambda storage: seen.log.append("sync") or flush(storage))
+    return seen
+
+
+def witnessed(hosting, effect):
+    """The sample's "effects" calls the class "witness" in each of its two steps."""
+    runner, shop = hosting()
+    witness = mock.Mock(**{"due.return_value": [], "next_due_at.return_value": None})
+    witness.answer.side_effect = lambda id, message: effect(runner) or Response(200)
+    runner._host.add_class("witness", witness)
+    return runner, shop, witness.answer
+
+
+def test_an_attempt_is_durable_and_watched_before_its_effect(hosting, statements):
+    seen = []
+
+    def effect(runner):
+        with runner._components._residence.visit(Address("shop", "a")) as actor:
+            last = actor.storage.read("SELECT state, attempts FROM wkflow_positions")[-1]
+            seen.append((statements.log[-1], last, actor.storage.get_alarm() - runner.now()))
+
+    _, shop, _ = witnessed(hosting, effect)
+    shop.start("a", "effects")
+    shop.result("a")
+    assert seen == [("sync", ("running", 1), 1000)] * 2
+    assert statements.log[-1] == "sync"
+
+
+@pytest.mark.parametrize("commit", range(3, 9))  # The first two make the tables and the instance.
+def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
+    runner, shop, effects = witnessed(hosting, lambda _: None)
+    statements.refused = commit
+    shop.start("a", "effects")
+    runner.advance(5000)
+    assert "ROLLBACK" in statements.log
+    assert (shop.status("a").state, effects.call_count) == ("completed", 2)
+
+
+def test_a_result_that_the_host_could_not_store_fails_at_once(hosting):
+    _, shop = hosting()
+    shop.start("a", "huge_result")
+    assert "after 1 attempts: its result cannot be recorded: it takes" in shop.wait("a").error
 
 
 def test_an_alarm_is_never_set_again_to_the_time_at_which_it_rang(hosting):

@@ -12,16 +12,21 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from wkflow_runner._engine import values
 from wkflow_runner._engine.workflow import Workflow, as_workflow
 from wkflow_runner._guest import loop, preload
 
 _SOURCES = Path(__file__).parents[3]
+_MAX_RESULT_BYTES = (
+    2**24 - 2**16
+)  # A row of the host's database has 16 MiB, the step's name included.
 
 
 def load_workflow() -> Workflow:
     """Follow the plan that `_build` left beside the sources."""
     os.chdir(_SOURCES)
     plan = json.loads(Path("wkflow-plan.json").read_text())
+    values.MAX_RESULT_BYTES = _MAX_RESULT_BYTES
     loop.install()
     if importlib.util.find_spec("httpx"):
         importlib.import_module("wkflow_runner._guest.outgoing").install()

@@ -95,6 +95,15 @@ def results(wf, _):
     return got == values
 
 
+def huge_result(wf, _):
+    wf.step("huge", lambda: bytes(2**24))
+
+
+def effects(wf, _):
+    for name in ("one", "two"):
+        wf.step(name, lambda: current.call("witness/a", "POST", "/").status)
+
+
 def late_imports(wf, _):
     def step():
         import csv
