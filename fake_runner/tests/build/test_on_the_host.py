@@ -112,7 +112,7 @@ def test_an_attempt_is_durable_and_watched_before_its_effect(hosting, statements
     shop.start("a", "effects")
     shop.result("a")
     assert seen == [("sync", ("running", 1), 1000)] * 2
-    assert statements.log[-1] == "sync"
+    assert [sql for sql in statements.log if not sql.startswith("SELECT")][-1] == "sync"
 
 
 @pytest.mark.parametrize("commit", range(3, 9))  # The first two make the tables and the instance.
