@@ -35,7 +35,7 @@ def _bears_out(history: History, call: Call) -> bool:
     said, end = (call.outcome["state"], call.outcome["positions"]), history.instance
     if said[0] == end.state == "cancelled":  # Its undos come afterwards.
         undos = sum(position.kind == "undo" for position in history.positions)
-        return end.positions - undos <= said[1] <= end.positions
+        return said[1] in range(end.positions - undos, end.positions + 1)
     if said[0] in FINISHED:
         return said == (end.state, end.positions)
     return call.action != "cancel" and said[1] <= end.positions
