@@ -7,12 +7,11 @@ import traceback
 from types import FrameType
 from typing import Protocol
 
-from wkflow._core.text import format_time, printable
+from wkflow._core.text import format_time, is_never, printable
 
 log = logging.getLogger("wkflow_runner")
 
 _MAX_SHOWN_CHARACTERS = 500
-_YEAR_10000_MS = 253_402_300_800_000
 
 
 class Standing(Protocol):
@@ -51,10 +50,6 @@ def describe_names(names: str) -> str:
 
 def until(moment: int) -> str:
     return "with no timeout" if is_never(moment) else f"until {format_time(moment)}"
-
-
-def is_never(moment: int) -> bool:
-    return moment >= _YEAR_10000_MS
 
 
 def _is_ours(frame: FrameType) -> bool:

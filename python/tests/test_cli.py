@@ -49,9 +49,18 @@ def test_a_status_is_readable_and_inert(command):
     assert b"\\ufeff\\x00\\xff\\r\\n" in command("status orders o-1", DONE)[1]
 
 
-def test_a_wake_time_past_the_calendar(command):
-    _, out, _, _ = command("status orders a", relayed(200, frame(b"waiting", 2**64 - 1)))
-    assert b"after the year 9999 (18446744073709551615 ms)" in out
+@pytest.mark.parametrize(
+    ("wake_at", "shown"),
+    [
+        (253_402_300_799_999, "9999-12-31 23:59:59.999 UTC"),
+        (253_402_300_800_000, "never (no timeout)"),
+        (2**63 - 1, "never (no timeout)"),
+        (2**64 - 1, "never (no timeout)"),
+    ],
+)
+def test_a_wake_time_past_the_calendar_is_no_timeout(command, wake_at, shown):
+    _, out, _, _ = command("status orders a", relayed(200, frame(b"waiting", wake_at)))
+    assert f"wakes at     {shown}" in out.decode().splitlines()
 
 
 def test_json(command):

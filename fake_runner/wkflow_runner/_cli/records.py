@@ -8,13 +8,12 @@ import shlex
 import sys
 
 from wkflow import STATES
-from wkflow._core.text import format_time, printable
+from wkflow._core.text import format_time, is_never, printable
 from wkflow._core.width import width
 from wkflow_runner import ForkRefused
 from wkflow_runner._cli.arguments import add_source, count
 from wkflow_runner._cli.exits import Exit
 from wkflow_runner._cli.sources import Json, open_source
-from wkflow_runner._log import is_never
 
 _NOTES = {"undoing": "undoing", "retrying": "retry_at"}
 

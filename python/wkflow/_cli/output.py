@@ -9,7 +9,7 @@ import sys
 
 from wkflow._core.call import CallError
 from wkflow._core.errors import WorkflowError
-from wkflow._core.text import format_time, printable
+from wkflow._core.text import format_time, is_never, printable
 from wkflow._core.wire import Status
 
 MAYBE_RECORDED = "the event may have been recorded; sending it again could record a second one"
@@ -25,7 +25,7 @@ def show_status(status: Status, args: argparse.Namespace) -> None:
             "instance": f"{args.class_name}/{args.id}",
             "state": status.state,
             "waiting for": ", ".join(status.waiting_for) or None,
-            "wakes at": None if status.wake_at is None else format_time(status.wake_at),
+            "wakes at": None if status.wake_at is None else _wake_time(status.wake_at),
             "output": "(empty)" if status.output == b"" else status.output,
             "error": status.error,
             "positions": str(status.positions),
@@ -76,6 +76,10 @@ def advice_for(error: CallError) -> str | None:
 
 def complain(message: str) -> None:
     print(f"wkflow: {printable(message)}", file=sys.stderr)
+
+
+def _wake_time(ms: int) -> str:
+    return "never (no timeout)" if is_never(ms) else format_time(ms)
 
 
 def _status_object(status: Status) -> dict[str, object]:

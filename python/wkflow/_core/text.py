@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_YEAR_10000_MS = 253_402_300_800_000
 
 
 def printable(text: str | bytes) -> str:
@@ -15,6 +16,11 @@ def printable(text: str | bytes) -> str:
         return text
     escapes = {ord(char): ascii(char)[1:-1] for char in set(text) if not char.isprintable()}
     return text.translate(escapes)
+
+
+def is_never(ms: int) -> bool:
+    """Whether a deadline is too far off to be a date, as that of a wait with no timeout is."""
+    return ms >= _YEAR_10000_MS
 
 
 def format_time(ms: int) -> str:
