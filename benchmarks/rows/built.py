@@ -41,11 +41,12 @@ def _cpu(stage: Stage) -> Iterator[Sample]:
             return {_GUEST: statistics.median(guest), _WHOLE: statistics.median(whole)}
 
         def replay_ms(count: int) -> dict[str, float]:
+            id = str(count)
+
             def replay() -> None:
                 client.send_event(id, "again")
                 client.status(id)
 
-            id = str(count)
             client.start(id, id)
             expect(client.wait(id, 600, event="again").positions, count + 1)
             taken = cold_ms(replay)
