@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from wkflow_runner._history.records import Page as Page
     from wkflow_runner._http import Server as Server
     from wkflow_runner._instance.current import current as current
-    from wkflow_runner._pytest_plugin.factory import RunnerFactory as RunnerFactory
     from wkflow_runner._runner import Runner as Runner
+    from wkflow_runner._runner.factory import RunnerFactory as RunnerFactory
     from wkflow_runner._testing.archive import Archive as Archive
     from wkflow_runner._testing.mocks import Mock as Mock
     from wkflow_runner._testing.mocks import Mocks as Mocks
@@ -63,7 +63,7 @@ else:
         "Retry": "_engine.settings",
         "Run": "_engine.run",
         "Runner": "_runner",
-        "RunnerFactory": "_pytest_plugin.factory",
+        "RunnerFactory": "_runner.factory",
         "Server": "_http",
         "StepResult": "_engine.steps",
         "Stub": "_testing.stubs",

@@ -99,3 +99,8 @@ def test_a_failing_test_prints_the_histories(output):
 def test_unmatched_mocks_and_violations_are_named(output):
     assert 'a mock never matched: a result for step "prepear" of naps' in output
     assert "strict mode: clock/a: it reads the time outside a step, at " in output
+
+
+def test_every_public_name_loads_without_pytest():
+    code = "import sys; sys.modules['pytest'] = None; from wkflow_runner import *; RunnerFactory"
+    subprocess.run([sys.executable, "-c", code], check=True)
