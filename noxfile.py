@@ -48,6 +48,7 @@ def lint_python(session: nox.Session) -> None:
     rooted = (
         "benchmarks",
         "conformance/drivers/wasm",
+        "conformance/mutation",
         "examples/actors/build.py",
         "gateway",
         "soak",
@@ -107,6 +108,13 @@ def fuzz(session: nox.Session) -> None:
     """libFuzzer on the C client's frame and message code: nox -s fuzz -- SECONDS"""
     set_up(session, "libfuzzer")
     tool(session, "c/fuzz/run", *(session.posargs or ["600"]))
+
+
+@nox.session
+def mutation(session: nox.Session) -> None:
+    """Every small change to the Python client's protocol layers, against the conformance cases."""
+    set_up(session, "dev")
+    tool(session, "python", "-m", "conformance.mutation", *session.posargs)
 
 
 @nox.session(name="zig-0.17", venv_backend="venv")

@@ -86,7 +86,7 @@ def test_list_shows_cases_by_rule(command):
         f'A3: {RULES["A3"]}\n\nA3 (6)\n  id-dot  (core: a wrong "unknown")\n'
     )
     assert "50 ms of CPU" in command("list", "-k", "K4").out
-    assert "K4 has no case: it is a limit of the real host" in command("list").out
+    assert f"K4 has no case: {WITHOUT_CASES['K4']}" in command("list").out
     assert command("list", "-k", "no-such-case").status == 1
 
 
