@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.figures import Check, Figures, Row, Sample
 from benchmarks.stage import Stage
-from benchmarks.systems.contestants import BUILT, PEERS
+from benchmarks.systems.contestants import BUILT, BUILT_OVER_HTTP, PEERS
 from benchmarks.systems.load import CONCURRENT_RATE, SERIAL_RATE
 from benchmarks.timing import expect
 from wkflow_runner import Component, Runner
@@ -69,15 +69,18 @@ def _cpu_checks(figures: Figures) -> Iterator[Check]:
 
 def _order_checks(figures: Figures) -> Iterator[Check]:
     rates = [figures[SERIAL_RATE], figures[CONCURRENT_RATE]]
-    ours = max((rate[BUILT.name] for rate in rates), key=lambda series: series.median)
     peers = (rate[peer.name] for rate in rates for peer in PEERS)
     best = max(peers, key=lambda series: series.median)
-    yield Check("Built: orders/s at best, over the best peer's best", ours / best, "at least", 1)
+    for where, contestant in (("in process", BUILT), ("over HTTP on files", BUILT_OVER_HTTP)):
+        ours = max((rate[contestant.name] for rate in rates), key=lambda series: series.median)
+        yield Check(
+            f"Built: orders/s {where}, over the best peer's best", ours / best, "at least", 1
+        )
 
 
 ORDERS = Row(
-    "Orders/s through a built component, over HTTP, on files with full sync",
-    (BUILT, *PEERS),
+    "Orders/s through a built component: in memory, and over HTTP on files with full sync",
+    (BUILT, BUILT_OVER_HTTP, *PEERS),
     (SERIAL_RATE, CONCURRENT_RATE),
     _order_checks,
 )

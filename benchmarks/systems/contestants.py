@@ -33,8 +33,11 @@ class Contestant:
 
 IN_MEMORY = Contestant("wkflow, in process, in memory", "wkflow", "memory")
 OVER_HTTP = Contestant("wkflow, over HTTP, WAL, full sync", "wkflow", "http")
-COMPONENT = Contestant("wkflow, a JavaScript component, in process", "wkflow", "component")
-BUILT = Contestant("wkflow, a built component, over HTTP, full sync", "wkflow", "built")
+COMPONENT = Contestant("wkflow, a JavaScript component, in process", "wkflow", "memory,javascript")
+BUILT = Contestant("wkflow, a built component, in process", "wkflow", "memory,built")
+BUILT_OVER_HTTP = Contestant(
+    "wkflow, a built component, over HTTP, full sync", "wkflow", "http,built"
+)
 
 DURABLE_DBOS = (
     Contestant("DBOS, rollback journal, full sync (its default)", "dbos", "delete,full"),

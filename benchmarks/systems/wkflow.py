@@ -1,11 +1,11 @@
-"""Ours. The settings are ``memory`` (in process, manual clock), ``http`` (a file, full sync) and
-``built``, which is ``http`` with the order as a component. ``component`` is ``memory`` with the
-order in JavaScript.
+"""Ours. A setting is ``memory`` (in process, manual clock) or ``http`` (a file, full sync).
+
+After a comma, ``javascript`` or ``built`` makes the order a component of that kind.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,15 +15,21 @@ from benchmarks.workflows import WORKFLOWS
 from wkflow_runner import Component, Runner
 from wkflow_runner._build import build_workflow
 
+_COMPONENTS: dict[str, Callable[[], Path]] = {
+    "javascript": order_component,
+    "built": lambda: build_workflow("benchmarks.workflows", "built"),
+}
+
 
 @contextmanager
 def open_system(setting: str, folder: Path) -> Iterator[load.System]:
-    component = build_workflow("benchmarks.workflows", "built") if setting == "built" else None
-    replaced = {"order": Component(order_component())} if setting == "component" else {}
+    place, _, kind = setting.partition(",")
+    component = _COMPONENTS[kind]() if kind else None
+    replaced = {"order": Component(component)} if component else {}
     with ExitStack() as stack:
         host = (
             stack.enter_context(Runner({**WORKFLOWS, **replaced}, clock="manual"))
-            if setting in ("memory", "component")
+            if place == "memory"
             else stack.enter_context(served(folder / "runner.db", component))
         )
         orders = stack.enter_context(host.client("order"))
