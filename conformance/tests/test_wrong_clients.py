@@ -62,7 +62,7 @@ def test_only_a_failing_case_is_a_kill(mutants):
         wrong=("_core/wire.py", "has_output == 1", "has_output != 0"),
         harmless=("_core/wire.py", "has_output == 1", "1 == has_output"),
         absent=("_core/wire.py", "no such text", ""),
-        ambiguous=("_core/wire.py", "reader.u64()", "0"),
+        ambiguous=("_core/wire.py", "has_output", "0"),
         elsewhere=("../report.json", "a", "b"),
         unbuildable=("_core/wire.py", "has_output == 1", "has_output =="),
         stillborn=("_core/wire.py", "import dataclass, field", "import nothing"),
@@ -71,7 +71,7 @@ def test_only_a_failing_case_is_a_kill(mutants):
     assert ran.status == 1
     assert re.search(r"wrong +S1 +has-output-two-is-none", ran.out)
     assert re.search(r"harmless +S1 +SURVIVED", ran.out)
-    for problem in ["occurs 0 times", "occurs 3 times", "not among", "SyntaxError", "ImportError"]:
+    for problem in ["occurs 0 times", "occurs 2 times", "not among", "SyntaxError", "ImportError"]:
         assert problem in ran.out
     assert "FAILED: 1 killed, 1 survived, 5 in error" in ran.out
     assert Path("wkflow/_core/wire.py").read_text() == before
