@@ -29,7 +29,7 @@ jobs:
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - name: Run every case for every client
         run: >
-          wkflow-conformance run --markdown "$GITHUB_STEP_SUMMARY"
+          wkflow-conformance run --runner fake,component --markdown "$GITHUB_STEP_SUMMARY"
           --junit build/reports/junit.xml --html build/reports/matrix.html
           --json build/reports/matrix.json
       - name: Keep the reports
