@@ -33,14 +33,10 @@ class BuiltTables:
             return None
         for *fields, retry_at, undoing, for_children, parent_text, restarts in read(_INSTANCE):
             parent = Parent.parse(parent_text)
-            return Instance(
-                *(*address, *fields, None, None),
-                retry_at=retry_at,
-                undoing=undoing is not None,
-                waiting_for_children=bool(for_children),
-                parent=str(parent.address) if parent else None,
-                restarts=restarts,
-            )
+            fields += [None, None]  # It is no fork.
+            fields += [retry_at, undoing is not None, bool(for_children)]
+            fields += [str(parent.address) if parent else None, restarts]
+            return Instance(address.class_name, address.id, *fields)
         return None  # A courier, or an id that was never started.
 
     def history(self, address: Address, read: Callable[..., list[Any]]) -> History | None:
@@ -57,12 +53,10 @@ class BuiltTables:
                 crashes.append(Crash(*failure[2:]))
             else:
                 failures[index].append(Failure(*failure))
-        positions = tuple(
-            Position(
-                *(*fields, tuple(failures[index]), *(read_details(details) if details else ()))
-            )
-            for index, (details, *fields) in enumerate(read(_POSITIONS))
-        )
+        positions = []
+        for index, (details, *fields) in enumerate(read(_POSITIONS)):
+            fields += [tuple(failures[index]), *(read_details(details) if details else ())]
+            positions.append(Position(*fields))
         events = tuple(Event(*event) for event in read(_EVENTS))
         instance = attrs.evolve(instance, positions=len(positions))  # A run may be under way.
-        return History(instance, input, output, error, positions, events, tuple(crashes))
+        return History(instance, input, output, error, tuple(positions), events, tuple(crashes))
