@@ -137,7 +137,7 @@ def behind_a_sync(disk, serving, db, gate):
         client.wait(id, event="go")
     with ThreadPoolExecutor(3, "caller") as threads:
         once(disk, "before_commit", gate)
-        held_up = threads.submit(client.send_event, "a", "other")
+        held_up = threads.submit(client.cancel, "a")  # No run, and so no commit, follows it.
         gate.await_entry()
         yield runner, client, threads
         gate.open()
