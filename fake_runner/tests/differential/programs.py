@@ -7,6 +7,7 @@
   attempt.
 - Which items of a map have begun when one fails for good is timing. So with several under way,
   only the last may.
+- After a trap the host itself waits a second or more. So no backoff is shorter than that wait.
 """
 
 import itertools
@@ -60,6 +61,9 @@ class Programs:
     def _one_in(self, count):
         return self._chance.randrange(count) == 0
 
+    def _backoff(self):
+        return max(self.duration(), 4_001)
+
     def _timeout(self):
         return None if self._one_in(4) else self.duration()
 
@@ -76,7 +80,7 @@ class Programs:
 
     def _options(self):
         chance, cuts = self._chance, ["cut"] * self._one_attempt_a_run
-        retry = {"attempts": chance.randint(2, 4), "base": self.duration(), "max": self.duration()}
+        retry = {"attempts": chance.randint(2, 4), "base": self._backoff(), "max": self._backoff()}
         is_async = self._one_in(3)
         return {
             "result": chance.choice(list(RESULTS)),
@@ -125,6 +129,8 @@ class Programs:
             program, id = self.program(depth + 1, sleeps_first=number > 0), None
             if number == 0 and self._one_in(6):
                 id = self._chance.choice(IDS)  # If it exists, it knows of no parent and is polled.
+                # A child that took its own ancestor would tell it and cancel it at one moment.
+                id = None if depth else id
             elif self._one_in(2):
                 id = f"child-{program['label']}"
                 self.child_ids.append(id)
