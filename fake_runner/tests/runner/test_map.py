@@ -79,12 +79,15 @@ def test_a_crash_repeats_only_the_item_in_flight(running):
 
 
 def test_a_failed_item_lets_those_under_way_end_begins_no_other_and_undoes_the_finished(running):
-    undone, first_failed = [], asyncio.Event()
+    undone, third_has_begun, first_failed = [], asyncio.Event(), asyncio.Event()
 
     async def item(n):
         if n == 0:
+            await third_has_begun.wait()
             first_failed.set()
             raise KeyError("sold out")
+        if n == 2:
+            third_has_begun.set()
         await first_failed.wait()
         return n
 

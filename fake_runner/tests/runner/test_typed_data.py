@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import functools
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -94,7 +95,8 @@ class Delivery(NamedTuple):
 @dataclasses.dataclass
 class Options:
     limit: "Final[int]"
-    _: "dataclasses.KW_ONLY"
+    # Python 3.10 cannot resolve this one from text.
+    _: "dataclasses.KW_ONLY" if sys.version_info >= (3, 11) else dataclasses.KW_ONLY
     tags: "list[str]"
 
 
