@@ -2,7 +2,8 @@
 
 The public way builds a ctypes object for each byte, which takes 2 ms a KiB, and passes exceptions
 through a global, which is unsafe with threads. Here a value is laid out with `struct` in ordinary
-``bytes``, and wasmtime copies it in one call. The layouts are those of the pinned version.
+``bytes``, and wasmtime copies it in one call; one of wasmtime's is read where it lies. The layouts
+are those of the pinned version.
 
 In Python a record is a tuple, a ``list<u8>`` is ``bytes``, an enum is its name, an option is None
 or its value, and a variant or result is ``(case, payload)``. A SQL value is as `sqlite3` has it.
@@ -13,8 +14,9 @@ from __future__ import annotations
 import atexit
 import ctypes
 import struct
+import sys
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint32, c_void_p, string_at
+from ctypes import byref, c_bool, c_char, c_char_p, c_size_t, c_uint32, c_void_p
 from typing import Any, Protocol
 
 from wasmtime import Store, WasmtimeError, _ffi
@@ -43,7 +45,14 @@ _any_to_host = _function("component_resource_any_to_host", _P, _P, _P, _P)
 _delete_any = _function("component_resource_any_delete", None, _P)
 _call = _function("component_func_call", _P, _P, _P, c_char_p, c_size_t, _P, c_size_t, quick=False)
 _add_function = _function("component_linker_instance_add_func", _P, _P, _P, c_size_t, _P, _P, _P)
+_add_resource = _function(
+    "component_linker_instance_add_resource", _P, _P, _P, c_size_t, _P, _P, _P, _P
+)
+_Destructor = ctypes.CFUNCTYPE(c_size_t, _P, _P, c_uint32)
 _Callback = ctypes.CFUNCTYPE(c_size_t, _P, _P, _P, _P, c_size_t, _P, c_size_t)
+
+_MEMORY = memoryview((c_char * sys.maxsize).from_address(0)).cast("B")
+"""The process's own, in which an address is an index."""
 
 # A value is a kind and three words. A record's field is the two words of its name, and a value.
 _SIZE, _FIELD_SIZE = 32, 48
@@ -105,9 +114,14 @@ class Bridge:
             trap, failure, self.failure = _error(error), self.failure, None
             raise failure or trap
         try:
-            return signature.result.read(result.raw, 0, self) if signature.result else None
+            return _read_payload(signature.result, ctypes.addressof(result), self)
         finally:
             _delete_value(result)
+
+    def fail(self, failure: BaseException) -> int:
+        """Give the error that ends the guest's call, after which `call` raises ``failure``."""
+        self.failure = failure
+        return int(_new_error(b"an import failed"))
 
     def keep(self, data: bytes) -> int:
         self.kept.append(data)
@@ -115,12 +129,12 @@ class Bridge:
 
 
 _RUNNING: dict[int, Bridge] = {}
-Read = Callable[[bytes, int, Bridge], Any]
+Read = Callable[[int, Bridge], Any]
 Write = Callable[[Any, Bridge], bytes]
 
 
 class Codec:
-    """Reads the value of one type at an offset, and writes one."""
+    """Reads the value of one type at an address, and writes one."""
 
     def __init__(self, read: Read, write: Write) -> None:
         self.read, self.write = read, write
@@ -144,20 +158,18 @@ def define(
     readers = [(codec.read, n * _SIZE) for n, codec in enumerate(parameters)]
     write = signature.result.write if signature and signature.result else None
 
-    def serve(_: int, context: int, _type: int, values: int, count: int, out: int, _n: int) -> int:
+    def serve(_: int, context: int, _type: int, values: int, _n: int, out: int, _m: int) -> int:
         bridge = _RUNNING[context]
         try:
             bridge.guest.check_time()
-            data = string_at(values, count * _SIZE) if count else b""
-            result = function(bridge.guest, *[read(data, at, bridge) for read, at in readers])
+            result = function(bridge.guest, *[read(values + at, bridge) for read, at in readers])
             if write:
                 _copy_value(write(result, bridge), out)
                 bridge.kept.clear()
                 while bridge.resources:
                     _delete_any(bridge.resources.pop())
         except BaseException as failure:
-            bridge.failure = failure
-            return int(_new_error(b"an import failed"))
+            return bridge.fail(failure)
         return 0
 
     callback, encoded = _Callback(serve), name.encode()
@@ -178,15 +190,21 @@ def instantiate(bridge: Bridge, make: Callable[[], wit.Instance]) -> wit.Instanc
 
 
 def define_resource(instance: wit.LinkerInstance, name: str, type_number: int) -> None:
-    def drop(store: Any, number: int) -> None:
-        bridge = _RUNNING[ctypes.addressof(store._context().contents)]
-        try:
-            bridge.guest.take(number).dropped()
-        except Exception as failure:
-            bridge.failure = failure
-            raise WasmtimeError("a drop failed") from None
+    encoded, type = name.encode(), wit.ResourceType.host(type_number)
+    if error := _add_resource(instance.ptr(), encoded, len(encoded), type.ptr(), _DROP, None, None):
+        raise _error(error)
 
-    instance.add_resource(name, wit.ResourceType.host(type_number), drop)
+
+def _drop(_: int, context: int, number: int) -> int:
+    bridge = _RUNNING[context]
+    try:
+        bridge.guest.take(number).dropped()
+    except BaseException as failure:
+        return bridge.fail(failure)
+    return 0
+
+
+_DROP = _Destructor(_drop)
 
 
 def _error(pointer: int) -> WasmtimeError:
@@ -227,13 +245,13 @@ def _codec(type: Any) -> Codec:
 def _number(kind: int, code: str) -> Codec:
     layout = struct.Struct(f"B7x{code}{24 - struct.calcsize(code)}x")
     pack, unpack = layout.pack, layout.unpack_from
-    return Codec(lambda data, at, _: unpack(data, at)[1], lambda value, _: pack(kind, value))
+    return Codec(lambda at, _: unpack(_MEMORY, at)[1], lambda value, _: pack(kind, value))
 
 
 def _text(kind: int) -> Codec:
-    def read(data: bytes, at: int, _: Bridge) -> str:
-        size, pointer, _unused = _words(data, at)
-        return string_at(pointer, size).decode()
+    def read(at: int, _: Bridge) -> str:
+        size, pointer, _unused = _words(_MEMORY, at)
+        return str(_MEMORY[pointer : pointer + size], "utf-8")
 
     def write(value: str, bridge: Bridge) -> bytes:
         encoded = value.encode("utf-8", "replace")
@@ -242,9 +260,9 @@ def _text(kind: int) -> Codec:
     return Codec(read, write)
 
 
-def _read_bytes(data: bytes, at: int, _: Bridge) -> bytes:
-    size, pointer, _unused = _words(data, at)
-    return string_at(pointer, size * _SIZE)[8::_SIZE]
+def _read_bytes(at: int, _: Bridge) -> bytes:
+    size, pointer, _unused = _words(_MEMORY, at)
+    return _MEMORY[pointer : pointer + size * _SIZE].tobytes()[8::_SIZE]
 
 
 def _write_bytes(value: bytes, bridge: Bridge) -> bytes:
@@ -259,10 +277,9 @@ _BYTES = Codec(_read_bytes, _write_bytes)
 def _list(element: Codec) -> Codec:
     read_one, write_one = element.read, element.write
 
-    def read(data: bytes, at: int, bridge: Bridge) -> list[Any]:
-        size, pointer, _ = _words(data, at)
-        items = string_at(pointer, size * _SIZE)
-        return [read_one(items, at, bridge) for at in range(0, len(items), _SIZE)]
+    def read(at: int, bridge: Bridge) -> list[Any]:
+        size, pointer, _ = _words(_MEMORY, at)
+        return [read_one(at, bridge) for at in range(pointer, pointer + size * _SIZE, _SIZE)]
 
     def write(value: Sequence[Any], bridge: Bridge) -> bytes:
         items = b"".join([write_one(item, bridge) for item in value])
@@ -275,9 +292,9 @@ def _fields(kind: int, fields: list[tuple[bytes, Codec]]) -> Codec:
     size = _FIELD_SIZE if kind == _RECORD else _SIZE
     readers = [(codec.read, (n + 1) * size - _SIZE) for n, (_, codec) in enumerate(fields)]
 
-    def read(data: bytes, at: int, bridge: Bridge) -> tuple[Any, ...]:
-        items = string_at(_words(data, at)[1], len(fields) * size)
-        return tuple([read_one(items, at, bridge) for read_one, at in readers])
+    def read(at: int, bridge: Bridge) -> tuple[Any, ...]:
+        first = _words(_MEMORY, at)[1]
+        return tuple([read_one(first + at, bridge) for read_one, at in readers])
 
     def write(value: Sequence[Any], bridge: Bridge) -> bytes:
         parts = []
@@ -291,7 +308,7 @@ def _fields(kind: int, fields: list[tuple[bytes, Codec]]) -> Codec:
 
 
 def _read_payload(codec: Codec | None, pointer: int, bridge: Bridge) -> Any:
-    return codec.read(string_at(pointer, _SIZE), 0, bridge) if codec and pointer else None
+    return codec.read(pointer, bridge) if codec and pointer else None
 
 
 def _option(payload: Codec) -> Codec:
@@ -299,13 +316,13 @@ def _option(payload: Codec) -> Codec:
         pointer = 0 if value is None else bridge.keep(payload.write(value, bridge))
         return _pack(_OPTION, pointer, 0, 0)
 
-    return Codec(lambda data, at, b: _read_payload(payload, _words(data, at)[0], b), write)
+    return Codec(lambda at, b: _read_payload(payload, _words(_MEMORY, at)[0], b), write)
 
 
 def _result(ok: Codec | None, err: Codec | None) -> Codec:
-    def read(data: bytes, at: int, bridge: Bridge) -> tuple[str, Any]:
-        case, codec = ("ok", ok) if data[at + 8] else ("err", err)
-        return case, _read_payload(codec, _words(data, at)[1], bridge)
+    def read(at: int, bridge: Bridge) -> tuple[str, Any]:
+        case, codec = ("ok", ok) if _MEMORY[at + 8] else ("err", err)
+        return case, _read_payload(codec, _words(_MEMORY, at)[1], bridge)
 
     def write(value: tuple[str, Any], bridge: Bridge) -> bytes:
         is_ok = value[0] == "ok"
@@ -318,9 +335,9 @@ def _result(ok: Codec | None, err: Codec | None) -> Codec:
 def _variant(cases: dict[str, Codec | None]) -> Codec:
     named = {case: (case.encode(), codec) for case, codec in cases.items()}
 
-    def read(data: bytes, at: int, bridge: Bridge) -> tuple[str, Any]:
-        size, name, payload = _words(data, at)
-        case = string_at(name, size).decode()
+    def read(at: int, bridge: Bridge) -> tuple[str, Any]:
+        size, name, payload = _words(_MEMORY, at)
+        case = str(_MEMORY[name : name + size], "utf-8")
         return case, _read_payload(cases[case], payload, bridge)
 
     def write(value: tuple[str, Any], bridge: Bridge) -> bytes:
@@ -334,14 +351,14 @@ def _variant(cases: dict[str, Codec | None]) -> Codec:
 def _sql_value(variant: Codec) -> Codec:
     read, write = variant.read, variant.write
     return Codec(
-        lambda data, at, bridge: read(data, at, bridge)[1],
+        lambda at, bridge: read(at, bridge)[1],
         lambda value, bridge: write((_SQL_CASES[type(value)], value), bridge),
     )
 
 
 def _resource(*, owned: bool) -> Codec:
-    def read(data: bytes, at: int, bridge: Bridge) -> Any:
-        if error := _any_to_host(bridge.context, _words(data, at)[0], byref(bridge.out)):
+    def read(at: int, bridge: Bridge) -> Any:
+        if error := _any_to_host(bridge.context, _words(_MEMORY, at)[0], byref(bridge.out)):
             raise _error(error)
         number = _host_number(bridge.out)
         _delete_host(bridge.out)
