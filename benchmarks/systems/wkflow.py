@@ -49,7 +49,8 @@ def open_system(setting: str, folder: Path) -> Iterator[load.System]:
             parents.start(id, str(count))
             return int(parents.result(id))
 
-        yield load.System(order, steps, children=children)
+        # Only the order is a component, so the other measures would be those of Python classes.
+        yield load.System(order) if component else load.System(order, steps, children=children)
 
 
 if __name__ == "__main__":

@@ -66,6 +66,12 @@ def test_our_side_of_each_row_gives_its_measures(name, tmp_path):
     assert {sample.measure for trial in ours for sample in trial(stage)} >= set(row.measures)
 
 
+def test_a_component_is_not_credited_with_what_python_classes_do(tmp_path):
+    stage = Stage(tmp_path, TINY, frozenset({load.STEP_RATE, load.CHILD_RATE}), tmp_path)
+    assert len(contestants.IN_MEMORY(stage)) == 2
+    assert contestants.COMPONENT(stage) == []
+
+
 def test_the_command_runs_a_chosen_row():
     done = benchmarks("tasks", "--tiny", "--rounds=1")
     assert done.returncode == 0, done.stderr
