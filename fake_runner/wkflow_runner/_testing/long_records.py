@@ -31,10 +31,12 @@ class LongRecords:
         self._warned.add(before.first_run_id)
         log.warning(
             "%s: its record of %s positions is too long to replay in a built component, where the "
-            "limit is %s plain steps; use wf.restart or children to keep it shorter",
+            "limit is %s plain steps, or about %s other positions; use wf.restart or children to "
+            "keep it shorter",
             shown(str(before.address)),
             f"{count:,}",
             f"{LONGEST_RECORD:,}",
+            f"{LONGEST_RECORD // _PLAIN_STEPS_IN_ANY_OTHER:,}",
         )
 
 
