@@ -23,7 +23,6 @@ def evidence(records: Records) -> Counter[str]:
     calls, histories = records.calls, records.histories.values()
     positions = [position for history in histories for position in history.positions]
     cut = Counter(p.kind for p in positions for failure in p.failures if failure.ended_at is None)
-    effects = {entry.key for entry in records.ledger}
     recorded = {event.payload for history in histories for event in history.events}
     in_doubt = [call for call in calls if call.is_in_doubt]
     writes = [call for call in calls if not call.action.startswith("await")]
@@ -37,11 +36,6 @@ def evidence(records: Records) -> Counter[str]:
         CUT_CHILD_STARTS: cut["child"],
         "children": sum(history.instance.parent is not None for history in histories),
         UNDONE: sum(entry.entry.startswith(UNDO) for entry in records.ledger),
-        "effects left, because a cancel came before their cut step was repeated": sum(
-            position.undoable and position.is_pending and f"{h.run_id}-{index}" in effects
-            for h in histories
-            for index, position in enumerate(h.positions)
-        ),
         REPEATED_EFFECTS: sum(entry.times > 1 for entry in records.ledger),
         "calls broken with no answer": len(in_doubt),
         LOST_REPLIES: sum(call.payload in recorded for call in in_doubt),

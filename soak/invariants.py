@@ -116,14 +116,13 @@ def _none_stuck(records: Records) -> Iterator[str]:
 
 
 def _kept_or_undone(records: Records) -> Iterator[str]:
-    """An undo needs its step's result, so a cancel leaves the effect of an interrupted step."""
     effects = {entry.key: entry.entry for entry in records.ledger}
     arrivals = {key: number for number, key in enumerate(effects)}
     for id, history in records.histories.items():
         state, steps = history.instance.state, dict(_steps(history))
         had_effect = [key for key, step in steps.items() if step.undoable and key in effects]
         finished = [key for key in had_effect if steps[key].state == "done"]
-        if state != "cancelled" and had_effect != finished:
+        if had_effect != finished:
             yield f"{id} is {state}, but a step that had its effect never finished"
         owed = [] if state == "completed" else [UNDO + effects[key] for key in reversed(finished)]
         keys = sorted(steps.keys() & effects.keys(), key=arrivals.__getitem__)

@@ -101,6 +101,10 @@ DOCTORED = {
     "wrong-effect-undone": (UNDONE, lambda r: renamed(r, "undo reserve-1:a", "undo charge:a")),
     "undone-in-the-wrong-order": (UNDONE, lambda r: evolve(r, ledger=r.ledger[::-1])),
     "effect-of-an-unfinished-step": (UNDONE, lambda r: position(r, "c", 1, state="waiting")),
+    "effect-left-by-a-cancel": (
+        UNDONE,
+        lambda r: without(position(r, "b", 1, state="waiting"), "undo reserve-0:b"),
+    ),
     "undo-under-a-new-key": (
         KEY,
         lambda r: evolve(r, ledger=[*r.ledger, Entry("x", "undo reserve-1:a", 1)]),

@@ -102,6 +102,70 @@ def test_a_cancel_runs_no_step_that_was_due_or_new(running):
     assert (step.calls, saga.undone) == (1, ["money", "seat"])
 
 
+@pytest.mark.parametrize("cuts", [1, 3])
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_cancel_repeats_an_interrupted_step_so_that_it_can_be_undone(running, cuts, strict):
+    keys, undone = [], []
+
+    def pay(wf, _):
+        wait(wf)
+        wf.step_keyed("charge", lambda key: keys.append(key) or "money", undo=undone.append)
+        wf.step("ship", pytest.fail)
+
+    runner, client = running(pay, strict=strict)
+    runner.mocks.cut_step("w", "charge", times=cuts)
+    client.send_event("a", "go")
+    assert (client.cancel("a").state, len(keys)) == ("cancelled", 1)
+    runner.advance(60_000)
+    assert (keys, undone) == (keys[:1] * (cuts + 1), ["money"])
+    assert client.status("a").state == "cancelled"
+    assert not runner.history("w", "a").instance.undoing
+
+
+@pytest.mark.parametrize(
+    ("undo", "attempts", "fails_from", "calls"),
+    [(None, 5, 9, 1), (pytest.fail, 1, 9, 1), (pytest.fail, 5, 2, 2)],
+    ids=["no undo", "no attempt left", "the repeat raises"],
+)
+def test_an_interrupted_step_that_gives_nothing_to_undo_is_left(
+    running, undo, attempts, fails_from, calls
+):
+    def late():
+        made.append(current.attempt())
+        return 1 / (current.attempt() < fails_from)
+
+    made, saga = [], Saga(lambda wf: (wait(wf), wf.step("late", late, undo=undo)))
+    runner, client = running(saga, max_attempts=attempts)
+    runner.mocks.cut_step("w", "late")
+    client.send_event("a", "go")
+    client.cancel("a")
+    runner.advance(60_000)
+    assert (len(made), saga.undone) == (calls, ["money", "seat"])
+
+
+@pytest.mark.parametrize("how", ["cancelled", "failed"])
+def test_an_interrupted_item_is_repeated_and_undone(running, how):
+    made, undone = [], []
+
+    def reserve(line):
+        made.append(line)
+        if line == 0 and made.count(0) == 2:
+            raise Fail("no")
+        return 1 / line
+
+    def order(wf, _):
+        wait(wf)
+        wf.map("reserve", reserve, [0, 1], concurrency=1, undo=undone.append)
+
+    runner, client = running(order)
+    runner.mocks.cut_step("w", "reserve[1]")
+    client.send_event("a", "go")
+    if how == "cancelled":
+        client.cancel("a")
+    runner.advance(60_000)
+    assert (client.status("a").state, made.count(1), undone) == (how, 2, [1.0])
+
+
 def test_a_cancel_with_nothing_to_undo_does_not_replay(running):
     runs = Flaky()
     runner, client = running(lambda wf, _: runs() and wait(wf))

@@ -209,6 +209,12 @@ class Attempts:
         return position
 
 
+def was_interrupted(position: Position) -> bool:
+    """Whether the step is to be tried again, after an attempt that may have had its effect."""
+    state = position.state
+    return state == "running" or (state == "waiting" and position.error == _INTERRUPTED)
+
+
 async def finished(work: Awaitable[object], timeout_ms: int | None) -> object:
     """Await it, in a task that does nothing else, and cancel it after the timeout."""
     if timeout_ms is None:

@@ -45,6 +45,8 @@ class Cursor:
         """The thread that made the latest call."""
         self.ending: Ending | None = None
         self.undos: list[Step] = []
+        self.interrupted: dict[int, Step] = {}
+        """By position, the steps that must be repeated before they can be undone."""
         self.joins = 0
         """How many outcomes of children the run has taken."""
         self._own_thread = self.thread

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 
 from wkflow_runner._engine import values
+from wkflow_runner._engine.attempts import was_interrupted
 from wkflow_runner._engine.cursor import THREADS, Cursor, Stop
 from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, fitted
 from wkflow_runner._engine.recorder import Recorder
@@ -36,7 +37,9 @@ def _play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
         return _undo(cursor, recorder)
     if ending.how == "crashed":
         return ending._replace(retry_at=recorder.retry_at)
-    return ending._replace(must_undo=False) if ending.must_undo and not cursor.undos else ending
+    if ending.must_undo and not (cursor.undos or _still_interrupted(cursor)):
+        return ending._replace(must_undo=False)
+    return ending
 
 
 def _call(code: Code, cursor: Cursor) -> Ending:
@@ -74,6 +77,7 @@ def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
     begun = {positions[index].undoes: index for index in range(cursor.end, len(positions))}
     problems = []
     try:
+        _repeat_interrupted(cursor)
         for undo in reversed(cursor.undos):
             index = begun.get(undo.undoes, len(positions))
             if index == len(positions) or positions[index].is_pending:
@@ -83,3 +87,18 @@ def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
     except Stop:
         pass
     return cursor.finish(Ending("undone", error=fitted("".join(problems))))
+
+
+def _repeat_interrupted(cursor: Cursor) -> None:
+    """An undo needs its step's result, and without the crash that step would have given it."""
+    for index in _still_interrupted(cursor):
+        step = cursor.interrupted[index]
+        position = cursor.move(step.name, lambda r: r.step(index, step))  # noqa: B023
+        if position is None or was_interrupted(position):
+            cursor.ended(position)
+    if cursor.interrupted:
+        cursor.stop(Ending("paused"))  # The next run's replay gathers their undos.
+
+
+def _still_interrupted(cursor: Cursor) -> list[int]:
+    return [index for index in cursor.interrupted if was_interrupted(cursor.positions[index])]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 import attrs
 
 from wkflow_runner._engine import typed
-from wkflow_runner._engine.attempts import Step
+from wkflow_runner._engine.attempts import Step, was_interrupted
 from wkflow_runner._engine.cursor import Cursor
 from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.settings import Retry
@@ -91,6 +91,8 @@ def check_callable(function: object) -> None:
 
 def attempt(cursor: Cursor, step: Step, undo: Undo | None = None) -> Position:
     """The step's position once it is done or out of attempts."""
+    if undo is not None and (recorded := cursor.peek()) and was_interrupted(recorded):
+        cursor.interrupted[cursor.next] = step
     position = cursor.reach(step.kind, step.name, lambda r, index: r.step(index, step))
     if position.state == "fatal":
         cursor.fail(position.error or "")
@@ -144,6 +146,9 @@ def map_items(
         cursor.move(name, lambda recorder: recorder.map(first, steps, concurrency))
         cursor.check_not_early()
         positions = recorded()
+        if undo is not None:
+            numbers = (n for n, position in enumerate(positions) if was_interrupted(position))
+            cursor.interrupted |= {first + number: steps[number] for number in numbers}
     cursor.next = first + len(positions)
 
     if undo is not None:

@@ -7,6 +7,7 @@ import re
 from wkflow._core import wire
 from wkflow._core.address import Address, check_sizes
 from wkflow._core.call import Message, Response
+from wkflow_runner._engine.attempts import was_interrupted
 from wkflow_runner._engine.conclusion import cancelled
 from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, FINISHED, Standing
 from wkflow_runner._instance.records import Parent, Row
@@ -70,7 +71,7 @@ class WorkflowClass(Runs):
     def _cancel(self, row: Row) -> Standing:
         journal, now = self.store.open(row), self.host.now()
         must_undo = row.standing.undoing is not None or any(
-            position.undoable and position.state == "done" for position in journal.positions
+            p.undoable and (p.state == "done" or was_interrupted(p)) for p in journal.positions
         )
         standing = cancelled(must_undo, self.config, now)
         self.close(row, journal, standing, now)
