@@ -192,3 +192,49 @@ def test_a_file_saved_during_the_first_look_is_not_missed(folder):
     acted = []
     Watch(files, lambda: acted.append(True), read_at=time.time()).look()
     assert acted
+
+
+def test_a_package_that_fails_after_importing_a_plain_folder_can_be_repaired(reloading, folder):
+    (folder / "shop/parts").mkdir(parents=True)
+    (folder / "shop/parts/words.py").write_text("WORD = 'old'")
+    flows = FLOWS.replace("from parts", "from shop.parts")
+    (folder / "shop/__init__.py").write_text(flows)
+    project = reloading("orders=shop:order")
+    project.begin("a")
+
+    assert "ZeroDivisionError" in project.save("shop/__init__.py", flows + "1 / 0")
+    assert "reloaded" in project.save("shop/__init__.py", flows.replace("words.WORD", "'new'"))
+    assert project.finish("a") == "new"
+
+
+def test_an_edit_to_a_module_that_the_workflow_imports_as_it_runs_is_checked(reloading, folder):
+    (folder / "names.py").write_text("STEP = 'reserve'")
+    flows = """if True:
+        def order(wf, input):
+            import names
+
+            wf.step(names.STEP, lambda: 1)
+            wf.wait_for_event("go")
+            return names.STEP
+    """
+    (folder / "flows.py").write_text(flows)
+    project = reloading("orders=flows:order")
+    project.begin("a")
+
+    assert "it would break running instances" in project.save("names.py", "STEP = 'hold'")
+    assert project.finish("a") == "reserve"
+
+
+def test_an_instance_that_the_old_code_breaks_holds_up_no_edit(project):
+    stub = {"class": "orders", "workflow": [{"step": "other"}]}
+    httpx.post(f"{project.served.url}/control/v1/stubs", json=stub, trust_env=False)
+    assert project.save("flows.py", FLOWS.replace("reserve", "hold")) == "reloaded orders\n"
+
+
+def test_an_edited_file_of_stubs_cannot_take_a_components_class(reloading, folder):
+    (folder / "stubs.json").write_text('{"orders": [{"complete": "old"}]}')
+    project = reloading("--stubs=stubs.json", f"checkout={example('orders')}")
+    report = project.save("stubs.json", '{"orders": [{"complete": "new"}], "checkout": []}')
+    assert "did not reload" in report and "the class checkout is given twice" in report
+    project.orders.start("a")
+    assert project.orders.result("a") == b"old"

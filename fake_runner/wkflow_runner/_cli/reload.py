@@ -72,6 +72,7 @@ class Reloader:
         return files | self._stubs
 
     def _replace_python(self, runner: Runner) -> None:
+        excused = trials.already_broken(runner)
         self._refused = None
         with user_modules.imported_afresh():
             try:
@@ -80,7 +81,7 @@ class Reloader:
                 with runner._replacing:
                     for name, workflow in workflows.items():
                         workflow._configure(runner._config)  # It raises for wrong settings.
-                        _refuse_if_any(trials.broken_by_workflow(runner, name, workflow))
+                        _refuse_if_any(trials.broken_by_workflow(runner, name, workflow, excused))
                     for name, workflow in workflows.items():
                         runner._add_class(name, workflow)
             except Exception as error:

@@ -172,10 +172,7 @@ def _workflows(args: argparse.Namespace) -> dict[str, Workflow | Component]:
             raise CommandError(f"cannot use {args.ledger} as the ledger: {error}") from None
     if args.ledger is not None:
         raise CommandError("--ledger is for the orders example, which is served when no class is")
-    for class_name, workflow in _python_classes(args).items():
-        if workflows.setdefault(class_name, workflow) is not workflow:
-            raise CommandError(f"the class {class_name} is given twice")
-    return workflows
+    return {**workflows, **_python_classes(args)}
 
 
 def _python_classes(args: argparse.Namespace) -> dict[str, Workflow]:
@@ -185,6 +182,9 @@ def _python_classes(args: argparse.Namespace) -> dict[str, Workflow]:
             if class_name in workflows:
                 raise CommandError(f"{file}: the class {class_name} is given twice")
             workflows[class_name] = Workflow(stub)
+    for operand in filter(components.is_component, args.operands):
+        if (class_name := operand.partition("=")[0]) in workflows:
+            raise CommandError(f"the class {class_name} is given twice")
     return workflows
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from wkflow import WorkflowError
 from wkflow._core.address import Address
 from wkflow._core.clock import monotonic
-from wkflow_runner import Component, Runner, UnknownInstance, Workflow, check_replay
+from wkflow_runner import Component, Runner, UnknownInstance, Verdict, Workflow, check_replay
 from wkflow_runner._actors.wasm.components import folder_beside
 from wkflow_runner._actors.wasm.index import actor_file
 from wkflow_runner._host.host import CALL_TIMEOUT_S
@@ -21,14 +21,30 @@ from wkflow_runner._log import log, shown
 _ORDER_CHANGED = "the code changed the order of its steps"  # R12
 
 
-def broken_by_workflow(runner: Runner, class_name: str, workflow: Workflow) -> Iterator[str]:
+def already_broken(runner: Runner) -> set[Address]:
+    """Those that the served code breaks, which would otherwise hold up every edit.
+
+    Ask before the new code is imported: the old code may import modules as it runs.
+    """
+    served = runner._workflows.copy().items()
+    return {address for name, code in served for address, _ in _unsafe(runner, name, code)}
+
+
+def broken_by_workflow(
+    runner: Runner, class_name: str, workflow: Workflow, excused: set[Address]
+) -> Iterator[str]:
+    for address, verdict in _unsafe(runner, class_name, workflow):
+        if address not in excused:
+            yield f"{shown(str(address))}: {verdict}"
+
+
+def _unsafe(
+    runner: Runner, class_name: str, workflow: Workflow
+) -> Iterator[tuple[Address, Verdict]]:
     for address in _unfinished(runner, class_name):
         with contextlib.suppress(UnknownInstance):
-            history = runner._catalog.history(*address)
-            verdict = check_replay(workflow, history)
-            # One that the old code already breaks would otherwise hold up every edit.
-            if not verdict and check_replay(runner._workflows[class_name], history):
-                yield f"{shown(str(address))}: {verdict}"
+            if not (verdict := check_replay(workflow, runner._catalog.history(*address))):
+                yield address, verdict
 
 
 def broken_by_component(runner: Runner, class_name: str, component: Component) -> Iterator[str]:

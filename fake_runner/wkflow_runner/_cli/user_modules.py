@@ -44,7 +44,10 @@ def _places() -> dict[str, Path]:
         if spec.has_location:
             place = spec.origin if spec.origin.endswith(".py") else None
         else:
-            place = next(iter(spec.submodule_search_locations or ()), None)
+            try:
+                place = next(iter(spec.submodule_search_locations or ()), None)
+            except KeyError:  # It asks its parent package, which failed to import.
+                place = None
         if place is not None and is_the_users(place):
             places[name] = Path(place)
     return places
