@@ -155,3 +155,17 @@ def test_an_alarm_set_just_before_kill_9_rings(serve, folder, http):  # noqa: F8
     served.process.kill()
     thread.join()
     assert witness(serve(*arguments).url) == "rang"
+
+
+@pytest.mark.parametrize("way", ["actor", "call"])
+def test_a_response_that_http_cannot_carry_spoils_no_connection(js, http, way):
+    url = f"{js.runner.serve().url}/{way}/probe/a/x"
+
+    def answer(status):
+        return http.post(url, content=f"answers = false; respond(out, {status}, [], [55])")
+
+    for status in (999, 100):
+        reply = answer(status)
+        assert reply.status_code == 500 and f"answered with the status {status}" in reply.text
+    empty = answer(204)
+    assert (empty.status_code, empty.headers["content-length"]) == (204, "0")

@@ -78,7 +78,7 @@ class Exchange:
                 return await outside.answer(self.site, call, method, headers, body)
             deadline = export_deadline(monotonic() + CALL_TIMEOUT_S)
             request = dataclasses.replace(call, body=body, deadline=deadline)
-            return reply_for(await self.site.runner.acall(request))
+            return outside.sendable(reply_for(await self.site.runner.acall(request)))
         except CallError as error:
             return reply_for(error)
         finally:

@@ -64,11 +64,16 @@ async def answer(
 
 def _reply(response: Response) -> Reply:
     status, body, headers = response
-    if not 200 <= status <= 599:
-        return refusal(500, f"the component answered with the status {status}")
     headers = tuple(
         (name, value.encode("utf-8", "replace").decode())
         for name, value in headers
         if name != "content-length"
     )
-    return Reply(status, headers, b"" if status in (204, 304) else body)
+    return sendable(Reply(status, headers, body))
+
+
+def sendable(reply: Reply) -> Reply:
+    """A component may answer with what is no final response in HTTP."""
+    if not 200 <= reply.status <= 599:
+        return refusal(500, f"the component answered with the status {reply.status}")
+    return Reply(reply.status, reply.headers, b"") if reply.status in (204, 304) else reply
