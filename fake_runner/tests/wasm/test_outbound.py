@@ -8,6 +8,7 @@ import pytest
 
 from fake_runner.tests.wasm.guests import orders
 from wkflow_runner import OutboundRequest, Runner
+from wkflow_runner._actors.wasm.outbound import Outcome
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -129,3 +130,21 @@ def test_the_control_api_mocks_and_lists_requests(workflow_runner):
         }  # fmt: skip
         control.delete("/outbound")
         assert control.get("/outbound").json() == {"requests": []}
+
+
+def test_a_host_that_only_begins_as_an_allowed_one_is_denied(make_probe, monkeypatch):
+    monkeypatch.setattr("wkflow_runner._actors.wasm.outbound._send", lambda *_: Outcome(200))
+    js = make_probe(allow_outbound=["bank.test"])
+    for host in ("bank.test~old.test", "~bank.test"):
+        assert post(js, f"http://{host}/") == "HTTP-request-denied"
+
+
+@pytest.mark.parametrize("query", ["", "?a=1"])
+def test_a_mock_of_a_url_with_no_path_answers_it(js, query):
+    js.runner.mocks.http("probe", f"https://bank.test{query}", body="paid")
+    assert post(js, f"https://bank.test/{query}") == [200, "paid"]
+
+
+def test_a_mocks_headers_must_be_a_mapping(js):
+    with pytest.raises(TypeError, match="headers must map names to values"):
+        js.runner.mocks.http("probe", "*", headers=[("a", "b")])

@@ -32,6 +32,7 @@ _DESCRIPTIONS = {
     "http": "an answer to the request {name} from {target}",
 }
 _INSIDE_A_WORKFLOW = ("result", "failure", "cut", "timeout")
+_WITH_NO_PATH = re.compile(r"^https?://[^/?*]+(?=\?|$)")
 
 
 class LostReply(CallError):
@@ -166,6 +167,7 @@ class Mocks:
         """
         if not arguments.text("url", url).startswith(("http://", "https://", "*")):
             raise ValueError(f"url must begin with http://, https:// or *, not {shown(url)!r}")
+        url = _WITH_NO_PATH.sub(r"\g<0>/", url)  # As the request will have it.
         verb = "*" if method is None else arguments.text("method", method).upper()
         outcome = mocked_outcome(status, headers or {}, body, error, break_after)
         return self._add("http", class_name, f"{verb} {url}", id, times, outcome)

@@ -28,7 +28,7 @@ ERRORS = (
 )
 """How a mocked request can fail. These are WASI's names."""
 
-_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?")
+_HOST = re.compile(r"([a-z0-9._~-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?")
 _KEPT_REQUESTS = 10_000
 _KEPT_BYTES = 64 * MIB
 
@@ -70,6 +70,8 @@ def mocked_outcome(
     error: str | None,
     break_after: int | None,
 ) -> Outcome:
+    if not isinstance(headers, Mapping):
+        raise TypeError(f"headers must map names to values, not be a {type(headers).__name__}")
     if error is not None:
         if error not in ERRORS:
             raise ValueError(f"error must be one of {', '.join(ERRORS)}, not {error!r}")
