@@ -1,13 +1,15 @@
 """A workflow that is a component, under the test kit."""
 
 import shutil
+import time
 from pathlib import Path
 
 import httpx
 import pytest
 
 from fake_runner.tests.wasm.guests import orders, probe
-from wkflow import Client, WorkflowError
+from wkflow import CallError, Client, Request, WorkflowError
+from wkflow._core import wire
 from wkflow_runner import Archive, DatabaseError, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._host.clock import MANUAL_START
 from wkflow_runner.orders import Orders
@@ -171,3 +173,22 @@ def test_a_folder_of_actors_that_cannot_be_used_is_refused(tmp_path):
     (tmp_path / "runner.db-actors/index.db").write_text("not a database, by some way")
     with pytest.raises(DatabaseError, match=r"index\.db: file is not a database"):
         Runner({"orders": orders()}, db=tmp_path / "runner.db")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_class_cannot_be_served_over_instances_of_the_other_kind(tmp_path, order):
+    db, (first, second) = tmp_path / "runner.db", (orders(), Orders())[::order]
+    with Runner({"orders": first}, db=db, clock="manual") as runner:
+        runner.client("orders").start("o")
+    with pytest.raises(ValueError, match=r"the database has instances of orders .* cannot take"):
+        Runner({"orders": second}, db=db, clock="manual")
+    with Runner({"orders": first, "other": second}, db=db, clock="manual") as runner:
+        assert runner.run_until_blocked("orders", "o").waiting_for == ["approved"]
+
+
+@pytest.mark.parametrize("address", ["orders/\ud800", "python/\ud800", "orders/.."])
+def test_the_automatic_clock_reaches_no_invalid_address(workflow_runner, address):
+    runner = workflow_runner({"orders": orders(), "python": Orders()}, clock="auto")
+    runner._components.classes["orders"].on_event = lambda *event: pytest.fail(str(event))
+    with pytest.raises(CallError, match="invalid actor address"):
+        runner.call(Request(address, *wire.STATUS, b"", time.monotonic() + 60))

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, get_args
 
 from wkflow import Answer, AsyncClient, Client, Request, Status
 from wkflow._core import arguments, wire
-from wkflow._core.address import Address
-from wkflow._core.call import Message, Response
+from wkflow._core.address import Address, check_address
+from wkflow._core.call import CallError, Message, Response
 from wkflow._core.clock import import_deadline
 from wkflow_runner._actors import errands
 from wkflow_runner._actors.wasm.component import Component
@@ -284,12 +284,24 @@ class LocalRunner:
 
     def _add_class(self, name: str, workflow: Workflow | Component) -> None:
         """Add a class, or replace one with another of its kind. Its instances stay."""
+        self._check_kind(name, is_component=isinstance(workflow, Component))
         if isinstance(workflow, Component):
             self._components.add(name, workflow, self._env.get(name, {}))
         else:
             self._add_python_class(name, workflow)
         if name not in self._classes:
             self._classes.append(name)
+
+    def _check_kind(self, name: str, *, is_component: bool) -> None:
+        """The two kinds keep their records apart, so one address could have two instances."""
+        others = self._store.listing if is_component else self._components.listing
+        if others and Catalog(others).instances(name, limit=1).instances:
+            python, component = "Python code or a stub", "a component"
+            old, new = (python, component) if is_component else (component, python)
+            raise ValueError(
+                f"the database has instances of {name} from {old}, which {new} cannot take over: "
+                "use another database, or another name for the class"
+            )
 
     def _add_python_class(self, name: str, workflow: Workflow) -> None:
         config, env = workflow._configure(self._config), self._env.get(name, {})
@@ -321,7 +333,8 @@ class LocalRunner:
 
     def _skip_sleeps(self, mover: Mover, address: Address) -> None:
         if not self._host.is_closed:
-            with suppress(DatabaseError):  # The call itself meets it too, and answers 500.
+            with suppress(CallError, DatabaseError):  # The call itself meets these too.
+                check_address(*address)
                 mover.skip_sleeps(address)
 
     def _check_open(self) -> None:
