@@ -77,6 +77,13 @@ def test_after_a_failure_a_later_alarm_or_a_clear_stands(ringing, change, times)
     assert rings(ringing(f"{change}; throw 'no'"), 12_000) == times
 
 
+def test_an_alarm_that_a_request_sets_does_not_inherit_earlier_failures(ringing):
+    js = ringing("throw 'no'")
+    assert rings(js, 10_000) == [5000, 6000, 8000]
+    js(alarm_in(500))
+    assert rings(js, 2000)[3:] == [10_500, 11_500]
+
+
 def test_an_actor_that_is_taken_away_rings_when_it_is_back(ringing):
     js = ringing()
     js.runner.mocks.take_away("probe", "a", 8000)

@@ -120,7 +120,8 @@ class Storage:
     def set_alarm(self, at: int | None) -> None:
         if not (self.is_deleted or self._is_aborted):
             self.read(
-                "UPDATE _wasmkeep_actor SET alarm_at = ?, alarm_changes = alarm_changes + 1",
+                """UPDATE _wasmkeep_actor
+                SET alarm_at = ?, alarm_changes = alarm_changes + 1, alarm_failures = 0""",
                 [None if at is None else min(at, _LATEST)],
             )
 
