@@ -192,3 +192,19 @@ def test_the_automatic_clock_reaches_no_invalid_address(workflow_runner, address
     runner._components.classes["orders"].on_event = lambda *event: pytest.fail(str(event))
     with pytest.raises(CallError, match="invalid actor address"):
         runner.call(Request(address, *wire.STATUS, b"", time.monotonic() + 60))
+
+
+def test_a_manual_clock_goes_on_from_where_a_components_database_left_off(tmp_path):
+    db, classes = tmp_path / "runner.db", {"orders": orders()}
+    with Runner(classes, db=db) as runner:
+        runner.client("orders").start("real")
+        left_off_at = runner.history("orders", "real").instance.created_at
+    with Runner(classes, db=db, clock="manual") as runner:
+        assert runner.now() >= left_off_at
+
+    with Runner(classes, db=db, clock="manual", now=left_off_at + DAY):
+        for file in tmp_path.glob("runner.db*"):  # As `kill -9` would leave them.
+            if file.is_file():
+                shutil.copy(file, tmp_path / file.name.replace("runner", "killed"))
+    with Runner({}, db=tmp_path / "killed.db", clock="manual") as runner:
+        assert runner.now() == left_off_at + DAY

@@ -115,6 +115,7 @@ class LocalRunner:
             host.add_class(errands.NAME, errands.ErrandClass(store.errands, host), math.inf)
             for name, workflow in served.items():
                 self._add_class(name, workflow)
+            self._record_time_for_components()
             host.start(MockedCalls(self._mocks))
             if_it_fails.pop_all()
 
@@ -268,7 +269,9 @@ class LocalRunner:
             return
         self._host.stop_alarms()
         with ExitStack() as last_first:
-            for close in (self._store.close, self._components.close, self._host.close):
+            last_first.callback(self._store.close)
+            last_first.callback(self._record_time_for_components)
+            for close in (self._components.close, self._host.close):
                 last_first.callback(close)
             for close in self._closers:
                 last_first.callback(close)
@@ -281,6 +284,12 @@ class LocalRunner:
 
     def __repr__(self) -> str:
         return f"<Runner of {', '.join(self.classes) or 'no class'} on the {self.clock} clock>"
+
+    def _record_time_for_components(self) -> None:
+        """Their writes do not pass through the store, which tells a later clock where to start."""
+        if self._components.classes:
+            with suppress(DatabaseError):
+                self._store.record_time(self.now())
 
     def _add_class(self, name: str, workflow: Workflow | Component) -> None:
         """Add a class, or replace one with another of its kind. Its instances stay."""
