@@ -88,6 +88,16 @@ def test_what_cannot_run_says_why(arguments, status, message, folder):
     assert not (folder / "ran").exists()
 
 
+@pytest.mark.parametrize(("function", "status"), [("run", 127), ("missing", 2)])
+def test_a_thread_that_a_module_began_does_not_hold_up_a_failure(function, status, folder):
+    (folder / "busy.py").write_text(
+        "import threading\n"
+        "threading.Thread(target=threading.Event().wait).start()\n"
+        "def run(wf, input): pass\n"
+    )
+    assert execute(f"a=busy:{function}", "--", "no-such-program").returncode == status
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_is_passed_on(number):
     command = ["wkflow-runner", "exec", "--", sys.executable, "-c", CATCHER]

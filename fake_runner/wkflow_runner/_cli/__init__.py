@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 _RUN_WORKFLOW_CODE = ("serve", "exec", "replay")
+_EXIT_GRACE_S = 2.0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None and sys.argv[1:2] and sys.argv[1] in _RUN_WORKFLOW_CODE:
+    runs_users_code = argv is None and len(sys.argv) > 1 and sys.argv[1] in _RUN_WORKFLOW_CODE
+    if runs_users_code:
         _fix_the_order_of_sets()
     from wkflow_runner._cli import commands  # Not before, or it would be loaded twice.
 
-    return commands.run(argv)
+    status = commands.run(argv)
+    if runs_users_code:
+        _exit_despite_threads(status)
+    return status
+
+
+def _exit_despite_threads(status: int) -> None:
+    """Python waits at exit for threads that a module or a step began, and they may never end."""
+    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [status])
+    timer.daemon = True
+    timer.start()
 
 
 def _fix_the_order_of_sets() -> None:

@@ -43,9 +43,7 @@ def run(args: argparse.Namespace) -> int:
         except OSError as error:
             _say(printable(f"cannot run {args.program[0]}: {error.strerror}"))
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
-        status = _conclude(runner, status)
-    serve.exit_despite_threads(status)
-    return status
+        return _conclude(runner, status)
 
 
 def _environment(url: str, token: str | None) -> dict[str, str]:

@@ -12,7 +12,6 @@ import socket
 import sqlite3
 import ssl
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -39,7 +38,6 @@ SETTINGS = {
 """The numbers of `Config` that have a flag."""
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_EXIT_GRACE_S = 2.0
 _WANTED_DESCRIPTORS = 10_240
 
 _logger = logging.getLogger("wkflow_runner")
@@ -97,7 +95,6 @@ def run(args: argparse.Namespace) -> Exit:
         print(f"listening on {url}", flush=True)
         wait_for_signal()
         _logger.info("stopping")
-    exit_despite_threads(Exit.OK)
     return Exit.OK
 
 
@@ -240,14 +237,6 @@ def _catching_signals() -> Iterator[Callable[[], None]]:
             yield wait
         finally:
             signal.set_wakeup_fd(before)
-
-
-def exit_despite_threads(status: int) -> None:
-    """Python waits at exit for threads that a step began, and they may be as stuck as it is."""
-    sys.stdout.flush()
-    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [status])
-    timer.daemon = True
-    timer.start()
 
 
 def _allow_many_connections() -> None:
