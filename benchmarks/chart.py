@@ -1,6 +1,7 @@
 """Draw the chart of docs/performance.md from the Markdown that a run printed.
 
-python -m benchmarks.chart benchmarks/results.md > docs/images/orders.svg
+python -m benchmarks > build/results.md
+python -m benchmarks.chart build/results.md > docs/images/orders.svg
 """
 
 from __future__ import annotations

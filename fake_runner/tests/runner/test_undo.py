@@ -199,6 +199,16 @@ def test_an_undo_that_runs_out_of_attempts_is_shown_and_stops_no_other(running, 
     assert check_replay(saga, runner.history("w", "a")).safe
 
 
+def test_a_failed_undo_of_a_map_names_its_item(running):
+    def order(wf, _):
+        wf.map("reserve", int, [1, 0, 2], undo=lambda line: 1 / line)
+        fail()
+
+    assert running(order, max_attempts=1)[1].status("a").error == (
+        'no; undo of item 1 of map "reserve" failed after 1 attempts: division by zero'
+    )
+
+
 def test_an_interrupted_undo_is_repeated_and_a_finished_one_is_not(running):
     saga = Saga(lambda wf: wait(wf) or fail())
     runner, client = running(saga)

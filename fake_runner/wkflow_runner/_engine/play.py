@@ -83,7 +83,7 @@ def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
             if index == len(positions) or positions[index].is_pending:
                 cursor.ended(cursor.move(undo.name, lambda r: r.step(index, undo)))  # noqa: B023
             if positions[index].state != "done":
-                problems.append(f"; {failure_text(positions[index])}")
+                problems.append(f"; {failure_text(positions[index], undo.item)}")
     except Stop:
         pass
     return cursor.finish(Ending("undone", error=fitted("".join(problems))))

@@ -97,7 +97,7 @@ def attempt(cursor: Cursor, step: Step, undo: Undo | None = None) -> Position:
     if position.state == "fatal":
         cursor.fail(position.error or "")
     if undo is not None and position.state == "done":
-        _remember_undo(cursor, cursor.next - 1, position, step.returns, undo)
+        _remember_undo(cursor, cursor.next - 1, step.returns, undo)
     return position
 
 
@@ -116,7 +116,8 @@ def value_of(position: Position, returns: object) -> Any:
 
 def failure_text(position: Position, item: int | None = None) -> str:
     name = quoted(position.name)
-    what = {"item": f"item {item} of map", "undo": "undo of", "child": "the start of child"}
+    undo = "undo of" if item is None else f"undo of item {item} of map"
+    what = {"item": f"item {item} of map", "undo": undo, "child": "the start of child"}
     return (
         f"{what.get(position.kind, 'step')} {name} failed after {position.attempts} attempts: "
         f"{position.error}"
@@ -154,7 +155,7 @@ def map_items(
     if undo is not None:
         for index, position in enumerate(positions, first):
             if position.state == "done":
-                _remember_undo(cursor, index, position, template.returns, undo)
+                _remember_undo(cursor, index, template.returns, undo, index - first)
     for number, position in enumerate(positions):
         if position.state in ("failed", "fatal"):
             is_fatal = position.state == "fatal"
@@ -171,7 +172,8 @@ def _any_pending(positions: Sequence[Position]) -> bool:
 
 
 def _remember_undo(
-    cursor: Cursor, index: int, position: Position, returns: object, undo: Undo
+    cursor: Cursor, index: int, returns: object, undo: Undo, item: int | None = None
 ) -> None:
-    step = Step("undo", position.name, lambda: undo(value_of(position, returns)), undoes=index)
-    cursor.undos.append(step)
+    position = cursor.positions[index]
+    step = Step("undo", position.name, lambda: undo(value_of(position, returns)))
+    cursor.undos.append(step._replace(undoes=index, item=item))
