@@ -102,6 +102,36 @@ def test_undos_are_shown_as_they_run_after_a_cancel(show, page):
     expect(page.locator("#summary .pill")).to_have_text("cancelled")
 
 
+def test_the_undos_of_two_maps_of_one_name_stay_apart(show, page):
+    def workflow(wf, input):
+        for size in (2, 3):
+            wf.map("reserve", str, range(size), undo=lambda _: None)
+        raise Fail("no stock")
+
+    show(workflow)
+    undos = row(page, "undoreserve")
+    assert undos.locator(".progress small").all_text_contents() == [
+        "3 of 3 items undone",
+        "2 of 2 items undone",
+    ]
+    undos.last.get_by_role("button", name="Show items").click()
+    expect(undos.last.locator(".member .name")).to_have_text(["item1", "item0"])
+
+
+def test_an_interrupted_step_that_a_cancel_will_repeat_is_not_abandoned(show, page):
+    def workflow(wf, input):
+        wf.wait_for_event("go")
+        wf.step("charge", lambda: 12, undo=lambda _: None)
+
+    runner = show(workflow)
+    runner.mocks.cut_step("w", "charge")
+    runner.client("w").send_event("a", "go")
+    runner.client("w").cancel("a")
+    page.reload()
+    expect(page.locator("#summary .pill").first).to_have_text("cancelled")
+    assert row(page, "charge").locator(".pill").all_text_contents() == ["retrying"]
+
+
 def test_parents_and_children_link_to_each_other(page):
     def parent(wf, input):
         good, bad, slow = (wf.child("kid", name, id=name) for name in ("good", "bad", "slow"))

@@ -122,6 +122,34 @@ def test_a_cancel_repeats_an_interrupted_step_so_that_it_can_be_undone(running, 
     assert not runner.history("w", "a").instance.undoing
 
 
+@pytest.mark.parametrize(("undo", "shown"), [(print, "next try at"), (None, "abandoned")])
+def test_the_history_says_whether_an_interrupted_step_will_be_repeated(running, undo, shown):
+    def pay(wf, _):
+        wf.step("reserve", str, undo=lambda _: 1 / 0)
+        wait(wf)
+        wf.step("charge", str, undo=undo)
+
+    runner, client = running(pay)
+    runner.mocks.cut_step("w", "charge")
+    client.send_event("a", "go")
+    client.cancel("a")
+    assert f'step "charge": {shown}' in runner.history("w", "a").describe()
+
+
+def test_the_history_shows_the_other_items_of_a_failed_map_as_abandoned(running):
+    def reserve(line):
+        if line == 2:
+            raise Fail("no")
+        return 1 / line
+
+    def order(wf, _):
+        wf.map("reserve", reserve, [1, 0, 2], concurrency=1, undo=lambda _: 1 / 0)
+
+    history = running(order)[0].history("w", "a")
+    assert history.instance.undoing
+    assert 'item 1 of "reserve": abandoned' in history.describe()
+
+
 @pytest.mark.parametrize(
     ("undo", "attempts", "fails_from", "calls"),
     [(None, 5, 9, 1), (pytest.fail, 1, 9, 1), (pytest.fail, 5, 2, 2)],

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from wkflow._core.text import format_time
+from wkflow_runner._engine.attempts import was_interrupted
 from wkflow_runner._engine.records import FINISHED, Crash, Failure, Position
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.records import Contents, Instance
@@ -71,8 +72,7 @@ def _positions(
     first_item = 0
     for index, position in enumerate(positions):
         title, progress = _title(position, index - first_item), _progress(position, children)
-        is_over = instance.state in FINISHED and not (instance.undoing and position.kind == "undo")
-        if position.is_pending and is_over:
+        if position.is_pending and not _goes_on(position, instance):
             progress = "abandoned"
         if position.kind == "map":
             first_item = index + 1
@@ -85,6 +85,12 @@ def _positions(
             yield f"{_INDENT}{when}    attempt {failure.attempt}: {_exception(failure)}"
         if position.failures and position.state != "done":
             yield from _traceback(position.failures[-1])
+
+
+def _goes_on(position: Position, instance: Instance) -> bool:
+    if instance.undoing:
+        return position.kind == "undo" or (position.undoable and was_interrupted(position))
+    return instance.state not in FINISHED
 
 
 def _title(position: Position, item: int) -> str:

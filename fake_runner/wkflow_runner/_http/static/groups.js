@@ -10,24 +10,32 @@ const MEMBERS = 100;
 // A group is in the first of these states that any of its members is in.
 const STATES = ["fatal", "failed", "abandoned", "retrying", "running", "waiting"];
 
-// The positions, with each such run of them replaced by {first, members}.
+// The positions, with each such run of them replaced by {map, first, members}.
 export function grouped(positions) {
   const parts = [];
+  const mapOfItem = new Map();
   for (const position of positions) {
     const group = parts.at(-1);
-    const undoesItem = position.kind === "undo" && positions[position.undoes]?.kind === "item";
-    const follows = (kind) => group?.first?.kind === kind && group.first.name === position.name;
-    if (position.kind === "map") parts.push({ first: position, members: [] });
-    else if (position.kind === "item" ? follows("map") : undoesItem && follows("undo")) group.members.push(position);
-    else parts.push(undoesItem ? { first: position, members: [position] } : position);
+    const undoneMap = mapOfItem.get(position.undoes);
+    if (position.kind === "map") {
+      parts.push({ map: position, first: position, members: [] });
+    } else if (position.kind === "item" && group?.first?.kind === "map") {
+      mapOfItem.set(position.position, group.map);
+      group.members.push(position);
+    } else if (!undoneMap) {
+      parts.push(position);
+    } else if (group.first?.kind === "undo" && group.map === undoneMap) {
+      group.members.push(position);
+    } else {
+      parts.push({ map: undoneMap, first: position, members: [position] });
+    }
   }
   return parts;
 }
 
-export function describeGroup({ first, members }, record) {
+export function describeGroup({ map, first, members }, record) {
   const { positions } = record.history;
   const isMap = first.kind === "map";
-  const map = isMap ? first : positions.findLast((p) => p.kind === "map" && p.position < first.undoes);
   const total = isMap ? Number(first.result?.json ?? members.length) : undoCount(map, positions, members);
 
   const states = members.map((member) => stateOf(member, record));

@@ -57,10 +57,14 @@ export function describePosition(position, record, heading) {
   };
 }
 
-// A position that was under way when its instance ended will never go on. Only undos still run.
+const wasInterrupted = ({ state, failures }) => state === "running" || failures?.at(-1)?.ended_at === null;
+
+// A position that was under way when its instance ended will never go on. Only undos still run,
+// and an interrupted step whose undo needs its result.
 export function stateOf(position, { history }) {
   if (!isPending(position)) return position.state;
-  const isOver = history.undoing ? position.kind !== "undo" : isFinished(history);
+  const isPartOfUndoing = position.kind === "undo" || (position.undoable && wasInterrupted(position));
+  const isOver = history.undoing ? !isPartOfUndoing : isFinished(history);
   if (isOver) return "abandoned";
   return position.state === "waiting" && position.attempts > 0 ? "retrying" : position.state;
 }
