@@ -98,6 +98,21 @@ def test_a_thread_that_a_module_began_does_not_hold_up_a_failure(function, statu
     assert execute(f"a=busy:{function}", "--", "no-such-program").returncode == status
 
 
+def test_a_slow_exit_handler_such_as_a_trace_exporters_may_finish(folder):
+    (folder / "traced.py").write_text(
+        "import atexit, threading\n"
+        "@atexit.register\n"
+        "def export():\n"
+        "    for thread in threading.enumerate():\n"
+        "        if isinstance(thread, threading.Timer):\n"
+        "            thread.join()  # It outlasts any limit that is still running.\n"
+        "    open('exported', 'w').close()\n"
+        "def run(wf, input): pass\n"
+    )
+    assert execute("a=traced:run", "--", "true").returncode == 0
+    assert (folder / "exported").exists()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_is_passed_on(number):
     command = ["wkflow-runner", "exec", "--", sys.executable, "-c", CATCHER]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 import threading
@@ -28,6 +29,8 @@ def _exit_despite_threads(status: int) -> None:
     timer = threading.Timer(_EXIT_GRACE_S, os._exit, [status])
     timer.daemon = True
     timer.start()
+    # Exit handlers run after that wait. One may take longer, such as to send the last spans.
+    atexit.register(timer.cancel)
 
 
 def _fix_the_order_of_sets() -> None:
