@@ -101,6 +101,34 @@ def test_a_driver_outside_a_checkout_has_mutants(command, copy):
     assert command("run", "--manifest", "driver.toml", "--case", "id-dot").status == 0
 
 
+def test_a_mutant_is_reached_through_a_link_as_npm_makes_them(command, mutants):
+    shutil.rmtree("conformance")
+    Path("packages").mkdir()
+    Path("wkflow").rename("packages/client")
+    Path("wkflow").symlink_to("packages/client")
+    Path("driver.toml").write_text(MANIFEST.replace('sources = ["wkflow"]', ""))
+    Path("mutants.toml").write_text(
+        '[mutants.wrong]\nrule = "S4"\nfile = "packages/client/_core/wire.py"\n'
+        'find = "has_output == 1"\nreplace = "has_output != 0"'
+    )
+    ran = command("mutants", "--manifest", "driver.toml")
+
+    assert re.search(r"copy +wrong +S4 +has-output-two-is-none", ran.out)
+
+
+@pytest.mark.parametrize("name", ["run", "mutants"])
+def test_a_file_in_the_way_of_the_build_folder_is_named(command, name):
+    Path("build").touch()
+    Path("driver.toml").write_text('[drivers.a]\nrun = ["true"]\nbuild = [["./build"]]')
+    Path("mutants.toml").write_text(
+        '[mutants.b]\nrule = "S4"\nfile = "c"\nfind = "d"\nreplace = "e"'
+    )
+    ran = command(name, "--manifest", "driver.toml")
+
+    assert ran.status == 2
+    assert re.search(r"cannot build in .*build/conformance/a.*: Not a directory\n$", ran.err)
+
+
 def test_no_mutant_is_no_pass(mutants):
     ran = mutants()
 

@@ -59,6 +59,16 @@ class Client:
 
     def source_files(self) -> Iterator[Path]:
         """Every file that its build may read, from the root."""
+        return (path for path in self._source_paths() if (self.root / path).is_file())
+
+    def source_links(self) -> Iterator[Path]:
+        """Every link to a folder among its sources, such as npm makes for a local package."""
+        for path in self._source_paths():
+            is_listed = any(path == Path(source) for source in self.sources)  # So it is followed.
+            if (self.root / path).is_symlink() and (self.root / path).is_dir() and not is_listed:
+                yield path
+
+    def _source_paths(self) -> Iterator[Path]:
         for source in self.sources:
             top = self.root / source
             if not top.exists():
@@ -66,7 +76,7 @@ class Client:
             for path in sorted(top.rglob("*")) if top.is_dir() else [top]:
                 relative = path.relative_to(self.root)
                 is_product = relative.is_relative_to(_BUILDS)
-                if path.is_file() and not is_product and _NOT_SOURCES.isdisjoint(relative.parts):
+                if not is_product and _NOT_SOURCES.isdisjoint(relative.parts):
                     yield relative
 
     def build(self) -> None:
@@ -126,8 +136,12 @@ class Client:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make a folder, and keep other runs of the suite out of it meanwhile."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("w")
+    except OSError as error:
+        raise InputError(f"cannot build in {folder}: {error.strerror}") from error
+    with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -108,12 +108,24 @@ class Laboratory(contextlib.ExitStack):
         for file in files:
             (self._mutated.root / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self._original.root / file, self._mutated.root / file)
+        self._copy_links()
         sample = [case for case in self._cases if case.is_quick and case.group == "Q"]
         self._passed_by_the_real_client(sample)
         for name, result in self._run(self._mutated, sample).items():
             if _caught(result) and self._unchanged[name]:
                 raise Crash(f"a copy of its sources fails {name}: {result.summary}", result.stderr)
         self._files = files
+
+    def _copy_links(self) -> None:
+        """A link within the root leads to the copy, so that what is reached by it is mutated."""
+        original, copy = self._original.root, self._mutated.root
+        for link in set(self._original.source_links()):
+            target = (original / link).resolve()
+            if target.is_relative_to(original):
+                target = copy / target.relative_to(original)
+            if not (copy / link).exists():  # It does if a source was listed by way of the link.
+                (copy / link).parent.mkdir(parents=True, exist_ok=True)
+                (copy / link).symlink_to(target)
 
     @contextlib.contextmanager
     def _applied(self, mutant: Mutant) -> Iterator[None]:
