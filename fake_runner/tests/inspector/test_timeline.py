@@ -169,6 +169,16 @@ def test_parents_and_children_link_to_each_other(page):
         expect(page.locator("#summary h2")).to_have_text("parent / p")
 
 
+def test_a_childs_outcome_that_was_sent_by_hand_is_only_text(show, page):
+    runner = show(
+        lambda wf, input: wf.wait_for_event("go") if input else wf.child("w", "x").result()
+    )
+    event = runner.history("w", "a").positions[0].child.event
+    runner.client("w").send_event("a", event, "all done")
+    page.reload()
+    expect(row(page, "wait for")).to_contain_text(": all done")
+
+
 def test_a_wait_for_any_offers_its_events_and_chooses_none(show, page):
     show(lambda wf, input: wf.wait_any(["approved", "rejected"]).name)
     expect(page.locator("#instances")).to_contain_text("waits for “approved” or “rejected”")

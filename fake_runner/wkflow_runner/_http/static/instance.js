@@ -8,6 +8,8 @@ import { countdown, foldAll, moreButton, onUnfold, shownCount, showCountdowns } 
 import { instanceLink } from "./view.js";
 
 const CHILDREN = 5;
+// An outcome is an event, so one that was sent by hand may hold any other text.
+const OUTCOMES = ["completed", "failed", "cancelled"];
 
 // What is on screen, which is what the form acts on. `history` is absent until it has loaded.
 export let shown = {};
@@ -134,7 +136,7 @@ function childLinks(children) {
   const node = fact(
     "Children",
     listed.map(({ address, ending }) =>
-      element("span", instanceLink(address), ending?.outcome && pill(ending.outcome)),
+      element("span", instanceLink(address), OUTCOMES.includes(ending?.outcome) && pill(ending.outcome)),
     ),
     hidden > 0 && moreButton("children", `and ${format.number(hidden)} more`),
   );
