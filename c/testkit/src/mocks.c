@@ -4,8 +4,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-/* Posts the object that `format` and the arguments describe, as json_pack reads them. */
-static bool post(wk_test_runner *runner, const char *path, const char *format, ...) {
+/* Posts the object that `format` and the arguments describe, as json_pack reads them. `more` is
+ * empty, or further members as JSON text with a comma before each. */
+static bool post(wk_test_runner *runner, const char *path, const char *more, const char *format,
+                 ...) {
     json_error_t problem;
     va_list arguments;
     va_start(arguments, format);
@@ -13,27 +15,34 @@ static bool post(wk_test_runner *runner, const char *path, const char *format, .
     va_end(arguments);
     if (!request)
         return wk_test_fail_(runner, "POST %s: %s", path, problem.text);
-    char *text = wk_test_allocated_(json_dumps(request, JSON_COMPACT));
+    char *members = wk_test_allocated_(json_dumps(request, JSON_COMPACT | JSON_EMBED));
     json_decref(request);
+    char *text = wk_test_format_("{%s%s}", members, more);
+    free(members);
     bool is_done = wk_test_control(runner, "POST", path, text, NULL);
     free(text);
     return is_done;
 }
 
-static json_t *parse(wk_test_runner *runner, const char *what, const char *text) {
+/* The caller's JSON is checked, and then sent as it is: Jansson holds no integer past 2^63-1. */
+static bool is_json(wk_test_runner *runner, const char *what, const char *text) {
+    size_t flags = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
     json_error_t problem;
-    json_t *value =
-        json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem);
+    json_t *value = json_loads(text, flags | JSON_REJECT_DUPLICATES, &problem);
     if (!value)
-        wk_test_fail_(runner, "%s is not JSON: line %d, column %d: %s", what, problem.line,
-                      problem.column, problem.text);
-    return value;
+        return wk_test_fail_(runner, "%s is not JSON: line %d, column %d: %s", what, problem.line,
+                             problem.column, problem.text);
+    json_decref(value);
+    return true;
 }
 
 bool wk_test_stub(wk_test_runner *runner, const char *class_name, const char *instructions) {
-    json_t *workflow = parse(runner, "the stub", instructions);
-    return workflow &&
-           post(runner, "/stubs", "{s:s, s:o}", "class", class_name, "workflow", workflow);
+    if (!is_json(runner, "the stub", instructions))
+        return false;
+    char *more = wk_test_format_(",\"workflow\":%s", instructions);
+    bool is_done = post(runner, "/stubs", more, "{s:s}", "class", class_name);
+    free(more);
+    return is_done;
 }
 
 /* The start of every mock's format, and its arguments. A null id means the whole class. */
@@ -54,27 +63,30 @@ bool wk_test_mock_step(wk_test_runner *runner, const char *target, const char *n
         hex[2 * i] = digits[(unsigned char)result.ptr[i] >> 4];
         hex[2 * i + 1] = digits[result.ptr[i] & 15];
     }
-    bool is_done = post(runner, "/mocks", MOCK "s:s, s:{s:s}}", OF("step", target), "name", name,
-                        "result", "hex", hex);
+    bool is_done = post(runner, "/mocks", "", MOCK "s:s, s:{s:s}}", OF("step", target), "name",
+                        name, "result", "hex", hex);
     free(hex);
     return is_done;
 }
 
 bool wk_test_mock_step_json(wk_test_runner *runner, const char *target, const char *name,
                             const char *result) {
-    json_t *value = parse(runner, "the result", result);
-    return value && post(runner, "/mocks", MOCK "s:s, s:{s:o}}", OF("step", target), "name", name,
-                         "result", "json", value);
+    if (!is_json(runner, "the result", result))
+        return false;
+    char *more = wk_test_format_(",\"result\":{\"json\":%s}", result);
+    bool is_done = post(runner, "/mocks", more, MOCK "s:s}", OF("step", target), "name", name);
+    free(more);
+    return is_done;
 }
 
 bool wk_test_fail_step(wk_test_runner *runner, const char *target, const char *name,
                        const char *message, uint32_t times) {
-    return post(runner, "/mocks", MOCK "s:s, s:s, s:I}", OF("fail-step", target), "name", name,
+    return post(runner, "/mocks", "", MOCK "s:s, s:s, s:I}", OF("fail-step", target), "name", name,
                 "error", message, "times", (json_int_t)times);
 }
 
 bool wk_test_lose_reply(wk_test_runner *runner, const char *target, const char *operation,
                         uint32_t times) {
-    return post(runner, "/mocks", MOCK "s:s, s:I}", OF("lose-reply", target), "operation",
+    return post(runner, "/mocks", "", MOCK "s:s, s:I}", OF("lose-reply", target), "operation",
                 operation, "times", (json_int_t)times);
 }

@@ -77,6 +77,20 @@ static void a_parent_and_its_child_name_each_other(void) {
     wk_test_history_free(child);
 }
 
+static void a_number_of_any_size_stays_exact(void) {
+    wk_test_runner runner = {0};
+    const wk_workflow hashes = {.class_name = "hashes"};
+    wk_test_stub(&runner, "hashes", WK_TEST_JSON([
+        {"step": "hash"}, {"complete": {"json": 18446744073709551614}}
+    ]));
+    wk_test_mock_step_json(&runner, "hashes", "hash", " [18446744073709551615, 10.0]\n");
+    CHECK(wk_workflow_start(&hashes, wk_str("1"), wk_str(""), NULL, NULL));
+    wk_test_history *history = wk_test_get_history(&runner, "hashes", "1");
+    HOLDS(history->positions[0].result, "[18446744073709551615,10.0]");
+    HOLDS(history->output, "18446744073709551614");
+    wk_test_history_free(history);
+}
+
 static void the_clock_and_any_other_route(void) {
     wk_test_runner runner = {0};
     uint64_t before, after;
@@ -110,6 +124,7 @@ static void a_failure_names_its_cause(void) {
 int main(void) {
     a_history_is_typed();
     a_parent_and_its_child_name_each_other();
+    a_number_of_any_size_stays_exact();
     the_clock_and_any_other_route();
     a_failure_names_its_cause();
     return 0;
