@@ -21,6 +21,7 @@ const (
 // serve runs "wkflow-runner serve" until the test ends, and returns its URL.
 func serve(t testing.TB, args []string) string {
 	t.Helper()
+	noteInputs(args)
 	log, err := os.Create(filepath.Join(t.TempDir(), "runner.log"))
 	if err != nil {
 		t.Fatalf("workflowtest: %v", err)
@@ -67,6 +68,16 @@ func serve(t testing.TB, args []string) string {
 		t.Fatalf("workflowtest: %s did not start in %v", command, patience)
 	}
 	return ""
+}
+
+// noteInputs looks at each file that args may name. "go test" sees only what the
+// test's own process reads, and would keep a cached result after a rebuild.
+func noteInputs(args []string) {
+	for _, arg := range args {
+		for more := true; more; _, arg, more = strings.Cut(arg, "=") {
+			os.Stat(arg)
+		}
+	}
 }
 
 // run runs cmd, and passes on its first line of output and then the rest.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/test-kits.md").read_text("utf-8")
+GO_SETTINGS = {"GOFLAGS": "-buildvcs=false", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
 
 
 def run(*command, **variables):
@@ -35,10 +36,9 @@ def follow(title, **variables):
 
 
 def check_go(module):
-    settings = {"GOFLAGS": "-buildvcs=false", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
-    run("go", "mod", "init", "shop", **settings)
-    run("go", "mod", "edit", "-require=wkflow@v0.0.0", f"-replace=wkflow={module}", **settings)
-    assert follow("Go", **settings).count("--- PASS") == 3
+    run("go", "mod", "init", "shop", **GO_SETTINGS)
+    run("go", "mod", "edit", "-require=wkflow@v0.0.0", f"-replace=wkflow={module}", **GO_SETTINGS)
+    assert follow("Go", **GO_SETTINGS).count("--- PASS") == 3
 
 
 def check_c(sources):

@@ -30,6 +30,10 @@ def test_the_stubs_file(tmp_path):
 def test_go(tmp_path):
     kit_examples.check_go(copy_of("go", tmp_path))
 
+    (tmp_path / "shop/orders.wasm").write_text("A cached pass must not outlast a rebuild.")
+    with pytest.raises(AssertionError, match="--- FAIL: TestAnApprovedOrderShips"):
+        kit_examples.follow("Go", **kit_examples.GO_SETTINGS)
+
 
 def test_c(tmp_path):
     kit_examples.check_c(copy_of("c", tmp_path))
