@@ -1,5 +1,7 @@
 """Undos run in reverse when an instance fails or is cancelled."""
 
+import asyncio
+
 import pytest
 
 from fake_runner.tests.flows import T0, Flaky
@@ -192,6 +194,28 @@ def test_an_interrupted_item_is_repeated_and_undone(running, how):
         client.cancel("a")
     runner.advance(60_000)
     assert (client.status("a").state, made.count(1), undone) == (how, 2, [1.0])
+
+
+def test_a_repeated_item_that_fails_too_passes_the_replay_check(running):
+    refused = asyncio.Event()
+
+    async def reserve(line):
+        if line == 1 or current.attempt() > 1:
+            refused.set()
+            raise Fail(f"no {line}")
+        await refused.wait()
+
+    def order(wf, _):
+        wait(wf)
+        wf.map("reserve", reserve, [0, 1], undo=pytest.fail)
+
+    runner, client = running(order)
+    runner.mocks.cut_step("w", "reserve[0]")
+    client.send_event("a", "go")
+    runner.advance(60_000)
+    history = runner.history("w", "a")
+    assert (history.error, [p.error for p in history.positions[2:]]) == ("no 1", ["no 0", "no 1"])
+    assert check_replay(order, history).safe
 
 
 def test_a_cancel_with_nothing_to_undo_does_not_replay(running):

@@ -8,10 +8,11 @@ from typing import Literal
 
 import attrs
 
-from wkflow_runner._engine.errors import exception_text
+from wkflow_runner._engine.errors import exception_text, fitted
 from wkflow_runner._engine.play import Code, replay
 from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.seams import Record
+from wkflow_runner._engine.steps import failure_text
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._engine.workflow import WorkflowFunction, as_workflow
 from wkflow_runner._history.history import History
@@ -89,13 +90,27 @@ def judge(
         return Verdict(), ending
     if ending.how in ("paused", "restarted"):
         return Verdict(message="safe: the code now goes on past the end of the record"), ending
-    if error is not None and error.startswith(f"{ending.error}; undo of "):
-        error = ending.error
+    for same in _equivalent_errors(ending.error, positions):
+        if error is not None and (error == same or error.startswith(f"{same}; undo of ")):
+            error = ending.error
     if (ending.output, ending.error) != (output, error):
         start = _excerpt_start(output, ending.output)
         was, now = _outcome(output, error, start), _outcome(ending.output, ending.error, start)
         return Verdict("outcome", None, f"the record {was}, but the code {now}"), ending
     return Verdict(), ending
+
+
+def _equivalent_errors(error: str | None, positions: Sequence[Position]) -> list[str | None]:
+    """A replay tells of a map's first failed item, which may have failed only when it was repeated
+    before the undos. The instance had then failed with the error of another.
+    """
+    items = list(takewhile(lambda position: position.kind == "item", reversed(positions)))[::-1]
+    errors = [
+        item.error if item.state == "fatal" else fitted(failure_text(item, number))
+        for number, item in enumerate(items)
+        if item.state in ("failed", "fatal")
+    ]
+    return errors if error in errors else [error]
 
 
 def _divergence(positions: Sequence[Position], index: int, ending: Ending) -> Verdict:
