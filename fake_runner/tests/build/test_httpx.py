@@ -83,6 +83,10 @@ def test_large_bodies_are_streamed_both_ways(run):
     assert run("fetch_large", "/") == "true"
 
 
+def test_a_response_that_is_never_closed_does_no_harm(run):
+    assert run("fetch_unclosed", "/") == "201"
+
+
 def test_the_async_items_of_a_map_overlap(run):
     assert json.loads(run("fetch_together", "/together")) == ["", "", ""]
 

@@ -51,7 +51,7 @@ def _rounded_up(span: timedelta) -> int:
 
 def _whole_ms(name: str, value: object, alternative: str) -> int:
     if isinstance(value, int) and not isinstance(value, bool):
-        return value
+        return int(value)  # A component's database takes no subclass, such as an IntEnum.
     # 60e3 is surely milliseconds; 1.5 is more likely to be seconds.
     if isinstance(value, float) and value.is_integer():
         return int(value)

@@ -13,6 +13,7 @@ from wit_world.imports import actors, env
 
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, CallErrorKind, Message, Response
+from wkflow_runner._guest.loop import outside_any_loop
 from wkflow_runner._guest.stopwatch import stopwatch
 
 T = TypeVar("T")
@@ -88,11 +89,13 @@ class Worker:
         return function()
 
     async def call_beside(self, function: Callable[[], T]) -> T:
-        value = function()
+        with outside_any_loop():
+            value = function()
         return cast(T, self._counted(value)) if inspect.isawaitable(value) else value
 
     def run_async(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run(work)
+        with outside_any_loop():
+            return asyncio.run(work)
 
     async def _counted(self, item: Awaitable[T]) -> T:
         self._async_items += 1

@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from wit_world.imports import monotonic_clock, poll
 
@@ -58,6 +58,22 @@ def wait(pollables: list[poll.Pollable], timeout: float | None) -> list[int]:
             nanoseconds = math.ceil(min(max(timeout, 0), 86_400) * 1e9)
             timers.append(stack.enter_context(monotonic_clock.subscribe_duration(nanoseconds)))
         return [index for index in poll.poll([*pollables, *timers]) if index < len(pollables)]
+
+
+@contextlib.contextmanager
+def outside_any_loop() -> Iterator[None]:
+    """Set the running loop aside, so that `asyncio.run` works. The fake has a thread for that."""
+    loop = asyncio._get_running_loop()
+    task = loop and asyncio.current_task()
+    if loop and task:
+        asyncio._leave_task(loop, task)
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
+        if loop and task:
+            asyncio._enter_task(loop, task)
 
 
 def install() -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
+import weakref
 from collections.abc import AsyncIterator, Generator, Iterator
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -175,7 +176,8 @@ async def _await(steps: Generator[Wait, None, T]) -> T:
 class Body(httpx.SyncByteStream, httpx.AsyncByteStream):
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
-        self._resources = exchange.resources.pop_all()
+        # If nobody closes the response, the collector would drop these in an order that traps.
+        self._drop_resources = weakref.finalize(self, exchange.resources.pop_all().close)
 
     def __iter__(self) -> Iterator[bytes]:
         while chunk := _block(self._exchange.read()):
@@ -186,7 +188,7 @@ class Body(httpx.SyncByteStream, httpx.AsyncByteStream):
             yield chunk
 
     def close(self) -> None:
-        self._resources.close()
+        self._drop_resources()
 
     async def aclose(self) -> None:
         self.close()

@@ -9,7 +9,6 @@ import contextlib
 import dis
 import encodings
 import gc
-import importlib
 import importlib.util
 import io
 import linecache
@@ -72,12 +71,12 @@ def own_modules(names: Iterable[str]) -> None:
 
 def imports_inside_functions() -> None:
     """Import what any loaded function imports, and so on, as far as it can be imported."""
-    tried = set(_IMPORTED_BY_C)
+    tried = {(name, "") for name in _IMPORTED_BY_C}
     scanned: set[int] = set()
     wanted = set(tried)
     while wanted:
-        for name in sorted(wanted):
-            _try_import(name)
+        for name, member in sorted(wanted):
+            _try_import(name, member)
         functions = [
             found
             for found in gc.get_objects()
@@ -85,15 +84,15 @@ def imports_inside_functions() -> None:
         ]
         scanned.update(map(id, functions))
         wanted = {
-            name
+            (name, member)
             for function in functions
-            for name in _imports(function.__code__, function.__globals__.get("__package__"))
+            for name, member in _imports(function.__code__, function.__globals__.get("__package__"))
             if not _NOT_WORTH_THEIR_SIZE.match(name)
         } - tried
         tried |= wanted
 
 
-def _imports(code: types.CodeType, package: str | None) -> Iterator[str]:
+def _imports(code: types.CodeType, package: str | None) -> Iterator[tuple[str, str]]:
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _imports(constant, package)
@@ -101,14 +100,15 @@ def _imports(code: types.CodeType, package: str | None) -> Iterator[str]:
         return
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opcode == _IMPORT_NAME and (package or not level.argval):
-            name = importlib.util.resolve_name("." * level.argval + step.argval, package)
-            yield name
-            yield from (f"{name}.{member}" for member in members.argval or ())
+        if step.opcode == _IMPORT_NAME:
+            with contextlib.suppress(ImportError):  # It reaches above its package.
+                name = importlib.util.resolve_name("." * level.argval + step.argval, package)
+                yield from ((name, member) for member in members.argval or ("",))
 
 
-def _try_import(name: str) -> None:
+def _try_import(name: str, member: str = "") -> None:
     # What fails here fails the same way when the function runs, and may be expected to.
     with contextlib.suppress(Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        importlib.import_module(name)
+        # Importing the member by its full name would replace an attribute that has that name.
+        __import__(name, fromlist=[member] if member else [])

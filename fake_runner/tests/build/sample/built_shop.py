@@ -8,6 +8,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import gc
 import json
 import os
 from pathlib import Path
@@ -124,6 +125,29 @@ def late_imports(wf, _):
     return wf.step("import", step)
 
 
+def late_member(wf, _):
+    from built_parts import rate
+
+    return [rate]
+
+
+async def double(number):
+    await asyncio.sleep(0)
+    return 2 * number
+
+
+def own_loops(wf, _):
+    async def main():
+        return wf.step("inside a loop", lambda: double(3))
+
+    doubled = wf.map("with a loop", lambda number: asyncio.run(double(number)), [1, 2])
+    return [*doubled, asyncio.run(main())]
+
+
+def enum_moment(wf, _):
+    wf.sleep_until("past", enum.IntEnum("Moment", "FIRST").FIRST)
+
+
 def set_order(wf, _):
     return list({"ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen"})
 
@@ -196,6 +220,16 @@ def fetch_large(wf, url):
             return b"".join(response.iter_bytes()) == body
 
     return wf.step("echo", echo)
+
+
+def fetch_unclosed(wf, url):
+    def peek():
+        client = httpx.Client()
+        status = client.send(client.build_request("GET", url), stream=True).status_code
+        gc.collect()
+        return status
+
+    return wf.step("peek", peek, retry=Retry(attempts=1))
 
 
 async def get(url):
