@@ -22,7 +22,7 @@ def command(tmp_path):
     (tmp_path / "old.wasm").write_bytes(b"old")
 
     def run(*arguments, **env):
-        options = {"cwd": tmp_path, "env": os.environ | env, "text": True}
+        options = {"cwd": tmp_path, "env": os.environ | env, "text": True, "timeout": 600}
         return subprocess.run([COMMAND, *arguments], capture_output=True, **options)
 
     return run
@@ -57,9 +57,14 @@ def test_the_gateway_is_built_the_same_way(command, tmp_path):
         ),
         (
             "shop:order",
-            "import os\nURL = os.environ['BANK_URL']\ndef order(wf, input): pass",
+            "import threading as t\nt.Thread(target=t.Event().wait).start()\norder=lambda a, b: 1",
+            "this would fail in production:\n  shop.py:2 (module shop): uses threading.Thread, but",
+        ),
+        (
+            "shop:order",
+            "def order(wf, input):\n from built_parts import bank",
             "in a component, importing fails at\n  shop.py:2 (module shop)\n"
-            "with KeyError: 'BANK_URL'",
+            "  built_parts/bank.py:5 (module built_parts.bank)\nwith KeyError: 'BANK_URL'",
         ),
     ],
 )

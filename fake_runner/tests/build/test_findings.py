@@ -44,6 +44,7 @@ def project(tmp_path, monkeypatch):
         ("def f(loop):\n loop.run_in_executor()", "2 (module shop): uses run_in_executor, but"),
         ("import subprocess\nlambda: subprocess.run([])", "2 (module shop): uses subprocess.run"),
         ("from urllib import request\nrequest.urlopen", "2 (module shop): uses urllib.request."),
+        ("import hashlib\nlambda: hashlib.scrypt()", "2 (module shop): uses hashlib.scrypt, but"),
         ("\ufeffimport os\r\nimport ssl\r\n", "2 (module shop): imports ssl"),
     ],
 )
@@ -60,6 +61,16 @@ def test_a_native_dependency_is_traced_to_the_users_import(project):
     assert heading == "this would fail in production:"
     assert finding.startswith("  models.py:2 (module models): imports pydantic, which at ")
     assert "(module pydantic_core) imports pydantic_core._pydantic_core, which is native" in finding
+
+
+@pytest.mark.parametrize("name", ["mailbox", "compression"])
+def test_a_module_with_the_name_of_a_standard_one_is_found(project, monkeypatch, name):
+    monkeypatch.delitem(sys.modules, name, raising=False)
+    (found,) = project({"shop.py": f"import json, os, ast, {name}", f"{name}.py": ""}).findings
+    assert found.is_fatal
+    assert str(found).startswith(f"{name}.py:1 (module {name}): has the name of a standard module")
+    with pytest.raises(BuildError, match="has the name of a standard module"):
+        build_workflow(name, "order")
 
 
 def test_a_library_that_needs_ssl_is_found(project):
@@ -119,3 +130,21 @@ def test_it_bundles_what_is_imported_or_read_and_nothing_else(project):
         *("shop.py", "prices.csv", "parts/__init__.py", "parts/tax.py", "parts/rates.py"),
         *(f"site-packages/sdk/{name}" for name in ("__init__.py", "fast.py", "table.json")),
     }
+
+
+def test_a_named_file_is_bundled_however_its_path_is_written(project):
+    files = ["prices.2030.csv", "price list.csv", "VERSION", "tax.csv", "data/eu/vat.json"]
+    source = f"""
+        {files[:3]}, "./tax.csv", HERE / "data" / "eu" / "vat.json"
+        ".env", "data/../.env", "{"long" * 100}"
+    """
+    bundle = project({"shop.py": source, **dict.fromkeys([*files, ".env", "data/other.json"], "")})
+    assert set(bundle.files) == {"shop.py", *files}
+
+
+@pytest.mark.parametrize(("name", "asked"), [("my_shop", "'My-Shop'"), ("shop", "__name__")])
+def test_the_users_code_can_look_its_own_version_up(project, name, asked):
+    metadata = f"{name}-1.2.dist-info/METADATA"
+    source = f"from importlib.metadata import version\nversion({asked})"
+    bundle = project({"shop.py": source, f"lib/{metadata}": f"Name: {name}\nVersion: 1.2\n"})
+    assert set(bundle.files) == {"shop.py", metadata}

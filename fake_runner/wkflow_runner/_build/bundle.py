@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
 import sys
 from pathlib import Path
@@ -21,7 +22,10 @@ _GENERATED = ("__main__", "wit_world", "componentize_py_types")
 _OURS_WITH_LATE_IMPORTS = ("wkflow_runner._engine", "wkflow_runner._instance")
 # httpx would use these to connect, which `_guest.outgoing` does in their place.
 _REPLACED = ("httpcore", "certifi")
-_FILE_NAME = re.compile(r"\w[\w-]{0,100}(/[\w-]{1,100}){0,8}\.\w{1,10}")
+# With those that a component's Python has, and an older one that builds does not.
+_STANDARD_NAMES = {*sys.stdlib_module_names, "annotationlib", "compression", "tomllib"}
+_STANDARD_LIBRARY = Path(os.__file__).parent
+_FILE_NAME = re.compile(r"(\./)?(\w[\w .,+@()-]*(/|$))+")  # Neither hidden nor above the module.
 
 
 class Need(NamedTuple):
@@ -38,8 +42,8 @@ class Bundle:
         self.modules: dict[str, Module] = {}
         """By their paths in the component."""
         self.findings: list[Finding] = []
-        self.late_imports: list[tuple[str, tuple[str, int]]] = []
-        """What the user's functions import, and where."""
+        self.late_imports: list[tuple[str, tuple[str, ...], tuple[str, int]]] = []
+        """What the user's functions import, as a module and its members, and where."""
         self._own_tops: set[str] = set()
         self._followed: set[tuple[str, bool]] = set()
         self._installed = Installed()
@@ -49,6 +53,7 @@ class Bundle:
         """Take this module, and all that it imports."""
         if is_users and name.partition(".")[0] not in _OURS:
             self._own_tops.add(name.partition(".")[0])
+            self._check_name(name.partition(".")[0])
         self._queue += [(module, None) for module in _with_parents(name)]
         while self._queue:
             self._take(*self._queue.pop(0))
@@ -81,7 +86,10 @@ class Bundle:
             return
         if is_own:
             self.findings += check_uses(module.name, module.file, scan)
-            self._take_files_named(scan, module.file.parent, Path(module.bundled_as).parent)
+            names = list(filter(_FILE_NAME.fullmatch, scan.strings))
+            self._take_files_named(names, module.file.parent, Path(module.bundled_as).parent)
+            if any(use.name.startswith("importlib.metadata.") for use in scan.uses):
+                self.files.update(self._installed.metadata_named([module.top, *scan.strings]))
         for found in scan.imports:
             place = Place(module.name, module.file, found.line)
             if found.optional or (found.in_function and not is_own):
@@ -94,11 +102,14 @@ class Bundle:
         top = found.module.partition(".")[0]
         if top in _GENERATED or (importer.top == "httpx" and top in _REPLACED):
             return
+        if self._is_own(importer):
+            self._check_name(top)
         if need and (why := why_unusable(found.module)):
             self._report(need, place, found.module, f"but {why}")
             return
         if found.in_function and self._is_own(importer) and not found.optional:
-            self.late_imports.append((found.module, (importer.bundled_as, found.line)))
+            where = (importer.bundled_as, found.line)
+            self.late_imports.append((found.module, found.members, where))
         if top in sys.stdlib_module_names:
             if top == "zoneinfo":
                 self._queue += [(module, None) for module in _with_parents("tzdata")]
@@ -117,6 +128,15 @@ class Bundle:
                 self._report(need, place, module.name, why)
             self._queue.append((module, need))
 
+    def _check_name(self, top: str) -> None:
+        """The fake looks in the user's folder first, and a component in its standard library."""
+        module = find_module(top) if top in _STANDARD_NAMES else None
+        if module is None or module.file is None or module.is_native:
+            return
+        if self._is_own(module) and not module.file.is_relative_to(_STANDARD_LIBRARY):
+            text = "has the name of a standard module, which a component would import; rename it"
+            self.findings.append(Finding(Place(top, module.file, 1), text))
+
     def _report(self, need: Need, place: Place, module: str, why: str) -> None:
         if any(finding.place == need.place and finding.is_fatal for finding in self.findings):
             return
@@ -132,10 +152,13 @@ class Bundle:
             return found.module != "httpx._main"  # Its command line.
         return self._installed.requires(importer.top, top)
 
-    def _take_files_named(self, scan: Scan, folder: Path, bundled_folder: Path) -> None:
-        """Such as a price list that the module reads as it is imported."""
-        for name in filter(_FILE_NAME.fullmatch, scan.strings):
-            if (folder / name).is_file() and not name.endswith(".wasm"):
+    def _take_files_named(self, names: list[str], folder: Path, bundled_folder: Path) -> None:
+        """Such as ``HERE / "data" / "prices.csv"``, which the module reads as it is imported."""
+        for name in names:
+            # Unlike Path's, these tests do not raise for a name that is too long.
+            if os.path.isdir(folder / name):  # noqa: PTH112
+                self._take_files_named(names, folder / name, bundled_folder / name)
+            elif os.path.isfile(folder / name) and not name.endswith(".wasm"):  # noqa: PTH113
                 self.files[(bundled_folder / name).as_posix()] = (folder / name).read_bytes()
 
     def _is_own(self, module: Module) -> bool:

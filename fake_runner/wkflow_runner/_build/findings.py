@@ -27,6 +27,7 @@ _FAILING_NAMES = {
         asyncio.create_subprocess_exec asyncio.create_subprocess_shell""",
     _NO_SOCKETS: """socket.socket socket.create_connection asyncio.open_connection smtplib.SMTP
         urllib.request.urlopen http.client.HTTPConnection http.client.HTTPSConnection ftplib.FTP""",
+    "a component's Python lacks it": "hashlib.pbkdf2_hmac hashlib.scrypt",
 }
 _ENVIRONMENT = "os.environ os.getenv"
 _FILES = "open .read_text .read_bytes .write_text .write_bytes"

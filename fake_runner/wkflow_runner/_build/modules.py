@@ -7,7 +7,7 @@ import importlib.machinery
 import importlib.metadata
 import importlib.util
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,9 +90,20 @@ class Installed:
 
     def metadata(self, top: str) -> Iterator[tuple[str, bytes]]:
         """Many packages look their own version up as they are imported."""
-        for each in self._by_top.get(top, ()):
-            text = each.read_text("METADATA") or ""
-            yield f"{_normal(each.name)}-{each.version}.dist-info/METADATA", text.encode()
+        return map(_metadata, self._by_top.get(top, ()))
+
+    def metadata_named(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """The same by the distributions' own names, as an editable one lists no modules."""
+        wanted = set(map(_normal, names))
+        for each in importlib.metadata.distributions():
+            if (name := _normal(each.name or "")) and name in wanted:
+                wanted.remove(name)
+                yield _metadata(each)
+
+
+def _metadata(distribution: importlib.metadata.Distribution) -> tuple[str, bytes]:
+    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    return f"{_normal(distribution.name)}-{distribution.version}.dist-info/METADATA", text.encode()
 
 
 def _normal(name: str) -> str:

@@ -9,17 +9,18 @@ import threading
 from collections.abc import Sequence
 
 _RUN_WORKFLOW_CODE = ("serve", "exec", "replay")
+_IMPORT_WORKFLOW_CODE = (*_RUN_WORKFLOW_CODE, "build")
 _EXIT_GRACE_S = 2.0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    runs_users_code = argv is None and len(sys.argv) > 1 and sys.argv[1] in _RUN_WORKFLOW_CODE
-    if runs_users_code:
+    command = sys.argv[1] if argv is None and len(sys.argv) > 1 else None
+    if command in _RUN_WORKFLOW_CODE:
         _fix_the_order_of_sets()
     from wkflow_runner._cli import commands  # Not before, or it would be loaded twice.
 
     status = commands.run(argv)
-    if runs_users_code:
+    if command in _IMPORT_WORKFLOW_CODE:
         _exit_despite_threads(status)
     return status
 

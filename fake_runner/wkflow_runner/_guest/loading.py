@@ -8,7 +8,9 @@ import importlib.util
 import json
 import logging
 import os
+import sys
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +35,9 @@ def load_workflow() -> Workflow:
     if importlib.util.find_spec("tzdata"):
         preload.time_zones()
 
-    module = _import(plan["module"], None)
-    for name, place in plan["late_imports"]:
-        _import(name, place)
+    module = _import(plan["module"], (), None)
+    for name, members, place in plan["late_imports"]:
+        _import(name, members, place)
     preload.codecs()
     preload.imports_inside_functions()
     preload.own_modules(plan["own_modules"])
@@ -47,9 +49,10 @@ def load_workflow() -> Workflow:
     return as_workflow(found)
 
 
-def _import(name: str, place: tuple[str, int] | None) -> Any:
+def _import(name: str, members: Sequence[str], place: tuple[str, int] | None) -> Any:
     try:
-        return importlib.import_module(name)
+        __import__(name, fromlist=members)
+        return sys.modules[name]
     except BaseException as error:
         frames = [
             (each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)
