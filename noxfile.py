@@ -92,7 +92,8 @@ def quick(session: nox.Session) -> None:
     left_out = ("build", "differential/test_component.py", "inspector", "wasm")
     slow = (f"--ignore=fake_runner/tests/{path}" for path in left_out)
     tests = ("python/tests", "fake_runner/tests", "scripts/tests/test_python_api.py", *slow)
-    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *tests, *session.posargs)
+    chosen = (*tests, "-m", "not builds_a_component", *session.posargs)
+    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *chosen)
 
 
 @nox.session

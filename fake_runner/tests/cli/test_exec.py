@@ -149,6 +149,7 @@ def test_ctrl_c_reaches_the_command_once():
     assert process.returncode == 41
 
 
+@pytest.mark.builds_a_component
 def test_a_stub_replaces_python_code_but_not_a_component():
     script = """for class in code component Bad; do
       curl -sS --noproxy '*' -w '%{http_code}\\n' $WKFLOW_URL/control/v1/stubs \

@@ -141,6 +141,7 @@ def test_a_run_that_is_in_a_step_goes_on_with_the_new_code(reloading, folder):
     assert project.finish("a") == "done"
 
 
+@pytest.mark.builds_a_component
 @pytest.mark.parametrize(
     ("argument", "path", "name"),
     [("checkout", "/actor/checkout/a/", "checkout"), ("--front", "/", "the front")],
@@ -163,6 +164,7 @@ def test_a_rebuilt_component_is_taken_up_and_a_broken_one_is_not(
     assert hint() == "use /place"
 
 
+@pytest.mark.builds_a_component
 def test_a_component_is_tried_on_a_copy_of_each_instance(reloading, folder, shop_wasm):  # noqa: F811
     built = shop_wasm.read_bytes()
     (folder / "orders.wasm").write_bytes(built)
@@ -231,6 +233,7 @@ def test_an_instance_that_the_old_code_breaks_holds_up_no_edit(project):
     assert project.save("flows.py", FLOWS.replace("reserve", "hold")) == "reloaded orders\n"
 
 
+@pytest.mark.builds_a_component
 def test_an_edited_file_of_stubs_cannot_take_a_components_class(reloading, folder):
     (folder / "stubs.json").write_text('{"orders": [{"complete": "old"}]}')
     project = reloading("--stubs=stubs.json", f"checkout={example('orders')}")
