@@ -175,6 +175,17 @@ def test_a_folder_of_actors_that_cannot_be_used_is_refused(tmp_path):
         Runner({"orders": orders()}, db=tmp_path / "runner.db")
 
 
+def test_a_deleted_index_is_made_again_with_its_alarms(tmp_path):
+    with Runner({"orders": orders()}, db=tmp_path / "runner.db", clock="manual") as runner:
+        runner.client("orders").start("o")
+        assert runner.counts() == {"orders": {"waiting": 1}}
+    (tmp_path / "runner.db-actors/index.db").unlink()
+    with Runner({"orders": orders()}, db=tmp_path / "runner.db", clock="manual") as runner:
+        assert runner.counts() == {"orders": {"waiting": 1}}
+        runner.advance(2 * 86_400_000)
+        assert runner.counts() == {"orders": {"failed": 1}}
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_class_cannot_be_served_over_instances_of_the_other_kind(tmp_path, order):
     db, (first, second) = tmp_path / "runner.db", (orders(), Orders())[::order]

@@ -61,6 +61,10 @@ class Residence:
         try:
             if folder:
                 folder.mkdir(exist_ok=True)
+                if not (folder / "index.db").exists():
+                    # With a write-ahead log beside it, each actor is read into the new index.
+                    for file in folder.glob("*.*.db"):
+                        Path(f"{file}-wal").touch()
             self.index = Index(folder / "index.db" if folder else None)
             if folder:
                 self._recover(folder)
