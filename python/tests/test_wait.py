@@ -56,6 +56,15 @@ def test_w2_pauses_grow_from_a_millisecond_to_a_second_whatever_wake_at_says(scr
     assert all(a <= b <= 1.5 * a for a, b in itertools.pairwise(clock.sleeps))
 
 
+def test_w2_near_the_deadline_a_pause_is_half_of_what_is_left(scripted, clock):
+    orders, _ = scripted(RUNNING)
+    with pytest.raises(WaitTimeout):
+        orders.wait("a", timeout=5)
+    *halves, last = clock.sleeps[-6:]
+    assert 0.01 <= last < 0.02
+    assert halves == pytest.approx([16 * last, 8 * last, 4 * last, 2 * last, last])
+
+
 def test_w2_sees_a_change_just_before_the_deadline(scripted, clock):
     orders, _ = scripted(lambda _: DONE if clock.now > 9.95 else RUNNING)
     assert orders.result("a", timeout=10) == b"shipped"
