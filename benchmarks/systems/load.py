@@ -82,15 +82,16 @@ def _orders(system: System, at_once: int, seconds: float) -> tuple[float, float]
     def one() -> None:
         expect(system.order(new_id(), "tea", "ada"), "reserved tea for ada")
 
-    def customer() -> list[float]:
+    def customer() -> tuple[list[float], float]:
         times = [seconds_of(one)]
-        while time.perf_counter() < began + seconds:
+        while (passed := time.perf_counter() - began) < seconds:
             times.append(seconds_of(one))
-        return times
+        return times, passed
 
     with ThreadPoolExecutor(at_once) as threads:
         customers = [threads.submit(customer) for _ in range(at_once)]
-        times = [customer.result() for customer in customers]
-    # Each customer's rate is over its own time, so one that ends late does not idle the others.
-    rate = sum(len(own) / sum(own) for own in times)
-    return rate, statistics.median(one for own in times for one in own) * 1000
+        found = [customer.result() for customer in customers]
+    # Each customer's time runs from the common start, since its thread may have waited to begin,
+    # and to its own end, so that one which ends late does not idle the others.
+    rate = sum(len(times) / passed for times, passed in found)
+    return rate, statistics.median(one for times, _ in found for one in times) * 1000

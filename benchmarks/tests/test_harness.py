@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,6 +59,19 @@ def test_a_wrong_result_is_not_counted():
     system = load.System(lambda id, item, approver: "nothing")
     with pytest.raises(RuntimeError, match="but got 'nothing'"):
         load._measure(system, 0.01, 1, {load.SERIAL_RATE})
+
+
+def test_customers_that_get_no_turn_do_not_raise_the_rate(monkeypatch):
+    clock = SimpleNamespace(now=0)
+
+    def order(id, item, approver):
+        clock.now += 1
+        return "reserved tea for ada"
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock.now)
+    monkeypatch.setattr(load, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
+    rate, _ = load._orders(load.System(order), at_once=16, seconds=10_000)
+    assert rate == pytest.approx(1, rel=0.01)
 
 
 @pytest.mark.parametrize("name", ROWS)
