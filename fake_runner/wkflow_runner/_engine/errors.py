@@ -6,7 +6,6 @@ import builtins
 import os
 import sys
 import traceback
-from collections.abc import Iterator
 from types import FrameType
 from typing import NamedTuple
 
@@ -56,17 +55,19 @@ class Origin(NamedTuple):
     traceback: str
 
 
-def leaves(error: BaseException) -> Iterator[BaseException]:
+def leaves(error: BaseException) -> list[BaseException]:
     """The exception itself or, for a group such as a ``TaskGroup`` raises, those inside it."""
     if isinstance(error, _GROUP):
-        for inner in getattr(error, "exceptions"):  # noqa: B009
-            yield from leaves(inner)
-    else:
-        yield error
+        group = getattr(error, "exceptions")  # noqa: B009
+        return [leaf for inner in group for leaf in leaves(inner)]
+    return [error]
 
 
 def find(error: BaseException, *kinds: type[BaseException]) -> BaseException | None:
-    return next((leaf for leaf in leaves(error) if isinstance(leaf, kinds)), None)
+    for leaf in leaves(error):
+        if isinstance(leaf, kinds):
+            return leaf
+    return None
 
 
 def origin_of(error: BaseException) -> Origin:
@@ -76,7 +77,7 @@ def origin_of(error: BaseException) -> Origin:
         first = first.tb_next
     frames = [
         (frame.f_code, line)
-        for frame, line in traceback.walk_tb(next(leaves(error)).__traceback__)
+        for frame, line in traceback.walk_tb(leaves(error)[0].__traceback__)
         if _is_users(frame)
     ]
     own = [(code, line) for code, line in frames if "-packages" not in code.co_filename] or frames

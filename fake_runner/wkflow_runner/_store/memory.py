@@ -34,6 +34,8 @@ class MemoryStore:
         self._kept: SortedDict[Address, Kept] = SortedDict()
         # By class, and by whether all that is left is the deletion.
         self._alarms: defaultdict[tuple[str, bool], SortedList[Due]] = defaultdict(SortedList)
+        self._moved: dict[Address, Row | None] = {}
+        """The instances whose alarms have changed, each with the row that `_alarms` still has."""
 
     def find(self, address: Address) -> Row | None:
         kept = self._kept.get(address)
@@ -76,26 +78,27 @@ class MemoryStore:
 
     def delete(self, row: Row, now: int) -> None:
         with self._lock:
-            self._alarms[row.address.class_name, True].remove(_due(row))
+            self._moved.setdefault(row.address, row)
             del self._kept[row.address]
 
     def set_standing(self, kept: Kept, standing: Standing) -> None:
         old = kept.row
-        address, key, run_id, first_run_id, parent, _, before = old
+        address, key, run_id, first_run_id, parent, _, _ = old
         new = Row(address, key, run_id, first_run_id, parent, len(kept.positions), standing)
         with self._lock:
-            self._alarms[address.class_name, before.is_over].remove(_due(old))
-            self._alarms[address.class_name, standing.is_over].add(_due(new))
+            self._moved.setdefault(address, old)
             kept.row = new
         self.on_due(address, standing.due_at)
 
     def due(self, class_name: str, until: int, limit: int) -> list[Due]:
         with self._lock:
+            self._sort_alarms()
             both = (self._alarms[class_name, is_over][:limit] for is_over in (False, True))
             return sorted(due for firsts in both for due in firsts if due[0] <= until)[:limit]
 
     def next_due_at(self, class_name: str, after: int, *, deletions: bool) -> int | None:
         with self._lock:
+            self._sort_alarms()
             kinds = (self._alarms[class_name, is_over] for is_over in {False, deletions})
             firsts = (next(alarms.irange((after + 1, 0, "")), None) for alarms in kinds)
             return min((due[0] for due in firsts if due), default=None)
@@ -151,8 +154,17 @@ class MemoryStore:
         row = kept.row
         with self._lock:
             self._kept[row.address] = kept
-            self._alarms[row.address.class_name, False].add(_due(row))
+            self._moved.setdefault(row.address, None)
         self.on_due(row.address, row.standing.due_at)
+
+    def _sort_alarms(self) -> None:
+        """It waits until they are asked for, because an alarm may move many times before that."""
+        for address, old in self._moved.items():
+            if old:
+                self._alarms[address.class_name, old.standing.is_over].remove(_due(old))
+            if kept := self._kept.get(address):
+                self._alarms[address.class_name, kept.row.standing.is_over].add(_due(kept.row))
+        self._moved.clear()
 
     def _all(self, class_name: str | None) -> list[Kept]:
         with self._lock:
