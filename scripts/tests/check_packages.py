@@ -13,7 +13,7 @@ import pytest
 
 from examples.actors.build import example
 from scripts.tests import kit_examples
-from wkflow_runner import Runner
+from wkflow_runner import Component, Runner
 from wkflow_runner.orders import Orders
 
 ROOT = Path(__file__).parents[2]
@@ -76,6 +76,34 @@ def test_the_wheel_serves_the_runner_and_runs_the_matrix():
             runner.terminate()
     assert "shipped book" in shown
     assert "python-async" in run("venv/bin/wkflow-conformance", "run")
+
+
+PAYROLL = """
+def pay(wf, input):
+    paid = []
+    for name in {f"person {number}" for number in range(12)}:
+        paid.append(wf.step("pay", lambda: name))
+        if len(paid) == 6:
+            wf.wait_for_event("go on")
+    return f"VERSION paid {len(set(paid))}"
+"""
+
+
+def test_the_wheel_alone_builds_and_a_rebuilt_component_takes_over():
+    pip_install(f"{package('wkflow-[0-9]*.whl')}[build]")
+
+    def serving(version):
+        Path("payroll.py").write_text(PAYROLL.replace("VERSION", version))
+        no_tools = {**os.environ, "PATH": ""}
+        run("venv/bin/wkflow-runner", "build", "payroll:pay", "-o", "pay.wasm", env=no_tools)
+        return Runner({"pay": Component("pay.wasm")}, db="runner.db", clock="manual")
+
+    with serving("old") as runner:
+        runner.client("pay").start("p")
+        assert runner.client("pay").status("p").waiting_for == ["go on"]
+    with serving("new") as runner:
+        runner.client("pay").send_event("p", "go on")
+        assert runner.client("pay").result("p") == b"new paid 12"
 
 
 def test_c(takes_an_order):
