@@ -158,13 +158,13 @@ class MemoryStore:
         self.on_due(row.address, row.standing.due_at)
 
     def _sort_alarms(self) -> None:
-        """It waits until they are asked for, because an alarm may move many times before that."""
-        for address, old in self._moved.items():
+        """Bring `_alarms` up to date. Only readers do, as an alarm may move often in between."""
+        while self._moved:
+            address, old = self._moved.popitem()
             if old:
                 self._alarms[address.class_name, old.standing.is_over].remove(_due(old))
             if kept := self._kept.get(address):
                 self._alarms[address.class_name, kept.row.standing.is_over].add(_due(kept.row))
-        self._moved.clear()
 
     def _all(self, class_name: str | None) -> list[Kept]:
         with self._lock:
