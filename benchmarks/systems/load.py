@@ -84,14 +84,14 @@ def _orders(system: System, at_once: int, seconds: float) -> tuple[float, float]
 
     def customer() -> tuple[list[float], float]:
         times = [seconds_of(one)]
-        while (passed := time.perf_counter() - began) < seconds:
+        while (elapsed := time.perf_counter() - began) < seconds:
             times.append(seconds_of(one))
-        return times, passed
+        return times, elapsed
 
     with ThreadPoolExecutor(at_once) as threads:
         customers = [threads.submit(customer) for _ in range(at_once)]
         found = [customer.result() for customer in customers]
-    # Each customer's time runs from the common start, since its thread may have waited to begin,
-    # and to its own end, so that one which ends late does not idle the others.
-    rate = sum(len(times) / passed for times, passed in found)
+    # A customer is timed from the common start, since its thread may have waited to begin.
+    # It is timed to its own end, so that a slow last order lowers no other customer's rate.
+    rate = sum(len(times) / elapsed for times, elapsed in found)
     return rate, statistics.median(one for times, _ in found for one in times) * 1000

@@ -62,7 +62,7 @@ class Residence:
             if folder:
                 folder.mkdir(exist_ok=True)
                 if not (folder / "index.db").exists():
-                    # With a write-ahead log beside it, each actor is read into the new index.
+                    # `_recover` indexes each actor that has a write-ahead log, so give all one.
                     for file in folder.glob("*.*.db"):
                         Path(f"{file}-wal").touch()
             self.index = Index(folder / "index.db" if folder else None)
