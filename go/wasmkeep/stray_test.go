@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
-	"sync"
 	"testing"
 
 	"wkflow/wasmkeep"
@@ -15,24 +14,23 @@ import (
 
 func TestAStrayResponseIsNotTheNextAnswer(t *testing.T) {
 	eachClient(t, func(t *testing.T, client wasmkeep.Option) {
-		orders := newOrders(t, serveAStrayResponse(t), client, wasmkeep.WithRetries(0))
+		address, askedAgain := serveAStrayResponse(t)
+		orders := newOrders(t, address, client, wasmkeep.WithRetries(0))
 
 		// The second call gets in after the connection is offered for reuse, and
 		// before net/http looks at what is left on it.
-		sent, second := make(chan struct{}), make(chan error, 1)
-		wrote := sync.OnceFunc(func() { close(sent) })
-		next := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
-			WroteRequest: func(httptrace.WroteRequestInfo) { wrote() },
-		})
+		second := make(chan error, 1)
 		offered := false
 		_, err := orders.StatusContext(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
 			PutIdleConn: func(error) {
 				offered = true
 				go func() {
-					_, err := orders.StatusContext(next, "o-1")
+					_, err := orders.StatusContext(t.Context(), "o-1")
 					second <- err
 				}()
-				<-sent
+				// WroteRequest would be too early: it comes before the request is
+				// flushed, and net/http resends one that never left.
+				<-askedAgain
 			},
 		}), "o-1")
 		if err == nil || err.Error() != "the workflow instance has finished" {
@@ -48,21 +46,25 @@ func TestAStrayResponseIsNotTheNextAnswer(t *testing.T) {
 }
 
 // serveAStrayResponse returns the address of a server that answers one request
-// twice.
-func serveAStrayResponse(t *testing.T) string {
+// twice, and a channel that is closed once it has read the next request.
+func serveAStrayResponse(t *testing.T) (string, <-chan struct{}) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	succeed(t, err)
 	t.Cleanup(func() { listener.Close() })
+	askedAgain := make(chan struct{})
 	go func() {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
 		defer conn.Close()
-		http.ReadRequest(bufio.NewReader(conn))
+		requests := bufio.NewReader(conn)
+		http.ReadRequest(requests)
 		const head = " X\r\nwkflow-relayed: 1\r\nContent-Length: 0\r\n\r\n"
 		io.WriteString(conn, "HTTP/1.1 409"+head+"HTTP/1.1 404"+head)
+		http.ReadRequest(requests)
+		close(askedAgain)
 		io.Copy(io.Discard, conn)
 	}()
-	return listener.Addr().String()
+	return listener.Addr().String(), askedAgain
 }
