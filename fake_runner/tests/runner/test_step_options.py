@@ -251,6 +251,17 @@ def test_a_helper_thread_may_make_the_calls(running, threads_are):
     assert running(workflow)[0].run_until_blocked("w", "a").output == b"abc"
 
 
+def test_to_thread_may_make_the_calls_on_a_loop_with_one_thread(running):
+    async def main(wf):
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        first = await asyncio.to_thread(wf.step, "s", lambda: "a")
+        await asyncio.to_thread(wf.sleep, "nap", 1)
+        return first + await asyncio.to_thread(wf.step, "s", lambda: "b")
+
+    runner, _ = running(lambda wf, _: asyncio.run(main(wf)))
+    assert runner.run_until_blocked("w", "a").output == b"ab"
+
+
 @pytest.mark.parametrize(
     "wait",
     [
