@@ -108,12 +108,14 @@ class Run {
   }
 }
 
+// An alarm is moved later only after the write, and earlier only before it. So a crash between the
+// two can wake the instance too soon, but never leaves it asleep with work to do.
 function finish(status, output, error) {
-  setAlarm(later(RETENTION_MS));
   execDurable(
     "UPDATE wasmkeep_wf SET status = ?, output = ?, error = ?, updated_at = ?4, finished_at = ?4",
     ...[status, output, error, Date.now()],
   );
+  setAlarm(later(RETENTION_MS));
 }
 
 function run(workflow) {
@@ -126,8 +128,8 @@ function run(workflow) {
   } catch (stop) {
     if (stop instanceof Fail) return finish("failed", null, stop.message);
     if (!(stop instanceof Pause)) throw String(stop.message);
-    setAlarm(stop.until);
     execDurable("UPDATE wasmkeep_wf SET status = 'waiting', updated_at = ?", Date.now());
+    setAlarm(stop.until);
   }
 }
 

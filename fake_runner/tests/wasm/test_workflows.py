@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import types
 from pathlib import Path
 
 import httpx
@@ -11,6 +12,8 @@ from fake_runner.tests.wasm.guests import orders, probe
 from wkflow import CallError, Client, Request, WorkflowError
 from wkflow._core import wire
 from wkflow_runner import Archive, DatabaseError, ForkRefused, History, Runner, UnknownInstance
+from wkflow_runner._actors.wasm.limits import Trap
+from wkflow_runner._actors.wasm.storage import Storage
 from wkflow_runner._host.clock import MANUAL_START
 from wkflow_runner.orders import Orders
 
@@ -92,6 +95,54 @@ def test_a_failing_step_shows_its_attempts(workflow_runner):
     assert runner.run_until_blocked("orders", "o").error == error
     [step] = runner.history("orders", "o").positions
     assert (step.state, step.attempts, step.error) == ("failed", 5, "the ledger answered 503")
+
+
+@pytest.fixture
+def writes(monkeypatch):
+    """Counts the changes to an order's record. The one whose number is ``trap_at`` traps."""
+    seen, run = types.SimpleNamespace(count=0, trap_at=None), Storage._run
+
+    def counted(storage, sql, parameters):
+        if sql.startswith(("REPLACE", "UPDATE")):
+            seen.count += 1
+            if seen.count == seen.trap_at:
+                raise Trap("the test interrupted it")
+        return run(storage, sql, parameters)
+
+    monkeypatch.setattr(Storage, "_run", counted)
+    return seen
+
+
+def test_an_order_that_is_interrupted_at_any_write_goes_on(workflow_runner, writes):
+    runner = workflow_runner({"orders": orders()})
+    client = runner.client("orders")
+
+    def take_order(id):
+        writes.count = 0
+        client.start(id, "item=tea")
+        runner.advance(10_000)
+        assert client.status(id).waiting_for == ["approved"]
+        client.send_event(id, "approved")
+        runner.advance(10_000)
+        assert client.status(id).output == b"shipped tea"
+
+    take_order("whole")
+    assert writes.count > 10
+    for number in range(1, writes.count + 1):
+        writes.trap_at = number
+        take_order(f"interrupted at {number}")
+
+
+def test_an_order_goes_on_if_its_cancel_is_interrupted(workflow_runner, writes):
+    runner = workflow_runner({"orders": orders()})
+    client = runner.client("orders")
+    client.start("o")
+    assert client.status("o").state == "waiting"
+    writes.trap_at = writes.count + 1
+    with pytest.raises(WorkflowError):
+        client.cancel("o")
+    runner.advance(1000)
+    assert client.status("o").waiting_for == ["approved"]
 
 
 def test_tables_that_only_share_the_name_make_a_plain_actor(make_probe):
