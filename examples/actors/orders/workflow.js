@@ -108,8 +108,8 @@ class Run {
   }
 }
 
-// An alarm is moved later only after the write, and earlier only before it. So a crash between the
-// two can wake the instance too soon, but never leaves it asleep with work to do.
+// Here and in `run`, the state is written before the alarm is set. After a crash between the two,
+// the old alarm still rings. In the other order, an unfinished instance could sleep for a week.
 function finish(status, output, error) {
   execDurable(
     "UPDATE wasmkeep_wf SET status = ?, output = ?, error = ?, updated_at = ?4, finished_at = ?4",

@@ -233,7 +233,7 @@ def test_a_deleted_index_is_made_again_with_its_alarms(tmp_path):
     (tmp_path / "runner.db-actors/index.db").unlink()
     with Runner({"orders": orders()}, db=tmp_path / "runner.db", clock="manual") as runner:
         assert runner.counts() == {"orders": {"waiting": 1}}
-        runner.advance(2 * 86_400_000)
+        runner.advance(2 * DAY)
         assert runner.counts() == {"orders": {"failed": 1}}
 
 

@@ -35,7 +35,7 @@ class MemoryStore:
         # By class, and by whether all that is left is the deletion.
         self._alarms: defaultdict[tuple[str, bool], SortedList[Due]] = defaultdict(SortedList)
         self._moved: dict[Address, Row | None] = {}
-        """The instances whose alarms have changed, each with the row that `_alarms` still has."""
+        """Instances whose alarms changed since the last sort, each with its row before that."""
 
     def find(self, address: Address) -> Row | None:
         kept = self._kept.get(address)
@@ -158,7 +158,7 @@ class MemoryStore:
         self.on_due(row.address, row.standing.due_at)
 
     def _sort_alarms(self) -> None:
-        """Bring `_alarms` up to date. Only readers do, as an alarm may move often in between."""
+        """Bring `_alarms` up to date before it is read. Doing so at every change is slower."""
         while self._moved:
             address, old = self._moved.popitem()
             if old:

@@ -63,6 +63,7 @@ class Residence:
                 folder.mkdir(exist_ok=True)
                 if not (folder / "index.db").exists():
                     # `_recover` indexes each actor that has a write-ahead log, so give all one.
+                    # After a crash half-way, the logs that are left show what is still to index.
                     for file in folder.glob("*.*.db"):
                         Path(f"{file}-wal").touch()
             self.index = Index(folder / "index.db" if folder else None)
