@@ -20,7 +20,7 @@ PROJECT = load_toml(ROOT / "pyproject.toml")
 PEER_SYSTEMS = ("benchmarks/systems/dbos.py", "benchmarks/systems/temporal.py")
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "test", "wheel"]
+nox.options.sessions = ["lint", "test"]
 
 
 def set_up(session: nox.Session, *tools: str) -> None:
@@ -33,6 +33,10 @@ def set_up(session: nox.Session, *tools: str) -> None:
 def tool(session: nox.Session, *command: str) -> None:
     """Run a program as the session's PATH finds it; nox itself would look on its own PATH."""
     session.run("env", *command)
+
+
+def pytest(session: nox.Session, *arguments: str) -> None:
+    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *arguments)
 
 
 def sources(session: nox.Session, *patterns: str) -> list[str]:
@@ -81,7 +85,15 @@ def lint(session: nox.Session) -> None:
 def test(session: nox.Session) -> None:
     """The tests of every part. Arguments go to pytest: nox -s test -- c/tests"""
     set_up(session)
-    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *session.posargs)
+    pytest(session, "-m", "not release", *session.posargs)
+
+
+@nox.session
+def release(session: nox.Session) -> None:
+    """What is too slow for every change: mutants, soaks, further builds and the other Pythons."""
+    set_up(session)
+    pytest(session, "-m", "release", *session.posargs)
+    session.notify("wheel", posargs=[])
 
 
 @nox.session
@@ -92,8 +104,7 @@ def quick(session: nox.Session) -> None:
     left_out = ("build", "differential/test_component.py", "inspector", "wasm")
     slow = (f"--ignore=fake_runner/tests/{path}" for path in left_out)
     tests = ("python/tests", "fake_runner/tests", "scripts/tests/test_python_api.py", *slow)
-    chosen = (*tests, "-m", "not builds_a_component", *session.posargs)
-    tool(session, "pytest", "-q", "-n", "auto", "--dist", "loadfile", *chosen)
+    pytest(session, *tests, "-m", "not builds_a_component and not release", *session.posargs)
 
 
 @nox.session
