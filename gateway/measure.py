@@ -13,8 +13,8 @@ from pathlib import Path
 
 from conformance.drivers.wasm.host import Reply, guest
 from wkflow._core.call import Message
-from wkflow_runner._actors.wasm.limits import FUEL_PER_MS
 from wkflow_runner._build import build_gateway
+from wkflow_runner._wasm.limits import FUEL_PER_MS
 
 _REQUESTS = 200
 _ENV = {"WKFLOW_TOKEN": "0123456789abcdef" * 4, "WKFLOW_CLASSES": "orders"}

@@ -12,8 +12,8 @@ from benchmarks.systems.contestants import BUILT, BUILT_OVER_HTTP, PEERS
 from benchmarks.systems.load import CONCURRENT_RATE, SERIAL_RATE
 from benchmarks.timing import expect
 from wkflow_runner import Component, Runner
-from wkflow_runner._actors.wasm.limits import FUEL_PER_MS, IDLE_MS
 from wkflow_runner._build import build_workflow
+from wkflow_runner._wasm.limits import FUEL_PER_MS, IDLE_MS
 
 COLD_CALL = "ms of CPU for a call to a component that is not in memory"
 COLD_REPLAY = "µs of CPU a replayed step, in a component that is not in memory"

@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.component import Component as Component
-    from wkflow_runner._actors.wasm.outbound import OutboundRequest as OutboundRequest
     from wkflow_runner._engine.children import Child as Child
     from wkflow_runner._engine.errors import ChildFailed as ChildFailed
     from wkflow_runner._engine.errors import Fail as Fail
@@ -38,6 +36,8 @@ if TYPE_CHECKING:
     from wkflow_runner._testing.replay import Verdict as Verdict
     from wkflow_runner._testing.replay import check_replay as check_replay
     from wkflow_runner._testing.stubs import Stub as Stub
+    from wkflow_runner._wasm.component import Component as Component
+    from wkflow_runner._wasm.outbound import OutboundRequest as OutboundRequest
 else:
     # A name is loaded when it is first used: a workflow inside a component has only the engine,
     # and every run of pytest imports this package for its plugin.
@@ -45,7 +45,7 @@ else:
         "Archive": "_testing.archive",
         "Child": "_engine.children",
         "ChildFailed": "_engine.errors",
-        "Component": "_actors.wasm.component",
+        "Component": "_wasm.component",
         "Config": "_engine.settings",
         "DatabaseError": "_errors",
         "Event": "_history.records",
@@ -57,7 +57,7 @@ else:
         "Instance": "_history.records",
         "Mock": "_testing.mocks",
         "Mocks": "_testing.mocks",
-        "OutboundRequest": "_actors.wasm.outbound",
+        "OutboundRequest": "_wasm.outbound",
         "Page": "_history.records",
         "Position": "_engine.records",
         "Retry": "_engine.settings",

@@ -25,7 +25,7 @@ class Standing(Protocol):
     def waiting_for_children(self) -> bool: ...
 
 
-def shown(text: str | bytes) -> str:
+def escape_for_log(text: str | bytes) -> str:
     """Users' text as part of one line."""
     ellipsis = "..." if len(text) > _MAX_SHOWN_CHARACTERS else ""
     return printable(text[:_MAX_SHOWN_CHARACTERS]) + ellipsis
@@ -45,7 +45,7 @@ def describe_state(standing: Standing) -> str:
 
 
 def describe_names(names: str) -> str:
-    return " or ".join(f'"{name}"' for name in map(shown, names[:2_000].split("\n")))
+    return " or ".join(f'"{name}"' for name in map(escape_for_log, names[:2_000].split("\n")))
 
 
 def until(moment: int) -> str:
@@ -65,7 +65,7 @@ def _escape_traceback(record: logging.LogRecord) -> bool:
             frames = frames.tb_next
         lines = "".join(traceback.format_exception(kind, error, frames)).rstrip().split("\n")
         # The margin keeps a newline in an exception's text from passing for a line of the log.
-        record.exc_text = "\n".join(f"  | {shown(line)}" for line in lines)
+        record.exc_text = "\n".join(f"  | {escape_for_log(line)}" for line in lines)
     return True
 
 

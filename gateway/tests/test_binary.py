@@ -2,8 +2,8 @@
 
 import re
 
-from wkflow_runner._actors.wasm.compiling import engine
-from wkflow_runner._actors.wasm.program import load
+from wkflow_runner._wasm.compiling import engine
+from wkflow_runner._wasm.program import load
 
 
 def test_it_exports_the_http_handler_alone(component):

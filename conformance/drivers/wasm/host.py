@@ -10,10 +10,10 @@ from wkflow import CallError, Request, Transport
 from wkflow._core import clock
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
-from wkflow_runner._actors.wasm.context import World
-from wkflow_runner._actors.wasm.limits import Budget
-from wkflow_runner._actors.wasm.program import load
-from wkflow_runner._actors.wasm.sandbox import Sandbox
+from wkflow_runner._wasm.context import World
+from wkflow_runner._wasm.limits import Budget
+from wkflow_runner._wasm.program import load
+from wkflow_runner._wasm.sandbox import Sandbox
 
 _CALL_TIMEOUT_S = 30  # The wall clock of a real event (K4).
 _DAY_S = 86_400

@@ -17,10 +17,10 @@ from typing import Any
 
 from conformance.drivers.wasm.host import Call, Reply, guest, through
 from wkflow.http import HTTPTransport
-from wkflow_runner._actors.wasm.limits import CARRIED_BYTES
-from wkflow_runner._actors.wasm.sandbox import Sandbox
-from wkflow_runner._actors.wasm.wasi_io import ERR
-from wkflow_runner._actors.wasm.wasi_system import Exit
+from wkflow_runner._wasm.limits import CARRIED_BYTES
+from wkflow_runner._wasm.sandbox import Sandbox
+from wkflow_runner._wasm.wasi_io import ERR
+from wkflow_runner._wasm.wasi_system import Exit
 
 _LIMIT = {
     "max_body_bytes": CARRIED_BYTES,

@@ -17,7 +17,7 @@ from conformance.tests.components.scripted import (
 from examples.actors.build import example
 from wkflow import CallError
 from wkflow_runner import Component, Runner
-from wkflow_runner._actors.wasm.program import load
+from wkflow_runner._wasm.program import load
 
 
 @pytest.fixture(scope="module", params=LANGUAGES)

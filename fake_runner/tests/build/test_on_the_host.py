@@ -12,8 +12,8 @@ from examples.actors.build import example
 from wkflow._core.address import Address
 from wkflow._core.call import Response
 from wkflow_runner import Component
-from wkflow_runner._actors.wasm.sql_rules import SQLError
-from wkflow_runner._actors.wasm.storage import Storage
+from wkflow_runner._wasm.sql_rules import SQLError
+from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
 
 

@@ -12,8 +12,8 @@ from fake_runner.tests.build.conftest import shop_module, shop_wasm  # noqa: F40
 from fake_runner.tests.http.wire import eventually
 from wkflow import Client
 from wkflow_runner import Component
-from wkflow_runner._actors.wasm.components import prepare
 from wkflow_runner._cli.watching import Watch
+from wkflow_runner._wasm.components import prepare
 
 FLOWS = """
 from parts import words

@@ -46,7 +46,7 @@ def compare_with_component(seed, count, folder, path):
     For one seed in eight that is on a file. For one in four its idle actors lose their memory as
     usual; for the others they keep it, which is several times quicker and shows what lingers there.
     """
-    from wkflow_runner._actors.wasm import actor_class  # It needs wasmtime.
+    from wkflow_runner._wasm import actor_class  # It needs wasmtime.
 
     idle_ms = actor_class.IDLE_MS if seed % 4 == 2 else math.inf
     settings = _settings(seed)

@@ -8,7 +8,7 @@ from wasmtime.component import Linker, Record, Variant
 
 from conformance.drivers.wasm.host import guest
 from examples.actors.build import build
-from wkflow_runner._actors.wasm.compiling import engine
+from wkflow_runner._wasm.compiling import engine
 
 FIELDS = ("flag", "small", "large", "rows", "pairs", "maybe", "outcome", "shape", "colour")
 

@@ -5,7 +5,7 @@ import pytest
 from fake_runner.tests.wasm.guests import Probe, probe_file
 from wkflow import CallError
 from wkflow_runner import Component
-from wkflow_runner._actors.wasm.limits import Budget
+from wkflow_runner._wasm.limits import Budget
 
 ENDLESS_SQL = "WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c"
 RESPONSE = (
@@ -69,7 +69,7 @@ def test_a_finished_response_outlives_a_trap_and_half_of_one_is_no_answer(js):
 
 
 def test_a_response_past_the_limit_is_too_large(js, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._actors.wasm.wasi_http.MAX_BODY_BYTES", 10_000)
+    monkeypatch.setattr("wkflow_runner._wasm.wasi_http.MAX_BODY_BYTES", 10_000)
     assert len(js("'x'.repeat(9_998)")) == 9_998
     with pytest.raises(CallError, match="too-large"):
         js("'x'.repeat(9_999)")

@@ -11,11 +11,11 @@ from fake_runner.tests.wasm.guests import probe
 from wkflow import Request
 from wkflow._core.address import Address
 from wkflow_runner import Component, Runner
-from wkflow_runner._actors.wasm import compiling
-from wkflow_runner._actors.wasm.context import World
-from wkflow_runner._actors.wasm.limits import Budget, Trap
-from wkflow_runner._actors.wasm.program import load
-from wkflow_runner._actors.wasm.sandbox import Sandbox
+from wkflow_runner._wasm import compiling
+from wkflow_runner._wasm.context import World
+from wkflow_runner._wasm.limits import Budget, Trap
+from wkflow_runner._wasm.program import load
+from wkflow_runner._wasm.sandbox import Sandbox
 
 
 def importing(interface, members='(export "f" (func))'):

@@ -8,7 +8,7 @@ import pytest
 
 from fake_runner.tests.wasm.guests import orders
 from wkflow_runner import OutboundRequest, Runner
-from wkflow_runner._actors.wasm.outbound import Outcome
+from wkflow_runner._wasm.outbound import Outcome
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -133,7 +133,7 @@ def test_the_control_api_mocks_and_lists_requests(workflow_runner):
 
 
 def test_a_host_that_only_begins_as_an_allowed_one_is_denied(make_probe, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._actors.wasm.outbound._send", lambda *_: Outcome(200))
+    monkeypatch.setattr("wkflow_runner._wasm.outbound._send", lambda *_: Outcome(200))
     js = make_probe(allow_outbound=["bank.test"])
     for host in ("bank.test~old.test", "~bank.test"):
         assert post(js, f"http://{host}/") == "HTTP-request-denied"

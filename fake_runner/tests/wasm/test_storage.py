@@ -115,7 +115,7 @@ def test_exec_durable_ends_a_transaction_and_does_nothing_else_to_one(js):
 
 
 def test_an_event_may_add_only_so_much(js, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._actors.wasm.limits.WRITTEN_BYTES", 1_000_000)
+    monkeypatch.setattr("wkflow_runner._wasm.limits.WRITTEN_BYTES", 1_000_000)
     insert = "caught(() => exec('INSERT INTO big VALUES (zeroblob(6e5))'))"
     js.sql("CREATE TABLE big (b)")
     assert js(f"[{insert}, {insert}.kind]") == [1, "quota-exceeded"]
@@ -171,7 +171,7 @@ def test_an_idle_instance_is_dropped_and_its_database_is_not(js):
 
 
 def test_only_a_few_actors_stay_awake(js, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._actors.wasm.residence._MOST_AWAKE", 3)
+    monkeypatch.setattr("wkflow_runner._wasm.residence._MOST_AWAKE", 3)
     for n in range(10):
         js(f"globalThis.kept = 1; exec('INSERT INTO t VALUES ({n})')", str(n))
     found = [js(f"[globalThis.kept, {ROWS}]", str(n)) for n in reversed(range(10))]

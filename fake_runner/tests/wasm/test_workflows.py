@@ -12,9 +12,9 @@ from fake_runner.tests.wasm.guests import orders, probe
 from wkflow import CallError, Client, Request, WorkflowError
 from wkflow._core import wire
 from wkflow_runner import Archive, DatabaseError, ForkRefused, History, Runner, UnknownInstance
-from wkflow_runner._actors.wasm.limits import Trap
-from wkflow_runner._actors.wasm.storage import Storage
 from wkflow_runner._host.clock import MANUAL_START
+from wkflow_runner._wasm.limits import Trap
+from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
 
 DAY = 86_400_000
@@ -65,7 +65,7 @@ def test_it_goes_as_the_python_example_does(runner, ending):
 
 
 def test_lists_hold_both_kinds_and_no_unknown_id(runner, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._actors.wasm.residence._MOST_AWAKE", 1)
+    monkeypatch.setattr("wkflow_runner._wasm.residence._MOST_AWAKE", 1)
     for id in ("b", "a", "ab"):
         runner.client("orders").start(id)
     runner.client("python").start("a")

@@ -62,14 +62,12 @@ class TracedJournal:
         self._journal = journal
         self._row = row
         self._trace = trace
-        self._beginning: tuple[int, Position] | None = None
         self._attempts: dict[int, tuple[Span, context.Context]] = {}
         self._uncommitted: list[tuple[Span, int]] = []
         self.id, self.run_id = journal.id, journal.run_id
-        self.has_watchdog = journal.has_watchdog
         self.oldest_events = journal.oldest_events
         self.take_event = journal.take_event
-        self.set_fallback = journal.set_fallback
+        self.set_progress = journal.set_progress
         self.add_errand = journal.add_errand
 
     @property
@@ -82,9 +80,7 @@ class TracedJournal:
 
     def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
         self._journal.put(index, position, failure)
-        if position.state == "running":
-            self._beginning = (index, position)
-        elif position.kind in _WAITS:
+        if position.kind in _WAITS:
             if not position.is_pending:
                 self._end_wait(index, position, position.state)
         elif index in self._attempts:
@@ -95,13 +91,14 @@ class TracedJournal:
         elif failure is not None:  # Its process died, and its span with it.
             self._end(self._attempt_span(index, position, failure.started_at), failure)
 
-    def commit_attempt(self) -> None:
-        self._journal.commit_attempt()
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        if not self._journal.commit_attempt(index, attempt):
+            return False
         self._send()
-        assert self._beginning is not None
-        span = self._attempt_span(*self._beginning)
-        self._attempts[self._beginning[0]] = (span, context.get_current())
+        span = self._attempt_span(index, attempt)
+        self._attempts[index] = (span, context.get_current())
         context.attach(trace.set_span_in_context(span))  # The step's function is called next.
+        return True
 
     def commit_ending(self) -> None:
         try:

@@ -10,9 +10,9 @@ from pathlib import Path
 from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
-from wkflow_runner._actors.wasm.component import Component, ComponentError
 from wkflow_runner._build.findings import BuildError
 from wkflow_runner._runner import Runner
+from wkflow_runner._wasm.component import Component, ComponentError
 
 _TRIAL = Address("trial", "never-started")
 _METHOD, _PATH = wire.STATUS

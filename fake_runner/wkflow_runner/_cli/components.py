@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
-from wkflow_runner._actors.wasm.component import Component
-from wkflow_runner._actors.wasm.components import prepare
 from wkflow_runner._cli.arguments import class_and_value, count, read_env_file
 from wkflow_runner._cli.exits import CommandError
 from wkflow_runner._history.names import check_class
+from wkflow_runner._wasm.component import Component
+from wkflow_runner._wasm.components import prepare
 
 _ACCESS = ("internal", "public")
 

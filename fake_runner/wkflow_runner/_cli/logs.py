@@ -7,7 +7,7 @@ import sys
 
 from wkflow._core.text import printable
 from wkflow_runner._host.alarms import running_actor
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 _TIME = "%H:%M:%S"
 
@@ -42,7 +42,7 @@ def show_users_lines(quiet: bool) -> None:
 class _UnderItsInstance(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         address = running_actor()
-        under = "" if address is None else f" {shown(str(address))}"
+        under = "" if address is None else f" {escape_for_log(str(address))}"
         lines = f"{record.levelname} {record.name}: {super().format(record)}".split("\n")
         # The margin keeps a newline in a message from passing for a line of the log.
         return f"{self.formatTime(record, _TIME)}{under} | " + "\n  | ".join(map(printable, lines))

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wkflow_runner import Component, Runner, Workflow
-from wkflow_runner._actors.wasm.components import prepare
 from wkflow_runner._cli import trials, user_modules
 from wkflow_runner._cli.watching import Watch, watching
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm.components import prepare
 
 if TYPE_CHECKING:
     from wkflow_runner import Server
@@ -93,7 +93,7 @@ def _report(what: str, replace: Callable[[], None]) -> None:
     try:
         replace()
     except Exception as error:
-        reason = "\n  | ".join(map(shown, str(error).split("\n")))
+        reason = "\n  | ".join(map(escape_for_log, str(error).split("\n")))
         log.error("did not reload %s, so the old code goes on serving: %s", what, reason)
     else:
         log.info("reloaded %s", what)

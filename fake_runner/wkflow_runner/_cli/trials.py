@@ -13,10 +13,10 @@ from wkflow import WorkflowError
 from wkflow._core.address import Address
 from wkflow._core.clock import monotonic
 from wkflow_runner import Component, Runner, UnknownInstance, Verdict, Workflow, check_replay
-from wkflow_runner._actors.wasm.components import folder_beside
-from wkflow_runner._actors.wasm.index import actor_file
 from wkflow_runner._host.host import CALL_TIMEOUT_S
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm.components import folder_beside
+from wkflow_runner._wasm.index import actor_file
 
 _ORDER_CHANGED = "the code changed the order of its steps"  # R12
 
@@ -35,7 +35,7 @@ def broken_by_workflow(
 ) -> Iterator[str]:
     for address, verdict in _unsafe(runner, class_name, workflow):
         if address not in excused:
-            yield f"{shown(str(address))}: {verdict}"
+            yield f"{escape_for_log(str(address))}: {verdict}"
 
 
 def _unsafe(
@@ -60,7 +60,7 @@ def broken_by_component(runner: Runner, class_name: str, component: Component) -
             with _unlogged(), Runner(classes, db=db, clock="manual", now=now, env=env) as trial:
                 problem = _problem_of_a_run(trial, address)
         if problem:
-            yield f"{shown(str(address))}: {shown(problem)}"
+            yield f"{escape_for_log(str(address))}: {escape_for_log(problem)}"
 
 
 def _problem_of_a_run(trial: Runner, address: Address) -> str | None:

@@ -60,7 +60,7 @@ class Attempts:
         self.retry_at: int | None = None
         """The end of the backoff that counts from the start of the latest attempt."""
         self.woke_early_for: Position | None = None
-        """An interrupted attempt that this run found, though a watchdog would still be asleep."""
+        """An interrupted attempt that this run found, and whose backoff is not over."""
         self._config = config
         self._budget_ends_at = later(self.worker.now(), config.run_budget_ms)
 
@@ -98,7 +98,7 @@ class Attempts:
             retry_at = later(began, backoff_ms(config, position.attempts))
             failure = Failure(position.attempts, began, None, _INTERRUPTED)
             position = self._end(index, position, "waiting", retry_at, failure=failure)
-            if not (self.journal.has_watchdog or self.is_due(position)):
+            if not self.is_due(position):
                 self.woke_early_for = position
             self.host.attempt_failed(position, None)
         if (
@@ -135,11 +135,10 @@ class Attempts:
             child=step.child,
         )
         backoff = backoff_ms(with_retry(self._config, step.retry), attempt.attempts)
+        if not self.journal.commit_attempt(index, attempt):
+            return None
         self.retry_at = later(now, backoff)
         self.moved += 1
-        self.journal.put(index, attempt)
-        self.host.attempt_begins(self.retry_at)
-        self.journal.commit_attempt()
         return attempt
 
     def context(self, index: int, attempt: Position) -> Attempt:
@@ -203,8 +202,6 @@ class Attempts:
         ended_at = None if state == "waiting" else self.worker.now()
         position = _after(attempt, state, ended_at, retry_at, result, failure)
         self.journal.put(index, position, failure)
-        if self.retry_at is not None:
-            self.host.attempt_ends(self.retry_at)
         self.journal.commit_ending()
         return position
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wkflow_runner._engine.errors import exception_text, fitted
+from wkflow_runner._engine.errors import exception_text, truncate_utf8
 from wkflow_runner._engine.records import Ending, Position, Standing
 from wkflow_runner._engine.settings import Config, backoff_ms
 from wkflow_runner._engine.times import later
@@ -21,7 +21,7 @@ def conclude(
     if how in ("failed", "diverged"):
         return _ended(before, ending.error or "", config, now)
     if how == "undone":
-        return _ended(before, fitted(f"{before.undoing}{ending.error}"), config, now)
+        return _ended(before, truncate_utf8(f"{before.undoing}{ending.error}"), config, now)
     if ending.exception is not None:
         exception = exception_text(ending.exception)
         return crashed(before, exception, ending.retry_at, positions, config, now)
@@ -79,7 +79,7 @@ def given_up(before: Standing, config: Config, now: int) -> Standing:
         f"the workflow's runs ended {before.crashes} times without it returning: "
         f"{before.last_crash}"
     )
-    standing = _ended(before, fitted(error), config, now)
+    standing = _ended(before, truncate_utf8(error), config, now)
     return standing._replace(crashes=before.crashes, last_crash=before.last_crash)
 
 

@@ -8,7 +8,7 @@ from threading import get_ident
 from typing import NoReturn, TypeVar
 
 from wkflow_runner._engine.attempts import Step, running
-from wkflow_runner._engine.errors import fitted
+from wkflow_runner._engine.errors import truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Kind, Position
 from wkflow_runner._engine.seams import Record
@@ -138,7 +138,7 @@ class Cursor:
             self.stop(Ending("interrupted", pending=self.recorder.woke_early_for))
 
     def fail(self, error: str) -> NoReturn:
-        self.stop(Ending("failed", error=fitted(error), must_undo=True))
+        self.stop(Ending("failed", error=truncate_utf8(error), must_undo=True))
 
     def stop(self, ending: Ending) -> NoReturn:
         self.finish(ending)

@@ -85,12 +85,12 @@ def origin_of(error: BaseException) -> Origin:
     if own:
         code, line = own[-1]
         file = code.co_filename.rpartition(os.sep)[2]
-        place = fitted(f"{file}:{line} in {code.co_name}")
+        place = truncate_utf8(f"{file}:{line} in {code.co_name}")
     text = "".join(traceback.format_exception(type(error), error, first, limit=-_MAX_FRAMES))
     if len(text) > _MAX_TRACEBACK_CHARACTERS:
         half = _MAX_TRACEBACK_CHARACTERS // 2
         text = f"{text[:half]}\n...\n{text[-half:]}"
-    return Origin(type(error).__name__, place, fitted(text.rstrip()))
+    return Origin(type(error).__name__, place, truncate_utf8(text.rstrip()))
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -104,16 +104,16 @@ def error_text(error: BaseException) -> str:
         text = str(error)
     except (Exception, SystemExit):
         text = ""
-    return fitted(text or type(error).__name__)
+    return truncate_utf8(text or type(error).__name__)
 
 
 def exception_text(error: BaseException) -> str:
     """The type and the text, as a traceback ends."""
     kind, text = type(error).__name__, error_text(error)
-    return kind if text == kind else fitted(f"{kind}: {text}")
+    return kind if text == kind else truncate_utf8(f"{kind}: {text}")
 
 
-def fitted(text: str) -> str:
+def truncate_utf8(text: str) -> str:
     """Text that a status frame can carry: valid UTF-8, and short enough (K6)."""
     valid = text[:MAX_TEXT_BYTES].encode("utf-8", "backslashreplace")
     return valid[:MAX_TEXT_BYTES].decode("utf-8", "ignore")

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from wkflow_runner._engine import values
 from wkflow_runner._engine.attempts import was_interrupted
 from wkflow_runner._engine.cursor import THREADS, Cursor, Stop
-from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, fitted
+from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending
 from wkflow_runner._engine.run import Run
@@ -86,7 +86,7 @@ def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
                 problems.append(f"; {failure_text(positions[index], undo.item)}")
     except Stop:
         pass
-    return cursor.finish(Ending("undone", error=fitted("".join(problems))))
+    return cursor.finish(Ending("undone", error=truncate_utf8("".join(problems))))
 
 
 def _repeat_interrupted(cursor: Cursor) -> None:

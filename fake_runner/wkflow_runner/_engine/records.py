@@ -26,6 +26,8 @@ Kind = Literal[
 PositionState = Literal["running", "waiting", "done", "timed-out", "failed", "fatal"]
 
 FINISHED = ("completed", "failed", "cancelled")
+HELD = "held: "
+"""How the error of a held instance begins."""
 CHILD_EVENT_PREFIX = "wkflow-child:"
 """A child's outcome is an event: its state, a newline, and its output or its error."""
 
@@ -138,6 +140,11 @@ class Standing(NamedTuple):
     undoing: str | None = None
     """While undos run: the error to fail with afterwards, which is empty after a cancel."""
     waiting_for_children: bool = False
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it waits for its code to be mended."""
+        return self.state != "failed" and (self.error or "").startswith(HELD)
 
     @property
     def is_over(self) -> bool:

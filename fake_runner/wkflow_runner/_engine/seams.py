@@ -27,19 +27,12 @@ class Record(Protocol):
 
 
 class Journal(Record, Protocol):
-    """One instance's record, for the length of one run. No event arrives meanwhile.
+    """One instance's record, for the length of one run. Events may arrive while a step runs.
 
     Changes show in `positions` at once, and are written by the next commit. The host commits what
     is left when the run ends. Whatever a method raises ends the run, and is not the workflow's
     to catch.
     """
-
-    @property
-    def has_watchdog(self) -> bool:
-        """Whether an instance whose run died sleeps until its retry, as on WasmKeep.
-
-        Without a watchdog it runs again as soon as it can, and goes back to sleep.
-        """
 
     def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
         """Append a position or replace one, with the failed attempt that changed it."""
@@ -50,8 +43,13 @@ class Journal(Record, Protocol):
     def take_event(self, key: int, index: int) -> bytes:
         """Give an event to the wait at ``index``, and return its payload."""
 
-    def commit_attempt(self) -> None:
-        """Make every change durable, because a step is about to have its effect (R8)."""
+    def set_progress(self, progress: bytes) -> None: ...
+
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        """Put an attempt, and make every change durable, since its step is about to run (R8).
+
+        False, with the attempt not put, if the instance was cancelled during this run.
+        """
 
     def commit_ending(self) -> None:
         """Write how an attempt ended. If that fails, keep it to be written later (R17)."""
@@ -83,12 +81,6 @@ class Host(Protocol):
 
     @property
     def worker(self) -> Worker: ...
-
-    def attempt_begins(self, retry_at: int) -> None:
-        """Told before an attempt is committed, with the time of the next if this one never ends."""
-
-    def attempt_ends(self, retry_at: int) -> None:
-        """Told before an attempt's ending is committed."""
 
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
         """Told after a failed attempt is recorded. ``error`` is ``None`` if it was interrupted."""

@@ -16,7 +16,7 @@ from wkflow_runner._guest import parcels, sql
 from wkflow_runner._guest.host import Host
 from wkflow_runner._guest.store import Store
 from wkflow_runner._instance.errands import pause_ms, run_errand
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 ID_PREFIX = "wkflow-courier:"
 
@@ -47,7 +47,7 @@ def hand_over(class_name: str, store: Store, host: Host) -> None:
         if response.status == 200:
             sql.commit([(_REMOVE, (key,))], durably=False)
         else:
-            log.warning("a courier could not be started: %s", shown(response.body))
+            log.warning("a courier could not be started: %s", escape_for_log(response.body))
             sql.commit([(_POSTPONE, (now + _RETRY_MS, key))], durably=False)
     [[store.parcels_due_at]] = sql.query(_FIRST_DUE_AT)
 

@@ -124,8 +124,6 @@ _unwritten: list[Write] = []
 class Journal:
     """Changes gather here, and a step waits once for the disk."""
 
-    has_watchdog = True
-
     def __init__(self, store: Store, row: Row) -> None:
         self.id, self.run_id = row.address.id, row.run_id
         self.input, self.positions = read_record()
@@ -158,8 +156,8 @@ class Journal:
         [[payload]] = sql.query("SELECT payload FROM wkflow_events WHERE key = ?", key)
         return bytes(payload)
 
-    def set_fallback(self, standing: Standing) -> None:
-        self._fallback = standing
+    def set_progress(self, progress: bytes) -> None:
+        raise NotImplementedError
 
     def add_errand(self, errand: Errand, now: int) -> None:
         self._errands.append(errand)
@@ -169,8 +167,10 @@ class Journal:
         origin = (crash.error, crash.error_type, crash.place, crash.traceback)
         self._writes.append((_ADD_FAILURE, (None, None, crash.at, crash.at, *origin)))
 
-    def commit_attempt(self) -> None:
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        self.put(index, attempt)
         self._store.commit(self._take_writes(), self._fallback)
+        return True
 
     def commit_ending(self) -> None:
         # The next attempt, or the end of the run, is durable before any effect or answer follows.

@@ -12,7 +12,7 @@ from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.history import History
 from wkflow_runner._history.names import check_class
 from wkflow_runner._history.records import Instance, Page
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
 
 _MAX_PAGE = 10_000
 
@@ -61,9 +61,8 @@ class Catalog:
             raise ValueError(f"limit must be 1 to {_MAX_PAGE}, not {limit}")
         start = Address.split(arguments.utf8("after", after or "").decode())
         if after and not ("/" in after and class_name in (None, start.class_name)):
-            raise ValueError(
-                f'after must be {shown(class_name or "CLASS")}/ID, not "{shown(after)}"'
-            )
+            wanted = escape_for_log(class_name or "CLASS")
+            raise ValueError(f'after must be {wanted}/ID, not "{escape_for_log(after)}"')
         if class_name is not None:
             check_class(class_name)
             start = Address(class_name, start.id)
@@ -106,4 +105,4 @@ class Catalog:
 
 
 def unknown_instance(address: Address) -> UnknownInstance:
-    return UnknownInstance(f"no such workflow instance: {shown(str(address))}")
+    return UnknownInstance(f"no such workflow instance: {escape_for_log(str(address))}")

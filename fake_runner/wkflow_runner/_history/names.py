@@ -7,7 +7,7 @@ from collections.abc import Collection
 from wkflow._core import arguments
 from wkflow._core.address import check_address
 from wkflow._core.call import CallError
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
 
 
 def check_served(classes: Collection[str], class_name: str, id: str | None) -> None:
@@ -24,7 +24,7 @@ def check_class(class_name: str) -> None:
     try:
         check_address(arguments.text("class_name", class_name), "any")
     except CallError as error:
-        raise ValueError(f"{shown(class_name)}: {error.detail}") from None
+        raise ValueError(f"{escape_for_log(class_name)}: {error.detail}") from None
 
 
 def check_names(class_name: str, id: str) -> None:
@@ -32,4 +32,4 @@ def check_names(class_name: str, id: str) -> None:
     try:
         check_address(arguments.text("class_name", class_name), arguments.text("id", id))
     except CallError as error:
-        raise ValueError(f"{shown(f'{class_name}/{id}')}: {error.detail}") from None
+        raise ValueError(f"{escape_for_log(f'{class_name}/{id}')}: {error.detail}") from None

@@ -10,7 +10,7 @@ from wkflow_runner._engine.attempts import was_interrupted
 from wkflow_runner._engine.records import FINISHED, Crash, Failure, Position
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.records import Contents, Instance
-from wkflow_runner._log import describe_names, describe_state, shown, until
+from wkflow_runner._log import describe_names, describe_state, escape_for_log, until
 
 _INDENT = " " * 8
 
@@ -29,24 +29,24 @@ def describe_progress(instance: Instance) -> str:
 
 def _lines(history: Contents) -> Iterator[str]:
     instance = history.instance
-    yield f"{shown(instance.address)}: {describe_progress(instance)}"
-    yield f"  run      {shown(instance.run_id)}"
+    yield f"{escape_for_log(instance.address)}: {describe_progress(instance)}"
+    yield f"  run      {escape_for_log(instance.run_id)}"
     yield f"  started  {format_time(instance.created_at)}"
     if instance.restarts:
         yield f"  restarts {instance.restarts}"
     if instance.parent is not None:
-        yield f"  child of {shown(instance.parent)}"
+        yield f"  child of {escape_for_log(instance.parent)}"
     if instance.forked_from is not None:
-        yield f"  fork of  {shown(instance.forked_from)} at position {instance.forked_at}"
+        yield f"  fork of  {escape_for_log(instance.forked_from)} at position {instance.forked_at}"
     yield f"  input    {_data(history.input)}"
     if history.output is not None:
         yield f"  output   {_data(history.output)}"
     if history.error is not None:
-        yield f"  error    {shown(history.error)}"
+        yield f"  error    {escape_for_log(history.error)}"
     if instance.last_crash is not None:
-        yield f"  crashes  {instance.crashes} in a row, last {shown(instance.last_crash)}"
+        yield f"  crashes  {instance.crashes} in a row, last {escape_for_log(instance.last_crash)}"
     links = (position.child for position in history.positions if position.child)
-    children = {c.event: shown(f"{c.class_name}/{c.id}") for c in links}
+    children = {c.event: escape_for_log(f"{c.class_name}/{c.id}") for c in links}
     yield from _positions(instance, history.positions, children)
     if history.crash_log:
         yield "  runs that raised outside any step"
@@ -58,7 +58,7 @@ def _lines(history: Contents) -> Iterator[str]:
         yield "  events"
     for event in history.events:
         taken = "not taken" if event.taken_by is None else f"taken by position {event.taken_by}"
-        what = f"{shown(quoted(event.name))}: {_data(event.payload)}"
+        what = f"{escape_for_log(quoted(event.name))}: {_data(event.payload)}"
         if event.name in children:
             what = f"outcome of {children[event.name]}: {_outcome(event.payload)}"
         yield f"{_INDENT}{format_time(event.received_at)}  {what}, {taken}"
@@ -94,17 +94,17 @@ def _goes_on(position: Position, instance: Instance) -> bool:
 
 
 def _title(position: Position, item: int) -> str:
-    name = shown(quoted(position.name))
+    name = escape_for_log(quoted(position.name))
     if position.child:
         detached = " (detached)" if position.child.detached else ""
-        return f"child {shown(f'{position.name}/{position.child.id}')}{detached}"
+        return f"child {escape_for_log(f'{position.name}/{position.child.id}')}{detached}"
     titles = {
         "item": f"  item {item} of {name}",
         "undo": f"undo of {name} at position {position.undoes}",
         "any": f"first of {describe_names(position.name)}",
-        "join": f"wait for {shown(position.name)}",
-        "cancel": f"cancel {shown(position.name)}",
-        "value": shown(position.name),
+        "join": f"wait for {escape_for_log(position.name)}",
+        "cancel": f"cancel {escape_for_log(position.name)}",
+        "value": escape_for_log(position.name),
     }
     return titles.get(position.kind, f"{position.kind} {name}")
 
@@ -119,30 +119,33 @@ def _progress(position: Position, children: Mapping[str, str]) -> str:
     if position.source is not None and position.source in children:
         return f"{children[position.source]} {_outcome(position.value)}"
     if position.source is not None:
-        return f"got {shown(quoted(position.source))}, {_data(position.value)}"
+        return f"got {escape_for_log(quoted(position.source))}, {_data(position.value)}"
     if position.result is None or position.kind in ("child", "undo"):
         return f"{position.state} at {format_time(position.ended_at or 0)}"
     if isinstance(position.result, bytes):
         return f"done, {_data(position.result)}"
-    return f"done, {shown(json.dumps(position.value, ensure_ascii=False, separators=(',', ':')))}"
+    text = json.dumps(position.value, ensure_ascii=False, separators=(",", ":"))
+    return f"done, {escape_for_log(text)}"
 
 
 def _exception(failure: Failure | Crash) -> str:
     kind = "" if failure.error_type in (None, failure.error) else f"{failure.error_type}: "
-    place = f" ({shown(failure.place)})" if failure.place else ""
-    return shown(kind + failure.error) + place
+    place = f" ({escape_for_log(failure.place)})" if failure.place else ""
+    return escape_for_log(kind + failure.error) + place
 
 
 def _traceback(failure: Failure | Crash) -> Iterator[str]:
     if failure.traceback and failure.place:
-        yield from (f"{_INDENT}  | {shown(line)}" for line in failure.traceback.split("\n"))
+        yield from (
+            f"{_INDENT}  | {escape_for_log(line)}" for line in failure.traceback.split("\n")
+        )
 
 
 def _outcome(payload: bytes) -> str:
     state, _, rest = payload.partition(b"\n")
-    return f"{shown(state)}, {_data(rest)}" if rest else shown(state)
+    return f"{escape_for_log(state)}, {_data(rest)}" if rest else escape_for_log(state)
 
 
 def _data(data: bytes) -> str:
     size = "1 byte" if len(data) == 1 else f"{len(data)} bytes"
-    return f"{shown(data)} ({size})" if data else "(empty)"
+    return f"{escape_for_log(data)} ({size})" if data else "(empty)"

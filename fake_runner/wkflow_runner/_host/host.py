@@ -17,7 +17,7 @@ from wkflow_runner._host.clock import ManualClock, real_now
 from wkflow_runner._host.manual import ManualScheduler
 from wkflow_runner._host.real import RealScheduler
 from wkflow_runner._host.turns import Turns, closed_error
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 T = TypeVar("T")
 
@@ -148,5 +148,5 @@ class Host:
 
 def _database_failure(address: Address, error: DatabaseError) -> Response:
     """R17's answer."""
-    log.error("%s: %s", shown(str(address)), error)
+    log.error("%s: %s", escape_for_log(str(address)), error)
     return Response(500, f"{error}\n".encode())

@@ -12,7 +12,7 @@ from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import NEVER, real_now
 from wkflow_runner._host.turns import Turns
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 T = TypeVar("T")
 
@@ -87,7 +87,9 @@ class RealScheduler:
         except Exception as error:
             if address not in self._failing and not self._closed:
                 unexpected = not isinstance(error, DatabaseError)
-                log.error("%s: %s; retrying", shown(str(address)), error, exc_info=unexpected)
+                log.error(
+                    "%s: %s; retrying", escape_for_log(str(address)), error, exc_info=unexpected
+                )
             self._failing.add(address)
             due_at = self._alarms.resting[address] = real_now() + _RETRY_MS
         else:

@@ -13,10 +13,10 @@ from wkflow._core.address import Address
 from wkflow._core.call import CallError, Response
 from wkflow._core.clock import monotonic
 from wkflow._core.gateway import Reply, refusal
-from wkflow_runner._actors.wasm.component import FromOutside
 from wkflow_runner._host.host import CALL_TIMEOUT_S
 from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._http.site import Site
+from wkflow_runner._wasm.component import FromOutside
 
 _ACTOR = re.compile(r"/actor/(?P<class_name>[^/?]+)/(?P<id>[^/?]+)/?(?P<rest>.*)")
 _STATUS = {"invalid-address": 400, "timeout": 504}

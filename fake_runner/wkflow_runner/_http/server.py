@@ -10,13 +10,13 @@ import threading
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, TypeVar
 
-from wkflow_runner._actors.wasm.component import Component
 from wkflow_runner._http import app
 from wkflow_runner._http.listener import Listener, bind
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner._http.settings import Settings
 from wkflow_runner._http.site import Site
 from wkflow_runner._testing.runner import LocalRunner
+from wkflow_runner._wasm.component import Component
 
 if sys.platform == "win32":
     from asyncio import new_event_loop

@@ -22,11 +22,10 @@ from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._instance.errands import tell
 from wkflow_runner._instance.records import Errand, Parent, Row
 from wkflow_runner._instance.seams import Host, Journal, Store
-from wkflow_runner._log import describe_state, log, shown
+from wkflow_runner._log import describe_state, escape_for_log, log
 
 PARENT_HEADER = "wkflow-parent"
 
-_TRAPPED = "the host ended the run (a trap, or one of its limits)"
 _NOUNS = {"item": "an item of map", "undo": "the undo of", "child": "the start of child"}
 
 
@@ -50,7 +49,7 @@ class Runs:
             return before.due_at
         if before.is_over:
             self.store.delete(row, now)
-            log.info("%s: deleted after its retention", shown(str(row.address)))
+            log.info("%s: deleted after its retention", escape_for_log(str(row.address)))
             return None
         if not (before.crashes and conclusion.has_crashed_too_often(before, self.config)):
             return self._run(row, now)
@@ -80,9 +79,6 @@ class Runs:
     def _run(self, row: Row, now: int) -> int:
         journal = self.store.open(row)
         run = RunHost(self, row, journal)
-        if journal.has_watchdog:
-            run.count_as_crashed(None)
-            journal.commit_ending()
         ending = self.play(run)
         error = ending.exception
         if error is not None and (ending.how == "broke" or run.worker.is_interrupt(error)):
@@ -92,21 +88,25 @@ class Runs:
         if ending.how == "restarted":
             self._cancel_children(row, journal, now)
             journal.restart(new_run_id(), ending.output or b"", now)
-            log.info("%s: restarted", shown(str(row.address)))
+            log.info("%s: restarted", escape_for_log(str(row.address)))
             return now
         standing = conclusion.conclude(row.standing, ending, journal.positions, self.config, now)
         if error is not None:
             journal.add_crash(Crash(now, error_text(error), *origin_of(error)))
             log.warning(
                 "%s: the workflow raised outside any step (%d in a row): %s",
-                shown(str(row.address)),
+                escape_for_log(str(row.address)),
                 standing.crashes,
-                shown(standing.last_crash or ""),
+                escape_for_log(standing.last_crash or ""),
                 exc_info=error,
             )
         elif ending.error and row.standing.state == "cancelled":  # No status will tell of it.
             problem = ending.error.removeprefix("; ")
-            log.error("%s: not everything was undone: %s", shown(str(row.address)), shown(problem))
+            log.error(
+                "%s: not everything was undone: %s",
+                escape_for_log(str(row.address)),
+                escape_for_log(problem),
+            )
         self.close(row, journal, standing, now)
         return standing.due_at
 
@@ -124,32 +124,15 @@ class RunHost:
         self.worker = runs.host.worker()
         self.row = row
         self.journal = journal
-        self._config = runs.config
-
-    def attempt_begins(self, retry_at: int) -> None:
-        if self.journal.has_watchdog:
-            before, positions = self.row.standing, self.journal.positions
-            fallback = conclusion.unchanged(before, retry_at, positions, self._config)
-            self.journal.set_fallback(fallback)
-
-    def attempt_ends(self, retry_at: int) -> None:
-        if self.journal.has_watchdog:
-            self.count_as_crashed(retry_at)
-
-    def count_as_crashed(self, retry_at: int | None) -> None:
-        """A trap outside a step leaves no chance to count it afterwards (R14)."""
-        context = (self.journal.positions, self._config, self.host.now())
-        fallback = conclusion.crashed(self.row.standing, _TRAPPED, retry_at, *context)
-        self.journal.set_fallback(fallback)
 
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
         log.warning(
             "%s: attempt %d of %s %s failed: %s; %s",
-            shown(str(self.row.address)),
+            escape_for_log(str(self.row.address)),
             position.attempts,
             _NOUNS.get(position.kind, "step"),
-            shown(quoted(position.name)),
-            shown(position.error or ""),
+            escape_for_log(quoted(position.name)),
+            escape_for_log(position.error or ""),
             f"next at {format_time(position.wake_at or 0)}" if position.is_pending else "no more",
             exc_info=error,
         )
@@ -184,8 +167,8 @@ def log_change(address: Address, before: Standing | None, after: Standing) -> No
         return
     state = describe_state(after)
     if before is None or describe_state(before) != state:
-        error = "" if after.error is None else f": {shown(after.error)}"
-        log.info("%s: %s%s", shown(str(address)), state, error)
+        error = "" if after.error is None else f": {escape_for_log(after.error)}"
+        log.info("%s: %s%s", escape_for_log(str(address)), state, error)
 
 
 def _children(journal: Journal) -> Iterator[ChildLink]:

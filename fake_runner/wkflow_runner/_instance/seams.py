@@ -40,9 +40,6 @@ class Store(Protocol):
 class Journal(seams.Journal, Protocol):
     """It ends with `close` or `restart`, or else is abandoned as if the process had died."""
 
-    def set_fallback(self, standing: Standing) -> None:
-        """Where the instance stands if the run dies after the next commit. Only for a watchdog."""
-
     def add_errand(self, errand: Errand, now: int) -> None:
         """Commit it with the next commit, and see to it that it is then carried out."""
 

@@ -9,8 +9,8 @@ from wkflow_runner._testing.runner import LocalRunner
 if TYPE_CHECKING:
     import ssl
 
-    from wkflow_runner._actors.wasm.component import Component
     from wkflow_runner._http import Server
+    from wkflow_runner._wasm.component import Component
 
 
 class Runner(LocalRunner):

@@ -8,12 +8,12 @@ from contextlib import ExitStack
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from wkflow_runner._actors.wasm.component import Component
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import WorkflowFunction
 from wkflow_runner._runner import Runner
 from wkflow_runner._testing import report
 from wkflow_runner._testing.runner import Clock, Env
+from wkflow_runner._wasm.component import Component
 
 if TYPE_CHECKING:
     import pytest

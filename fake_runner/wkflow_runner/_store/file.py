@@ -210,8 +210,6 @@ class FileStore:
 class FileJournal:
     """Changes gather here, and a step costs one sync."""
 
-    has_watchdog = False
-
     def __init__(self, store: FileStore, record: Loaded) -> None:
         self._row = row = record.row
         self.id = row.address.id
@@ -250,8 +248,8 @@ class FileJournal:
         self._writes.append(("UPDATE events SET taken_by = ? WHERE key = ?", (index, key)))
         return payload
 
-    def set_fallback(self, standing: Standing) -> None:
-        """It has no watchdog."""
+    def set_progress(self, progress: bytes) -> None:
+        raise NotImplementedError
 
     def add_errand(self, errand: Errand, now: int) -> None:
         self._errands.append(Waiting(errand, 0, now))
@@ -261,10 +259,12 @@ class FileJournal:
         values = (self._row.key, c.at, c.error, c.error_type, c.place, c.traceback)
         self._writes.append(("INSERT INTO crashes VALUES (NULL, ?, ?, ?, ?, ?, ?)", values))
 
-    def commit_attempt(self) -> None:
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        self.put(index, attempt)
         writes, errands = self._hand_over()
         self._database.commit(writes)
         self._store.errands.announce(errands)
+        return True
 
     def commit_ending(self) -> None:
         # The next attempt, or the end of the run, syncs this before any effect or answer follows.

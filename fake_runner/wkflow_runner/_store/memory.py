@@ -175,8 +175,6 @@ class MemoryStore:
 class Kept:
     """One instance. It is its own `Journal`, and since no write can fail, each holds at once."""
 
-    has_watchdog = False
-
     def __init__(self, store: MemoryStore, row: Row, input: bytes, now: int) -> None:
         self._store = store
         self.row = row
@@ -212,14 +210,17 @@ class Kept:
             self.untaken[event.name] = None  # An empty deque takes 600 bytes.
         return event.payload
 
-    def commit_attempt(self) -> None:
+    def set_progress(self, progress: bytes) -> None:
+        self.progress = progress
+
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        self.put(index, attempt)
+        self.commit_ending()
+        return True
+
+    def commit_ending(self) -> None:
         if self.row.positions != len(self.positions):
             self.row = Row(*self.row[:5], len(self.positions), self.row.standing)
-
-    commit_ending = commit_attempt
-
-    def set_fallback(self, standing: Standing) -> None:
-        """It has no watchdog."""
 
     def add_errand(self, errand: Errand, now: int) -> None:
         self._store.errands.replace([], [Waiting(errand, 0, now)])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from wkflow_runner._actors.wasm.components import folder_beside
-from wkflow_runner._actors.wasm.listing import ComponentListing
 from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._store.opening import open_to_read
 from wkflow_runner._store.reading import FileListing
+from wkflow_runner._wasm.components import folder_beside
+from wkflow_runner._wasm.listing import ComponentListing
 
 if TYPE_CHECKING:
     from typing_extensions import Self

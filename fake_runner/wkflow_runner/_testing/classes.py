@@ -10,7 +10,7 @@ import attrs
 
 from wkflow_runner._actors.python import PythonClass
 from wkflow_runner._engine.attempts import Step
-from wkflow_runner._engine.errors import fitted
+from wkflow_runner._engine.errors import truncate_utf8
 from wkflow_runner._engine.play import play
 from wkflow_runner._engine.recorder import Recorder, Wait
 from wkflow_runner._engine.records import Ending, Position
@@ -18,7 +18,7 @@ from wkflow_runner._engine.times import END_OF_TIME
 from wkflow_runner._engine.values import Encoded, Result, decode_result
 from wkflow_runner._instance.errands import tell
 from wkflow_runner._instance.runs import RunHost
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
 from wkflow_runner._testing import strict
 from wkflow_runner._testing.long_records import LongRecords
 from wkflow_runner._testing.mocks import Mock, Mocks
@@ -53,8 +53,8 @@ class TestedClass(PythonClass):
         violation = strict.violation(self.workflow, run.journal, ending)
         if violation is None:
             return ending
-        self.violations.append(shown(f"{run.row.address}: {violation}"))
-        return Ending("failed", error=fitted(f"strict mode: {violation}"))
+        self.violations.append(escape_for_log(f"{run.row.address}: {violation}"))
+        return Ending("failed", error=truncate_utf8(f"strict mode: {violation}"))
 
 
 class _MockedRecorder(Recorder):

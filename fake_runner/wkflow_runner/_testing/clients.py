@@ -13,7 +13,7 @@ from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.history import History
 from wkflow_runner._host.host import Host
-from wkflow_runner._log import describe_state, shown
+from wkflow_runner._log import describe_state, escape_for_log
 from wkflow_runner._testing.mocks import LostReply
 
 _MAX_LOST_POLLS = 1_000
@@ -114,9 +114,10 @@ def _may_go_on(runner: Runner, polled_at: int) -> bool:
 
 
 def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTimeout:
+    address = escape_for_log(f"{class_name}/{id}")
     if runner._host.chain():
         return WaitTimeout(
-            f"on the manual clock {shown(f'{class_name}/{id}')} cannot go on while a step waits "
+            f"on the manual clock {address} cannot go on while a step waits "
             "for it: have it send an event, and wait for that",
             status,
         )
@@ -129,12 +130,13 @@ def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTi
     reason = "the manual clock does not move by itself"
     if runner.clock == "auto":
         reason = "the automatic clock skips no wait for an event"
-    message = f"{shown(f'{class_name}/{id}')} is {state}, and {reason}: {remedy} runner.advance()"
+    message = f"{address} is {state}, and {reason}: {remedy} runner.advance()"
     if history is None:
         return WaitTimeout(message, status)
     instance = history.instance
     if instance.last_crash is not None:
-        message += f". Its last run raised {shown(instance.last_crash)}"
+        message += f". Its last run raised {escape_for_log(instance.last_crash)}"
     elif history.positions and (last := history.positions[-1]).is_pending and last.error:
-        message += f". Step {shown(quoted(last.name))} last failed with: {shown(last.error)}"
+        name = escape_for_log(quoted(last.name))
+        message += f". Step {name} last failed with: {escape_for_log(last.error)}"
     return WaitTimeout(message, status)

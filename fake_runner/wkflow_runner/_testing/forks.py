@@ -11,12 +11,12 @@ from wkflow_runner._errors import ForkRefused
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
 from wkflow_runner._instance.records import Errand
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
 
 
 def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None) -> None:
     """Raise `ForkRefused` unless no effect can be repeated, or ``rerun`` accepts that."""
-    old, address = original.instance, shown(original.instance.address)
+    old, address = original.instance, escape_for_log(original.instance.address)
     if old.state not in FINISHED:
         raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
     if at > old.positions:
@@ -26,8 +26,8 @@ def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None
     undone = [p for p in original.positions if p.undoes is not None and p.undoes < at]
     if undone:  # The last undo is of the first step.
         raise ForkRefused(
-            f"step {shown(quoted(undone[-1].name))} of {address} was undone, so a copy of its "
-            f"result would be untrue: fork at {undone[-1].undoes} or before"
+            f"step {escape_for_log(quoted(undone[-1].name))} of {address} was undone, so a copy "
+            f"of its result would be untrue: fork at {undone[-1].undoes} or before"
         )
     # A step that was cancelled between attempts goes on under a new key even if it is copied.
     again = tuple(
@@ -36,7 +36,7 @@ def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None
         if position.attempts and position.kind != "undo" and (index >= at or position.is_pending)
     )
     if again and not rerun:
-        steps = ", ".join(f"{index} {shown(quoted(name))}" for index, name in again)
+        steps = ", ".join(f"{index} {escape_for_log(quoted(name))}" for index, name in again)
         raise ForkRefused(
             f"these steps of {address} were already attempted, and would run again under new "
             f"keys: {steps}. Ask for a rerun if that is safe",
@@ -44,8 +44,9 @@ def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None
         )
     if earlier_fork is not None and not rerun:
         raise ForkRefused(
-            f"{address} was already forked as {shown(earlier_fork)}, and a second fork would run "
-            "the same steps under new keys. Fork that one, or ask for a rerun if that is safe"
+            f"{address} was already forked as {escape_for_log(earlier_fork)}, and a second fork "
+            "would run the same steps under new keys. Fork that one, or ask for a rerun if that "
+            "is safe"
         )
 
 

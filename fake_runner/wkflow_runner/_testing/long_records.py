@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wkflow_runner._engine.records import Position
 from wkflow_runner._instance.records import Row
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 LONGEST_RECORD = 8_000
 """In plain steps. See docs/built-workflows.md."""
@@ -33,7 +33,7 @@ class LongRecords:
             "%s: its record of %s positions is too long to replay in a built component, where the "
             "limit is %s plain steps, or about %s other positions; use wf.restart or children to "
             "keep it shorter",
-            shown(str(before.address)),
+            escape_for_log(str(before.address)),
             f"{count:,}",
             f"{LONGEST_RECORD:,}",
             f"{LONGEST_RECORD // _PLAIN_STEPS_IN_ANY_OTHER:,}",

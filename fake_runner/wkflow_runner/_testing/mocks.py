@@ -13,12 +13,12 @@ from wkflow._core import arguments, wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
 from wkflow._core.text import format_time
-from wkflow_runner._actors.wasm.outbound import OutboundRequest, Outcome, mocked_outcome
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.times import Duration, duration_ms, later
 from wkflow_runner._engine.values import checked_name, encode_result, quoted
 from wkflow_runner._history.names import check_served
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
+from wkflow_runner._wasm.outbound import OutboundRequest, Outcome, mocked_outcome
 
 Operation = Literal["start", "status", "event", "cancel"]
 
@@ -166,7 +166,9 @@ class Mocks:
         ``break_after``, its body breaks off after that many bytes.
         """
         if not arguments.text("url", url).startswith(("http://", "https://", "*")):
-            raise ValueError(f"url must begin with http://, https:// or *, not {shown(url)!r}")
+            raise ValueError(
+                f"url must begin with http://, https:// or *, not {escape_for_log(url)!r}"
+            )
         url = _WITH_NO_PATH.sub(r"\g<0>/", url)  # As the request will have it.
         verb = "*" if method is None else arguments.text("method", method).upper()
         outcome = mocked_outcome(status, headers or {}, body, error, break_after)
@@ -205,7 +207,7 @@ class Mocks:
         if times is not None and arguments.count("times", times) == 0:
             raise ValueError("times must be 1 or more, or None for every time")
         target = class_name if id is None else f"{class_name}/{id}"
-        description = shown(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
+        description = escape_for_log(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
         if effect == "http":  # These are rivals whatever their URLs.
             name, value = "", (name, value)
         mock = Mock(description, id, times, value, self._settle)

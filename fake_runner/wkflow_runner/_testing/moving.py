@@ -14,7 +14,7 @@ from wkflow_runner._history.catalog import Catalog, unknown_instance
 from wkflow_runner._host.clock import NEVER
 from wkflow_runner._host.host import Host
 from wkflow_runner._host.manual import ManualScheduler
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 _MAX_WAKE_UPS = 10_000
 _MAX_WAKE_UPS_FOR_A_STATUS = 1_000
@@ -69,7 +69,7 @@ class Mover:
             log.warning(
                 "%s is being polled, but goes on only when the manual clock is moved: "
                 "advance the clock, or use the clock auto",
-                shown(str(address)),
+                escape_for_log(str(address)),
             )
 
     def _move(self, address: Address, most: int) -> int | None:

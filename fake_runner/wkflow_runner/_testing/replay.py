@@ -8,7 +8,7 @@ from typing import Literal
 
 import attrs
 
-from wkflow_runner._engine.errors import exception_text, fitted
+from wkflow_runner._engine.errors import exception_text, truncate_utf8
 from wkflow_runner._engine.play import Code, replay
 from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.seams import Record
@@ -16,7 +16,7 @@ from wkflow_runner._engine.steps import failure_text
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._engine.workflow import WorkflowFunction, as_workflow
 from wkflow_runner._history.history import History
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
 
 Problem = Literal["renamed", "reordered", "kind", "ends-early", "outcome", "raises"]
 
@@ -46,7 +46,7 @@ class Verdict:
         return self.safe
 
     def __str__(self) -> str:
-        return shown(self.message if self.safe else f"{self.problem}: {self.message}")
+        return escape_for_log(self.message if self.safe else f"{self.problem}: {self.message}")
 
 
 def check_replay(workflow: WorkflowFunction, history: History) -> Verdict:
@@ -106,7 +106,7 @@ def _equivalent_errors(error: str | None, positions: Sequence[Position]) -> list
     """
     items = list(takewhile(lambda position: position.kind == "item", reversed(positions)))[::-1]
     errors = [
-        item.error if item.state == "fatal" else fitted(failure_text(item, number))
+        item.error if item.state == "fatal" else truncate_utf8(failure_text(item, number))
         for number, item in enumerate(items)
         if item.state in ("failed", "fatal")
     ]
@@ -138,7 +138,7 @@ def _excerpt_start(one: bytes | None, other: bytes | None) -> int:
 
 def _outcome(output: bytes | None, error: str | None, start: int = 0) -> str:
     if output is None:
-        return f'fails with "{shown(error or "")}"'
+        return f'fails with "{escape_for_log(error or "")}"'
     end = start + _EXCERPT_BYTES
     before, after = "..." if start else "", "..." if len(output) > end else ""
-    return f'returns {before}"{shown(output[start:end])}"{after}'
+    return f'returns {before}"{escape_for_log(output[start:end])}"{after}'

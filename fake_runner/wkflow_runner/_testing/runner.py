@@ -17,9 +17,6 @@ from wkflow._core.address import Address, check_address
 from wkflow._core.call import CallError, Message, Response
 from wkflow._core.clock import import_deadline
 from wkflow_runner._actors import errands
-from wkflow_runner._actors.wasm.component import Component
-from wkflow_runner._actors.wasm.components import Components, prepare
-from wkflow_runner._actors.wasm.outbound import Outbound, OutboundRequest
 from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import Duration, duration_ms, later, moment_ms
@@ -34,7 +31,7 @@ from wkflow_runner._host.host import Host
 from wkflow_runner._host.manual import ManualScheduler
 from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._instance.runs import new_run_id
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._store.contract import RunnerStore
 from wkflow_runner._store.file import FileStore
 from wkflow_runner._store.memory import MemoryStore
@@ -44,6 +41,9 @@ from wkflow_runner._testing.classes import TestedClass
 from wkflow_runner._testing.clients import AsyncCalls, ManualAsyncClient, ManualClient
 from wkflow_runner._testing.mocks import MockedCalls, Mocks
 from wkflow_runner._testing.moving import Mover
+from wkflow_runner._wasm.component import Component
+from wkflow_runner._wasm.components import Components, prepare
+from wkflow_runner._wasm.outbound import Outbound, OutboundRequest
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -245,7 +245,7 @@ class LocalRunner:
         original, address = self.history(class_name, id), Address(class_name, new_id)
         if self._components.listing and self._components.listing.instance(Address(class_name, id)):
             raise ForkRefused(f"{class_name} is a component, and only it can write its records")
-        exists = ForkRefused(f"{shown(str(address))} already exists")
+        exists = ForkRefused(f"{escape_for_log(str(address))} already exists")
 
         def create() -> Instance:
             if self._store.find(address) is not None:
@@ -253,7 +253,12 @@ class LocalRunner:
             forks.check_fork(original, at, rerun, self._store.first_fork(original.instance))
             fork = forks.forked(original, new_id, new_run_id(), at, self.now())
             self._store.create_from(fork, forks.watches(fork))
-            log.info("%s: forked from %s at position %d", shown(str(address)), shown(id), at)
+            log.info(
+                "%s: forked from %s at position %d",
+                escape_for_log(str(address)),
+                escape_for_log(id),
+                at,
+            )
             return fork.instance
 
         if address in self._host.chain():

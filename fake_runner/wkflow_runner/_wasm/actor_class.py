@@ -9,18 +9,18 @@ from typing import TypeVar
 
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
-from wkflow_runner._actors.wasm import calls
-from wkflow_runner._actors.wasm.component import Component
-from wkflow_runner._actors.wasm.context import World
-from wkflow_runner._actors.wasm.limits import IDLE_MS, Budget, Trap
-from wkflow_runner._actors.wasm.outbound import Outbound
-from wkflow_runner._actors.wasm.program import Program, load
-from wkflow_runner._actors.wasm.residence import Actor, Residence
-from wkflow_runner._actors.wasm.sandbox import Sandbox
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.actors import Alarm
 from wkflow_runner._host.host import Host
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm import calls
+from wkflow_runner._wasm.component import Component
+from wkflow_runner._wasm.context import World
+from wkflow_runner._wasm.limits import IDLE_MS, Budget, Trap
+from wkflow_runner._wasm.outbound import Outbound
+from wkflow_runner._wasm.program import Program, load
+from wkflow_runner._wasm.residence import Actor, Residence
+from wkflow_runner._wasm.sandbox import Sandbox
 
 T = TypeVar("T")
 
@@ -65,10 +65,10 @@ class ComponentClass:
                     if (due_at := self._residence.settle(actor)) is not None:
                         self._host.wake(address, due_at)
         except _HandlerFailed as failure:
-            log.error("%s: %s", shown(str(address)), failure)
+            log.error("%s: %s", escape_for_log(str(address)), failure)
             raise CallError("failed", str(failure)) from None
         except (sqlite3.Error, OSError, DatabaseError) as error:
-            log.error("%s: its database failed: %s", shown(str(address)), error)
+            log.error("%s: its database failed: %s", escape_for_log(str(address)), error)
             raise CallError("failed", f"the actor's database failed: {error}") from error
 
     def is_quick(self, message: Message) -> bool:
@@ -85,7 +85,7 @@ class ComponentClass:
                 actor.indexed_changes = -1
                 return self._residence.settle(actor)
         except (sqlite3.Error, OSError, DatabaseError) as error:
-            log.error("%s: its database failed: %s", shown(str(address)), error)
+            log.error("%s: its database failed: %s", escape_for_log(str(address)), error)
             due_at = self._host.now() + _FIRST_RETRY_MS
             index.postpone(address, due_at)
             return due_at
@@ -120,7 +120,7 @@ class ComponentClass:
             storage.note_alarm(due_at, before.alarm_failures + 1)
         if failure:
             sequel = "" if due_at is None else f"; again in {due_at - self._host.now():,} ms"
-            log.error("%s: %s%s", shown(str(actor.address)), failure, sequel)
+            log.error("%s: %s%s", escape_for_log(str(actor.address)), failure, sequel)
 
     def _event(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
         if self._host.now() - actor.used_at >= IDLE_MS:
@@ -167,4 +167,4 @@ def _run_handler(sandbox: Sandbox, export: str) -> None:
     except Trap as trap:
         raise _HandlerFailed(f"{export} trapped: {trap}") from None
     if case == "err":
-        raise _HandlerFailed(f"{export} failed: {shown(error)}")
+        raise _HandlerFailed(f"{export} failed: {escape_for_log(error)}")

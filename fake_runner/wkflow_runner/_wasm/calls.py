@@ -12,10 +12,10 @@ from urllib.parse import quote
 
 from wkflow._core.address import MAX_BODY_BYTES, Address, check_address
 from wkflow._core.call import CallError, Message, Response
-from wkflow_runner._actors.wasm import limits
-from wkflow_runner._actors.wasm.component import FromOutside
-from wkflow_runner._actors.wasm.wasi_http import BAD_IN_VALUE, TOKEN
 from wkflow_runner._host.host import Host
+from wkflow_runner._wasm import limits
+from wkflow_runner._wasm.component import FromOutside
+from wkflow_runner._wasm.wasi_http import BAD_IN_VALUE, TOKEN
 
 Call: TypeAlias = Callable[[Address, Message, float], Response]
 

@@ -18,9 +18,9 @@ import platformdirs
 import wasmtime
 from wasmtime.component import Component
 
-from wkflow_runner._actors.wasm.component import ComponentError
-from wkflow_runner._actors.wasm.limits import MIB
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm.component import ComponentError
+from wkflow_runner._wasm.limits import MIB
 
 _MAGIC = b"\0asm"
 _CORE_MODULE = _MAGIC + b"\1\0\0\0"
@@ -87,10 +87,10 @@ def _compile(path: Path, wasm: bytes) -> Component:
         try:
             outcome.set_result(Component(engine, wasm))
         except Exception as error:
-            cause = shown(str(error).strip().splitlines()[-1].strip())
+            cause = escape_for_log(str(error).strip().splitlines()[-1].strip())
             outcome.set_exception(ComponentError(f"it is not a valid component: {cause}"))
 
-    name, began = shown(path.name), time.monotonic()
+    name, began = escape_for_log(path.name), time.monotonic()
     log.info("compiling %s (%.1f MB); later starts use the cache", name, len(wasm) / 1e6)
     threading.Thread(target=work, args=[engine()], name="wkflow-compile", daemon=True).start()
     while not futures.wait([outcome], _PROGRESS_EVERY_S).done:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 import attrs
 
 from wkflow._core.call import Message, Response
-from wkflow_runner._actors.wasm.component import Component, ComponentError
-from wkflow_runner._actors.wasm.outbound import Outbound
 from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._host.host import Host
+from wkflow_runner._wasm.component import Component, ComponentError
+from wkflow_runner._wasm.outbound import Outbound
 
 if TYPE_CHECKING:
-    from wkflow_runner._actors.wasm.actor_class import ComponentClass
-    from wkflow_runner._actors.wasm.calls import Call
-    from wkflow_runner._actors.wasm.listing import ComponentListing
-    from wkflow_runner._actors.wasm.residence import Residence
+    from wkflow_runner._wasm.actor_class import ComponentClass
+    from wkflow_runner._wasm.calls import Call
+    from wkflow_runner._wasm.listing import ComponentListing
+    from wkflow_runner._wasm.residence import Residence
 
 
 class Components:
@@ -35,16 +35,16 @@ class Components:
         self._folder = None if db is None or db == ":memory:" else folder_beside(db)
         self._residence: Residence | None = None
         if self._folder and self._folder.exists():  # Its instances are listed, served or not.
-            from wkflow_runner._actors.wasm.listing import ComponentListing
+            from wkflow_runner._wasm.listing import ComponentListing
 
             self._list(ComponentListing.of_folder(self._folder))
 
     def add(self, name: str, component: Component, env: Mapping[str, str]) -> None:
         """Add a class, or replace one. ``env`` goes before the component's own."""
         prepare(component)
-        from wkflow_runner._actors.wasm.actor_class import ComponentClass
-        from wkflow_runner._actors.wasm.listing import ComponentListing
-        from wkflow_runner._actors.wasm.residence import Residence
+        from wkflow_runner._wasm.actor_class import ComponentClass
+        from wkflow_runner._wasm.listing import ComponentListing
+        from wkflow_runner._wasm.residence import Residence
 
         if self._residence is None:
             self._residence = residence = Residence(self._folder, self._host.now)
@@ -56,7 +56,7 @@ class Components:
 
     def front(self, component: Component, call: Call) -> Callable[[Message], Response]:
         prepare(component, is_front=True)
-        from wkflow_runner._actors.wasm.front import Front
+        from wkflow_runner._wasm.front import Front
 
         return Front(component, self._host, call, self.outbound).handle
 
@@ -78,7 +78,7 @@ class Components:
 def prepare(component: Component, *, is_front: bool = False) -> None:
     """Compile it, or raise `ComponentError`. Serving it afterwards takes no time."""
     try:
-        from wkflow_runner._actors.wasm.program import Program, load
+        from wkflow_runner._wasm.program import Program, load
     except ModuleNotFoundError as missing:
         raise ComponentError(
             f'components need {missing.name}, from the "wasm" extra: pip install "wkflow[wasm]"'

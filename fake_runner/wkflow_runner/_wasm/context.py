@@ -13,10 +13,10 @@ import attrs
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
 from wkflow._core.clock import monotonic
-from wkflow_runner._actors.wasm.limits import Budget, Trap
-from wkflow_runner._actors.wasm.outbound import Outbound, OutboundRequest, Outcome, Timeouts
-from wkflow_runner._actors.wasm.output import Output
-from wkflow_runner._actors.wasm.storage import Storage
+from wkflow_runner._wasm.limits import Budget, Trap
+from wkflow_runner._wasm.outbound import Outbound, OutboundRequest, Outcome, Timeouts
+from wkflow_runner._wasm.output import Output
+from wkflow_runner._wasm.storage import Storage
 
 
 @attrs.frozen

@@ -6,14 +6,14 @@ import functools
 import threading
 
 from wkflow._core.call import Message, Response
-from wkflow_runner._actors.wasm import calls
-from wkflow_runner._actors.wasm.component import Component
-from wkflow_runner._actors.wasm.context import World
-from wkflow_runner._actors.wasm.limits import FRONT_REQUESTS, Budget
-from wkflow_runner._actors.wasm.outbound import Outbound
-from wkflow_runner._actors.wasm.program import Program, load
-from wkflow_runner._actors.wasm.sandbox import Sandbox
 from wkflow_runner._host.host import Host
+from wkflow_runner._wasm import calls
+from wkflow_runner._wasm.component import Component
+from wkflow_runner._wasm.context import World
+from wkflow_runner._wasm.limits import FRONT_REQUESTS, Budget
+from wkflow_runner._wasm.outbound import Outbound
+from wkflow_runner._wasm.program import Program, load
+from wkflow_runner._wasm.sandbox import Sandbox
 
 _BUSY = Response(503, b"too many requests at once\n", (("retry-after", "1"),))
 

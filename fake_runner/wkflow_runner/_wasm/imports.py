@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from wkflow._core.call import CallError, Message, Response
-from wkflow_runner._actors.wasm.calls import TENANT
-from wkflow_runner._actors.wasm.context import Context
-from wkflow_runner._actors.wasm.limits import CALLS_AT_ONCE, Trap
-from wkflow_runner._actors.wasm.sql_rules import SQLError
-from wkflow_runner._actors.wasm.storage import Storage
-from wkflow_runner._actors.wasm.wasi_io import Case
+from wkflow_runner._wasm.calls import TENANT
+from wkflow_runner._wasm.context import Context
+from wkflow_runner._wasm.limits import CALLS_AT_ONCE, Trap
+from wkflow_runner._wasm.sql_rules import SQLError
+from wkflow_runner._wasm.storage import Storage
+from wkflow_runner._wasm.wasi_io import Case
 
 _Request = tuple[str, str, list[tuple[str, str]], bytes]
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wkflow._core.address import Address
-from wkflow_runner._actors.wasm.storage import sync
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.actors import Alarm
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
+from wkflow_runner._wasm.storage import sync
 
 _VERSION = 1
 _SET_UP = f"""
@@ -75,7 +75,7 @@ class Index:
             raise self._failure(error) from error
 
     def _failure(self, cause: object) -> DatabaseError:
-        name = shown(str(self._path or "the list of actors"))
+        name = escape_for_log(str(self._path or "the list of actors"))
         return DatabaseError(f"cannot use {name}: {cause}")
 
     def put(self, address: Address, entry: Entry) -> None:

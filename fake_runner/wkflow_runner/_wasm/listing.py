@@ -12,15 +12,15 @@ from pathlib import Path
 import attrs
 
 from wkflow._core.address import Address
-from wkflow_runner._actors.wasm.index import Entry, Index, actor_file
-from wkflow_runner._actors.wasm.storage import Storage
-from wkflow_runner._actors.wasm.tables import Read, reader_of
 from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
-from wkflow_runner._log import shown
+from wkflow_runner._log import escape_for_log
+from wkflow_runner._wasm.index import Entry, Index, actor_file
+from wkflow_runner._wasm.storage import Storage
+from wkflow_runner._wasm.tables import Read, reader_of
 
 
 class ComponentListing:
@@ -69,7 +69,9 @@ class ComponentListing:
                     if read and (reader := reader_of(read)):
                         return reader.history(address, read)
         except sqlite3.Error as error:
-            raise DatabaseError(f"cannot read the actor {shown(str(address))}: {error}") from error
+            raise DatabaseError(
+                f"cannot read the actor {escape_for_log(str(address))}: {error}"
+            ) from error
         return None
 
 

@@ -15,8 +15,8 @@ from wkflow._core import arguments
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.call import Headers
 from wkflow._core.clock import monotonic
-from wkflow_runner._actors.wasm.limits import MIB
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm.limits import MIB
 
 ERRORS = (
     "connection-refused",
@@ -138,10 +138,10 @@ class Outbound:
             log.warning(
                 "%s: denied %s %s; mock the request, or allow it with --allow-outbound %s"
                 " (in Python, allow_outbound=)",
-                shown(request.address),
-                shown(request.method),
-                shown(request.url.partition("?")[0]),
-                shown(f"{host}:{port}"),
+                escape_for_log(request.address),
+                escape_for_log(request.method),
+                escape_for_log(request.url.partition("?")[0]),
+                escape_for_log(f"{host}:{port}"),
             )
             pending.set_result(Outcome(error="HTTP-request-denied"))
         return pending
@@ -161,7 +161,7 @@ def _size(request: OutboundRequest) -> int:
 def _host_and_port(text: str) -> tuple[str, int | None]:
     parts = _HOST.fullmatch(text.lower())
     if parts is None or not 0 < int(parts[2] or 1) < 65_536:
-        raise ValueError(f"an allowed host is HOST or HOST:PORT, not {shown(text)!r}")
+        raise ValueError(f"an allowed host is HOST or HOST:PORT, not {escape_for_log(text)!r}")
     return parts[1], int(parts[2]) if parts[2] else None
 
 
@@ -204,6 +204,10 @@ def _send(request: OutboundRequest, timeouts: Timeouts) -> Outcome:
                 if error:
                     break
     except Exception as failure:
-        log.warning("%s: a request failed: %s", shown(request.address), shown(repr(failure)))
+        log.warning(
+            "%s: a request failed: %s",
+            escape_for_log(request.address),
+            escape_for_log(repr(failure)),
+        )
         error = errors.get(type(failure), "connection-terminated")  # type: ignore[arg-type]
     return Outcome(status, headers, bytes(body), error)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wkflow._core.address import Address
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
 
 _LINES_PER_EVENT = 1000
 _LINE_BYTES = 4096
@@ -29,7 +29,10 @@ class Output:
     def _log(self, line: bytes) -> None:
         self._lines += 1
         if self._lines <= _LINES_PER_EVENT:
-            text = shown(line.removesuffix(b"\r").decode("utf-8", "replace"))
-            log.info("%s | %s", shown(str(self._address)), text)
+            text = escape_for_log(line.removesuffix(b"\r").decode("utf-8", "replace"))
+            log.info("%s | %s", escape_for_log(str(self._address)), text)
         elif self._lines == _LINES_PER_EVENT + 1:
-            log.info("%s: the rest of this event's output is left out", shown(str(self._address)))
+            log.info(
+                "%s: the rest of this event's output is left out",
+                escape_for_log(str(self._address)),
+            )

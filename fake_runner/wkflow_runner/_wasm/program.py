@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from wasmtime import WasmtimeError
 from wasmtime import component as wit
 
-from wkflow_runner._actors.wasm import (
+from wkflow_runner._log import escape_for_log
+from wkflow_runner._wasm import (
     bridge,
     imports,
     wasi_http,
@@ -20,10 +21,9 @@ from wkflow_runner._actors.wasm import (
     wasi_outgoing,
     wasi_system,
 )
-from wkflow_runner._actors.wasm.compiling import compiled, engine
-from wkflow_runner._actors.wasm.component import ComponentError
-from wkflow_runner._actors.wasm.signatures import describe
-from wkflow_runner._log import shown
+from wkflow_runner._wasm.compiling import compiled, engine
+from wkflow_runner._wasm.component import ComponentError
+from wkflow_runner._wasm.signatures import describe
 
 HANDLE = "wasi:http/incoming-handler#handle"
 
@@ -144,11 +144,15 @@ def _function(parts: re.Match[str], member: str, type: wit.FuncType) -> Callable
 
 def _check_signature(name: str, type: wit.FuncType, expected: str) -> None:
     if (found := describe(type)) != expected:
-        raise ComponentError(f"{shown(name)} must be {expected}, not {shown(found)}")
+        raise ComponentError(
+            f"{escape_for_log(name)} must be {expected}, not {escape_for_log(found)}"
+        )
 
 
 def _unknown(name: str) -> ComponentError:
-    return ComponentError(f"it imports {shown(name)}, which a WasmKeep host does not offer")
+    return ComponentError(
+        f"it imports {escape_for_log(name)}, which a WasmKeep host does not offer"
+    )
 
 
 def load(path: Path, check: Callable[[Program], None] = lambda _: None) -> Program:
@@ -160,10 +164,10 @@ def load(path: Path, check: Callable[[Program], None] = lambda _: None) -> Progr
             program = _load(path.resolve(), version)
         check(program)
     except OSError as error:
-        raise ComponentError(f"cannot read {shown(str(path))}: {error.strerror}") from None
+        raise ComponentError(f"cannot read {escape_for_log(str(path))}: {error.strerror}") from None
     except (ComponentError, TypeError, WasmtimeError) as error:
         cause = " ".join(str(error).split())
-        raise ComponentError(f"cannot serve {shown(str(path))}: {cause}") from None
+        raise ComponentError(f"cannot serve {escape_for_log(str(path))}: {cause}") from None
     return program
 
 

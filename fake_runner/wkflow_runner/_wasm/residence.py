@@ -15,14 +15,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wkflow._core.address import Address
-from wkflow_runner._actors.wasm.index import Index, actor_file
-from wkflow_runner._actors.wasm.limits import IDLE_MS
-from wkflow_runner._actors.wasm.listing import entry_of, reading_file
-from wkflow_runner._actors.wasm.sandbox import Sandbox
-from wkflow_runner._actors.wasm.storage import Storage, sync
-from wkflow_runner._actors.wasm.tables import Read
 from wkflow_runner._errors import DatabaseError
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm.index import Index, actor_file
+from wkflow_runner._wasm.limits import IDLE_MS
+from wkflow_runner._wasm.listing import entry_of, reading_file
+from wkflow_runner._wasm.sandbox import Sandbox
+from wkflow_runner._wasm.storage import Storage, sync
+from wkflow_runner._wasm.tables import Read
 
 _MOST_AWAKE = 64  # Each has two open files, and up to 256 MiB.
 
@@ -72,7 +72,9 @@ class Residence:
                 sync(folder)
                 sync(folder.parent)
         except (OSError, sqlite3.Error) as error:
-            raise DatabaseError(f"cannot use {shown(str(folder))} for actors: {error}") from error
+            raise DatabaseError(
+                f"cannot use {escape_for_log(str(folder))} for actors: {error}"
+            ) from error
 
     @contextlib.contextmanager
     def visit(self, address: Address) -> Iterator[Actor]:
@@ -168,7 +170,7 @@ class Residence:
                 else:  # It died before its first write.
                     storage.delete()
             except sqlite3.Error as error:
-                log.error("the actor in %s cannot be read: %s", shown(str(path)), error)
+                log.error("the actor in %s cannot be read: %s", escape_for_log(str(path)), error)
 
     def _make_room(self, most: int) -> None:
         idle = [actor for actor in self._awake.values() if not actor.users]
@@ -184,7 +186,7 @@ class Residence:
             if not (actor.storage.path or actor.storage.is_deleted or self._is_closed):
                 actor.storage.copy_to(self._path(actor.address))
         except (OSError, sqlite3.Error, DatabaseError) as error:
-            log.error("%s stays in memory: %s", shown(str(actor.address)), error)
+            log.error("%s stays in memory: %s", escape_for_log(str(actor.address)), error)
             return
         actor.storage.close()
         del self._awake[actor.address]

@@ -12,14 +12,14 @@ from wasmtime.component import Func, Instance
 
 from wkflow._core.call import CallError, Message, Response
 from wkflow._core.clock import monotonic
-from wkflow_runner._actors.wasm import bridge, limits
-from wkflow_runner._actors.wasm.compiling import engine
-from wkflow_runner._actors.wasm.context import Context, World
-from wkflow_runner._actors.wasm.limits import MIB, Budget, Trap
-from wkflow_runner._actors.wasm.program import HANDLE, TYPE_NUMBERS, Program
-from wkflow_runner._actors.wasm.wasi_http import BodyTooLarge, IncomingRequest, ResponseOutparam
-from wkflow_runner._actors.wasm.wasi_io import Resource, Source
-from wkflow_runner._log import log, shown
+from wkflow_runner._log import escape_for_log, log
+from wkflow_runner._wasm import bridge, limits
+from wkflow_runner._wasm.compiling import engine
+from wkflow_runner._wasm.context import Context, World
+from wkflow_runner._wasm.limits import MIB, Budget, Trap
+from wkflow_runner._wasm.program import HANDLE, TYPE_NUMBERS, Program
+from wkflow_runner._wasm.wasi_http import BodyTooLarge, IncomingRequest, ResponseOutparam
+from wkflow_runner._wasm.wasi_io import Resource, Source
 
 _TABLE_ELEMENTS = 1_000_000
 _TABLES = 64
@@ -74,7 +74,9 @@ class Sandbox(Context):
             raise self._explained(str(error)) from None
         except (TypeError, ValueError, LookupError, AttributeError, struct.error) as error:
             # WASI's signatures are not checked when they are linked.
-            raise Trap(f"the host could not serve its call: {shown(repr(error))}") from error
+            raise Trap(
+                f"the host could not serve its call: {escape_for_log(repr(error))}"
+            ) from error
         finally:
             self.fuel_used = fuel - self.store.get_fuel()
             for output in self.outputs:
@@ -92,7 +94,7 @@ class Sandbox(Context):
             self.invoke(HANDLE, IncomingRequest(message, body), out)
         except Trap as error:
             trap = error
-            log.error("%s: a request trapped: %s", shown(str(self.world.address)), error)
+            log.error("%s: a request trapped: %s", escape_for_log(str(self.world.address)), error)
         if isinstance(trap, BodyTooLarge):
             raise CallError("too-large")
         response: Any
@@ -132,7 +134,7 @@ class Sandbox(Context):
             return Trap(f"its memory starts out past {memory}")
         if "unreachable" in cause:  # wasmtime does not tell whether it refused memory.
             return Trap(f"it aborted, as after a panic or when refused memory past {memory}")
-        return Trap(shown(cause))
+        return Trap(escape_for_log(cause))
 
     # The rest is the bridge's side.
 

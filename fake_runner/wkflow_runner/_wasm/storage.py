@@ -14,9 +14,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wkflow_runner._actors.wasm import limits, sql_rules
-from wkflow_runner._actors.wasm.limits import MIB, Trap
-from wkflow_runner._actors.wasm.sql_rules import HOST_PREFIX, TRANSACTION_CONTROL, SQLError
+from wkflow_runner._wasm import limits, sql_rules
+from wkflow_runner._wasm.limits import MIB, Trap
+from wkflow_runner._wasm.sql_rules import HOST_PREFIX, TRANSACTION_CONTROL, SQLError
 
 _PAGE_BYTES = 4096
 _LATEST = 2**63 - 1

@@ -8,11 +8,11 @@ from typing import Any, Protocol, TypeAlias
 
 from wkflow._core.address import Address
 from wkflow._core.wire import STATES
-from wkflow_runner._actors.wasm.built_tables import BuiltTables
 from wkflow_runner._engine.records import Failure, Position, PositionState
 from wkflow_runner._engine.values import Result
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Event, Instance
+from wkflow_runner._wasm.built_tables import BuiltTables
 
 Read: TypeAlias = Callable[..., list[Any]]
 """Takes SQL, and parameters if there are any, and gives the rows."""

@@ -12,8 +12,8 @@ from typing import Any
 
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.call import Headers, Message
-from wkflow_runner._actors.wasm.limits import MIB, Trap
-from wkflow_runner._actors.wasm.wasi_io import (
+from wkflow_runner._wasm.limits import MIB, Trap
+from wkflow_runner._wasm.wasi_io import (
     ERR,
     OK,
     Case,

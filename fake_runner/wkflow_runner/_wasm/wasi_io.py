@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from wkflow._core.clock import monotonic
-from wkflow_runner._actors.wasm.context import Context
-from wkflow_runner._actors.wasm.limits import Trap
+from wkflow_runner._wasm.context import Context
+from wkflow_runner._wasm.limits import Trap
 
 Case: TypeAlias = tuple[str, Any]
 """A value of a variant or a result."""

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from wkflow_runner._actors.wasm.context import Context
-from wkflow_runner._actors.wasm.limits import REQUESTS_AT_ONCE
-from wkflow_runner._actors.wasm.outbound import OutboundRequest, Outcome, Timeouts
-from wkflow_runner._actors.wasm.wasi_http import TOKEN, Incoming, Outgoing, method_case
-from wkflow_runner._actors.wasm.wasi_io import ERR, OK, Case, Pollable, Resource
+from wkflow_runner._wasm.context import Context
+from wkflow_runner._wasm.limits import REQUESTS_AT_ONCE
+from wkflow_runner._wasm.outbound import OutboundRequest, Outcome, Timeouts
+from wkflow_runner._wasm.wasi_http import TOKEN, Incoming, Outgoing, method_case
+from wkflow_runner._wasm.wasi_io import ERR, OK, Case, Pollable, Resource
 
 _AUTHORITY = re.compile(r"([A-Za-z0-9._~-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 _PATH = re.compile(r"([/?][^\x00-\x20\x7f<>]*)?")

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from wkflow._core.clock import monotonic
-from wkflow_runner._actors.wasm.context import Context
-from wkflow_runner._actors.wasm.limits import CARRIED_BYTES, Trap
-from wkflow_runner._actors.wasm.wasi_io import Case, InputStream, OutputStream, Pollable, Resource
+from wkflow_runner._wasm.context import Context
+from wkflow_runner._wasm.limits import CARRIED_BYTES, Trap
+from wkflow_runner._wasm.wasi_io import Case, InputStream, OutputStream, Pollable, Resource
 
 _DENIED: Case = ("err", "access-denied")
 
