@@ -27,7 +27,7 @@ def _cpu(stage: Stage) -> Iterator[Sample]:
     component = Component(build_workflow("benchmarks.workflows", "built"))
     with Runner({"built": component}, clock="manual") as runner:
         client, fuel = runner.client("built"), list[int]()
-        runner._components.classes["built"].on_event = lambda id, kind, used: fuel.append(used)
+        runner.core.components.classes["built"].on_event = lambda id, kind, used: fuel.append(used)
 
         def cold_ms(work: Callable[[], object]) -> dict[str, float]:
             guest, whole = [], []

@@ -40,7 +40,7 @@ def test_the_report_has_a_row_for_each_runner(command):
 def test_a_component_case_is_served_by_a_component():
     (case,) = on_a_component(c for c in load_cases() if c.name == "order-is-started-once")
     with FakeStage(case) as stage:
-        assert list(stage._runner._components.classes) == ["orders"]
+        assert list(stage._runner.core.components.classes) == ["orders"]
 
 
 def test_a_runner_must_exist(command):

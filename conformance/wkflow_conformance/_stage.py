@@ -158,7 +158,7 @@ class FakeStage(Stage):
         )
         self._runner = self._running.enter_context(runner)
         if self._case.runs_on == "component":
-            runner._host.add_class("outside", self._outside)
+            runner.core.host.add_class("outside", self._outside)
         tls = _network.tls_context(certificate) if certificate else None
         self._server = self._running.enter_context(serve(runner, token=token, tls=tls))
         self._values |= {"url": self._server.url, "port": str(self._server.port)}

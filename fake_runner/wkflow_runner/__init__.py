@@ -28,13 +28,13 @@ if TYPE_CHECKING:
     from wkflow_runner._history.records import Page as Page
     from wkflow_runner._http import Server as Server
     from wkflow_runner._instance.current import current as current
-    from wkflow_runner._runner import Runner as Runner
-    from wkflow_runner._runner.factory import RunnerFactory as RunnerFactory
-    from wkflow_runner._testing.archive import Archive as Archive
+    from wkflow_runner._runner.archive import Archive as Archive
+    from wkflow_runner._runner.replay import Verdict as Verdict
+    from wkflow_runner._runner.replay import check_replay as check_replay
+    from wkflow_runner._runner.runner import Runner as Runner
+    from wkflow_runner._testing.factory import RunnerFactory as RunnerFactory
     from wkflow_runner._testing.mocks import Mock as Mock
     from wkflow_runner._testing.mocks import Mocks as Mocks
-    from wkflow_runner._testing.replay import Verdict as Verdict
-    from wkflow_runner._testing.replay import check_replay as check_replay
     from wkflow_runner._testing.stubs import Stub as Stub
     from wkflow_runner._wasm.component import Component as Component
     from wkflow_runner._wasm.outbound import OutboundRequest as OutboundRequest
@@ -42,7 +42,7 @@ else:
     # A name is loaded when it is first used: a workflow inside a component has only the engine,
     # and every run of pytest imports this package for its plugin.
     _HOMES = {
-        "Archive": "_testing.archive",
+        "Archive": "_runner.archive",
         "Child": "_engine.children",
         "ChildFailed": "_engine.errors",
         "Component": "_wasm.component",
@@ -62,15 +62,15 @@ else:
         "Position": "_engine.records",
         "Retry": "_engine.settings",
         "Run": "_engine.run",
-        "Runner": "_runner",
-        "RunnerFactory": "_runner.factory",
+        "Runner": "_runner.runner",
+        "RunnerFactory": "_testing.factory",
         "Server": "_http",
         "StepResult": "_engine.steps",
         "Stub": "_testing.stubs",
         "UnknownInstance": "_errors",
-        "Verdict": "_testing.replay",
+        "Verdict": "_runner.replay",
         "Workflow": "_engine.workflow",
-        "check_replay": "_testing.replay",
+        "check_replay": "_runner.replay",
         "current": "_instance.current",
         "read_histories": "_history.files",
     }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from wkflow_runner._runner.factory import RunnerFactory
+    from wkflow_runner._testing.factory import RunnerFactory
 
 _factories: dict[str, RunnerFactory] = {}
 
@@ -23,7 +23,7 @@ def workflow_runner(
     runner also serves HTTP, and ``WKFLOW_URL`` points at it. The test fails if a mock never
     matched or strict mode found something, and a failing test shows the instances' histories.
     """
-    from wkflow_runner._runner.factory import RunnerFactory
+    from wkflow_runner._testing.factory import RunnerFactory
 
     factory = _factories[request.node.nodeid] = RunnerFactory(monkeypatch)
     yield factory

@@ -15,13 +15,13 @@ FORMAT_1 = json.loads(Path(__file__).with_name("format_1.json").read_text())
 
 
 def restore(runner, id, statements, alarm_at):
-    residence, address = runner._components._residence, Address("shop", id)
+    residence, address = runner.core.components._residence, Address("shop", id)
     with residence.visit(address) as actor:
         for statement in statements:
             actor.storage.read(statement)
         actor.storage.set_alarm(alarm_at)
         residence.settle(actor)
-    runner._host.wake(address, alarm_at)
+    runner.core.host.wake(address, alarm_at)
 
 
 @pytest.fixture

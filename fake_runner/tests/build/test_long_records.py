@@ -6,7 +6,7 @@ import pytest
 
 from wkflow._core.address import Address
 from wkflow_runner import Runner
-from wkflow_runner._testing.long_records import LONGEST_RECORD
+from wkflow_runner._runner.long_records import LONGEST_RECORD
 
 ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
     INSERT OR REPLACE INTO wkflow_positions
@@ -23,7 +23,7 @@ def test_the_longest_record_replays_and_goes_on(hosting, caplog):
     shop.start("a", "long_record step 0")
     shop.wait("a", event="more")
     # Running so many steps would take a minute, since each yield replays those before it.
-    with runner._components._residence.visit(Address("shop", "a")) as actor:
+    with runner.core.components._residence.visit(Address("shop", "a")) as actor:
         actor.storage.read(ADD_STEPS, [LONGEST_RECORD])
         input = f"long_record step {LONGEST_RECORD}".encode()
         actor.storage.read("UPDATE wkflow_input SET input = ?", [input])

@@ -19,7 +19,7 @@ from wkflow_runner.orders import Orders
 
 def actors(runner):
     """The ids of all that the host keeps, be they instances or not."""
-    return sorted(id for (id,) in runner._components.listing.index.run("SELECT id FROM actor"))
+    return sorted(id for (id,) in runner.core.components.listing.index.run("SELECT id FROM actor"))
 
 
 def test_a_step_that_is_cut_is_counted_and_retried_after_its_backoff(hosting):
@@ -55,7 +55,7 @@ def test_runs_that_trap_outside_any_step_are_counted(hosting):
 def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
     """Each round cuts one event of a parent or its child, a little later than the round before."""
     runner, shop = hosting()
-    actor_class = runner._components.classes["shop"]
+    actor_class = runner.core.components.classes["shop"]
     for fuel in range(0, 4_000_000, 150_000):
         id, events_left = f"{fuel}a", fuel // 150_000 % 3 + 1
 
@@ -96,7 +96,7 @@ def witnessed(hosting, effect):
     runner, shop = hosting()
     witness = mock.Mock(**{"due.return_value": [], "next_due_at.return_value": None})
     witness.answer.side_effect = lambda id, message: effect(runner) or Response(200)
-    runner._host.add_class("witness", witness)
+    runner.core.host.add_class("witness", witness)
     return runner, shop, witness.answer
 
 
@@ -104,7 +104,7 @@ def test_an_attempt_is_durable_and_watched_before_its_effect(hosting, statements
     seen = []
 
     def effect(runner):
-        with runner._components._residence.visit(Address("shop", "a")) as actor:
+        with runner.core.components._residence.visit(Address("shop", "a")) as actor:
             last = actor.storage.read("SELECT state, attempts FROM wkflow_positions")[-1]
             seen.append((statements.log[-1], last, actor.storage.get_alarm() - runner.now()))
 
@@ -134,8 +134,8 @@ def test_a_result_that_the_host_could_not_store_fails_at_once(hosting):
 def test_an_alarm_is_never_set_again_to_the_time_at_which_it_rang(hosting):
     """Some revisions of WasmKeep would drop it. On a manual clock, each yield is such a case."""
     runner, shop = hosting()
-    index, rang_at = runner._components.listing.index, []
-    runner._components.classes["shop"].on_event = lambda id, kind, _: (
+    index, rang_at = runner.core.components.listing.index, []
+    runner.core.components.classes["shop"].on_event = lambda id, kind, _: (
         kind == "on-alarm" and rang_at.append(index.alarm_at(("shop", id)))
     )
     shop.start("a", "steps 300")

@@ -72,7 +72,7 @@ class Side:
 
     def _start(self):
         self.runner = self._open()
-        self.runner._host.add_class("world", _World(self._note))
+        self.runner.core.host.add_class("world", _World(self._note))
 
     def _note(self, execution):
         """An attempt is cut by a trap in a component, and by a mock in Python."""

@@ -8,7 +8,7 @@ from fake_runner.tests.flows import T0, Flaky, one_step, script, waits
 from wkflow import Client, Status, WaitTimeout, WorkflowError
 from wkflow_runner import UnknownInstance
 from wkflow_runner._host import manual
-from wkflow_runner._testing import moving
+from wkflow_runner._runner import moving
 
 
 def test_advance_fires_what_falls_due_in_order_each_at_its_own_time(serving):

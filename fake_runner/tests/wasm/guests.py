@@ -25,10 +25,12 @@ class Probe:
 
     def __init__(self, runner):
         self.runner = runner
-        self.actors = runner._components.classes["probe"]
+        self.actors = runner.core.components.classes["probe"]
 
     def __call__(self, code, id="a"):
-        response = self.runner._host.call(Address("probe", id), Message("POST", "/", code.encode()))
+        response = self.runner.core.host.call(
+            Address("probe", id), Message("POST", "/", code.encode())
+        )
         return json.loads(response.body)
 
     def attempt(self, expression, id="a"):

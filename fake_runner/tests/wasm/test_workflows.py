@@ -251,7 +251,7 @@ def test_a_class_cannot_be_served_over_instances_of_the_other_kind(tmp_path, ord
 @pytest.mark.parametrize("address", ["orders/\ud800", "python/\ud800", "orders/.."])
 def test_the_automatic_clock_reaches_no_invalid_address(workflow_runner, address):
     runner = workflow_runner({"orders": orders(), "python": Orders()}, clock="auto")
-    runner._components.classes["orders"].on_event = lambda *event: pytest.fail(str(event))
+    runner.core.components.classes["orders"].on_event = lambda *event: pytest.fail(str(event))
     with pytest.raises(CallError, match="invalid actor address"):
         runner.call(Request(address, *wire.STATUS, b"", time.monotonic() + 60))
 

@@ -46,6 +46,15 @@ class PythonClass(WorkflowClass):
         own_host = _InstanceHost(host, env, self.patience_s)
         super().__init__(name, workflow, config, TracedStore(store, own_host), own_host)
         self._store = store
+        self._own_host = own_host
+
+    @property
+    def is_retired(self) -> bool:
+        return self._own_host.is_retired
+
+    def retire(self) -> None:
+        """Have runs that are under way leave their next step to the class that replaces this."""
+        self._own_host.is_retired = True
 
     def is_quick(self, message: Message) -> bool:
         return wire.operation_of(message.method, message.path) == "status"
@@ -62,10 +71,11 @@ class _InstanceHost:
         self.now = host.now
         self._host = host
         self._env = env
+        self.is_retired = False
         self._patience_s = patience_s
 
     def worker(self) -> _Worker:
-        return _Worker(self._host, monotonic() + self._patience_s)
+        return _Worker(self._host, self, monotonic() + self._patience_s)
 
     def call(self, address: Address, message: Message) -> Response:
         return self._host.call(address, message)
@@ -75,13 +85,15 @@ class _InstanceHost:
 
 
 class _Worker:
-    def __init__(self, host: Host, pause_at: float) -> None:
+    def __init__(self, host: Host, owner: _InstanceHost, pause_at: float) -> None:
         self.now = host.now
         self._host = host
+        self._owner = owner
         self._pause_at = pause_at
 
     def should_pause(self, moved: int) -> bool:
-        return self._host.is_stopping or (moved > 0 and monotonic() >= self._pause_at)
+        is_ending = self._host.is_stopping or self._owner.is_retired
+        return is_ending or (moved > 0 and monotonic() >= self._pause_at)
 
     def is_interrupt(self, error: BaseException) -> bool:
         # Ctrl-C and pytest's own signals arrive on the main thread, and must reach the test.

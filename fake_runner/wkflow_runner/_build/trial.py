@@ -11,7 +11,7 @@ from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
 from wkflow_runner._build.findings import BuildError
-from wkflow_runner._runner import Runner
+from wkflow_runner._runner.runner import Runner
 from wkflow_runner._wasm.component import Component, ComponentError
 
 _TRIAL = Address("trial", "never-started")
@@ -24,12 +24,14 @@ def try_component(file: Path, *, is_gateway: bool) -> None:
         if is_gateway:
             with Runner({_TRIAL.class_name: lambda wf, input: None}, clock="manual") as runner:
                 env = {"WKFLOW_TOKEN": "trial", "WKFLOW_CLASSES": _TRIAL.class_name}
-                handle = runner._components.front(Component(file, env=env), runner._host.call)
+                handle = runner.core.components.front(
+                    Component(file, env=env), runner.core.host.call
+                )
                 headers = (("authorization", "Bearer trial"),)
                 response = handle(Message(_METHOD, f"/call/{_TRIAL}{_PATH}", b"", headers))
         else:
             with Runner({_TRIAL.class_name: Component(file)}, clock="manual") as runner:
-                response = runner._host.call(_TRIAL, Message(_METHOD, _PATH))
+                response = runner.core.host.call(_TRIAL, Message(_METHOD, _PATH))
     except (ComponentError, CallError) as error:
         raise BuildError(f"the component fails on our host: {error}") from None
     if response.body != b"no such workflow instance\n":

@@ -11,8 +11,8 @@ from wkflow._core.text import printable
 from wkflow_runner._cli import serve
 from wkflow_runner._cli.exec_child import run_child
 from wkflow_runner._cli.exits import CommandError, Exit
+from wkflow_runner._runner.runner import Runner
 from wkflow_runner._testing import report
-from wkflow_runner._testing.runner import LocalRunner
 
 # What a shell gives for a command that it cannot run, and for one that it cannot find.
 _CANNOT_RUN = 126
@@ -56,9 +56,9 @@ def _environment(url: str, token: str | None) -> dict[str, str]:
     return environment
 
 
-def _conclude(runner: LocalRunner, status: int) -> int:
+def _conclude(runner: Runner, status: int) -> int:
     if status == Exit.OK:
-        runner._settle()  # A mock may be for work that is due, and that nothing has asked about.
+        runner.core.settle()  # A mock may be for due work that nothing has asked about.
     findings = report.findings(runner)
     if status != Exit.OK or findings:
         for history in report.histories(runner):

@@ -48,7 +48,7 @@ class Reloader:
 
         def replace_front() -> None:
             assert front is not None
-            server._site.front = runner._components.front(front, runner._call)
+            server._site.front = runner.core.components.front(front, runner.core.call)
 
         watches = [
             watch(one, name, partial(_replace_component, runner, name, one))
@@ -77,13 +77,10 @@ class Reloader:
         with user_modules.imported_afresh():
             try:
                 workflows = self._load()
-                # Until the verdict, no run may add to its record what the check has not seen.
-                with runner._replacing:
-                    for name, workflow in workflows.items():
-                        workflow._configure(runner._config)  # It raises for wrong settings.
-                        _refuse_if_any(trials.broken_by_workflow(runner, name, workflow, excused))
-                    for name, workflow in workflows.items():
-                        runner._add_class(name, workflow)
+                for name, workflow in workflows.items():
+                    _refuse_if_any(trials.broken_by_workflow(runner, name, workflow, excused))
+                for name, workflow in workflows.items():
+                    runner.core.add_class(name, workflow)
             except Exception as error:
                 self._refused = user_modules.source_files() | set(_files_in(error))
                 raise
@@ -102,7 +99,7 @@ def _report(what: str, replace: Callable[[], None]) -> None:
 def _replace_component(runner: Runner, class_name: str, component: Component) -> None:
     prepare(component)
     _refuse_if_any(trials.broken_by_component(runner, class_name, component))
-    runner._add_class(class_name, component)
+    runner.core.add_class(class_name, component)
 
 
 def _refuse_if_any(broken: Iterator[str]) -> None:

@@ -26,7 +26,7 @@ def already_broken(runner: Runner) -> set[Address]:
 
     Ask before the new code is imported: the old code may import modules as it runs.
     """
-    served = runner._workflows.copy().items()
+    served = [(name, one.workflow) for name, one in runner.core.python_classes.copy().items()]
     return {address for name, code in served for address, _ in _unsafe(runner, name, code)}
 
 
@@ -43,7 +43,7 @@ def _unsafe(
 ) -> Iterator[tuple[Address, Verdict]]:
     for address in _unfinished(runner, class_name):
         with contextlib.suppress(UnknownInstance):
-            if not (verdict := check_replay(workflow, runner._catalog.history(*address))):
+            if not (verdict := check_replay(workflow, runner.core.catalog.history(*address))):
                 yield address, verdict
 
 
@@ -52,7 +52,7 @@ def broken_by_component(runner: Runner, class_name: str, component: Component) -
 
     Its steps can do no harm there: that runner has no other class, and lets no request out.
     """
-    classes, env = {class_name: component}, {class_name: runner._env.get(class_name, {})}
+    classes, env = {class_name: component}, {class_name: runner.core._env.get(class_name, {})}
     for address in _unfinished(runner, class_name):
         with tempfile.TemporaryDirectory() as folder:
             db, now = Path(folder, "trial.db"), runner.now()
@@ -76,12 +76,12 @@ def _problem_of_a_run(trial: Runner, address: Address) -> str | None:
 
 def _copy_actor(runner: Runner, address: Address, folder: Path) -> None:
     def copy() -> None:
-        assert runner._components._residence is not None
-        with runner._components._residence.visit(address) as actor:
+        assert runner.core.components._residence is not None
+        with runner.core.components._residence.visit(address) as actor:
             actor.storage.copy_to(actor_file(folder, address))
 
     folder.mkdir()
-    runner._host.in_turn(address, copy, monotonic() + CALL_TIMEOUT_S)
+    runner.core.host.in_turn(address, copy, monotonic() + CALL_TIMEOUT_S)
 
 
 @contextlib.contextmanager
@@ -103,7 +103,7 @@ def _unfinished(runner: Runner, class_name: str) -> Iterator[Address]:
     """Straight from the catalog: on the manual clock, the runner would first run what is due."""
     after: str | None = ""
     while after is not None:
-        page = runner._catalog.instances(class_name, after=after, limit=1000)
+        page = runner.core.catalog.instances(class_name, after=after, limit=1000)
         for instance in page.instances:
             if instance.state in ("running", "waiting") or instance.undoing:
                 yield Address(class_name, instance.id)

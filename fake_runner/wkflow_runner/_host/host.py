@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from wkflow._core.address import Address, check_address, check_sizes
 from wkflow._core.call import CallError, Message, Response
@@ -14,10 +14,12 @@ from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.actors import ActorClass
 from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import ManualClock, real_now
-from wkflow_runner._host.manual import ManualScheduler
 from wkflow_runner._host.real import RealScheduler
 from wkflow_runner._host.turns import Turns, closed_error
 from wkflow_runner._log import escape_for_log, log
+
+if TYPE_CHECKING:
+    from wkflow_runner._host.manual import ManualScheduler
 
 T = TypeVar("T")
 
@@ -49,7 +51,11 @@ class Host:
         self._alarms = alarms = Alarms(self.now)
         self._turns = turns = Turns()
         self.chain = alarms.chain
-        self.manual = ManualScheduler(alarms, turns, manual_clock) if manual_clock else None
+        self.manual: ManualScheduler | None = None
+        if manual_clock:
+            from wkflow_runner._host import manual  # Only tests need it.
+
+            self.manual = manual.ManualScheduler(alarms, turns, manual_clock)
         self._scheduler = self.manual or RealScheduler(alarms, turns)
 
     @property
@@ -65,10 +71,12 @@ class Host:
         self._alarms.classes[name] = actors
         self._scheduler.search_again()
 
-    def start(self, interference: Interference) -> None:
+    def start(self) -> None:
+        self._scheduler.start()
+
+    def interfere(self, interference: Interference) -> None:
         self._interference = interference
         self._alarms.away_until = interference.away_until
-        self._scheduler.start()
 
     def wake(self, address: Address, due_at: int) -> None:
         """Note that an actor has set its alarm."""
@@ -101,7 +109,8 @@ class Host:
     def answer(self, address: Address, message: Message) -> Response:
         """Serve a call for whoever holds the actor's turn."""
         interference = self._interference
-        assert interference is not None, "the host has not started"
+        if interference is None:
+            return self.answer_plainly(address, message)
         interference.check_present(address)
         response = self.answer_plainly(address, message)
         interference.check_reply(address, message)

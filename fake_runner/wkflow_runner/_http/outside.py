@@ -34,7 +34,7 @@ def route(site: Site, target: str) -> Visit | Reply | None:
     parts = _ACTOR.fullmatch(target)
     if parts is None:
         return Visit(None, target) if site.front and not target.startswith("/actor/") else None
-    actors = site.runner._components.classes.get(parts["class_name"])
+    actors = site.runner.core.components.classes.get(parts["class_name"])
     if actors is None:
         return refusal(403, "only other actors may use this workflow")  # R4
     if actors.component.internal:
@@ -55,7 +55,7 @@ async def answer(
     try:
         if visit.address:
             deadline = monotonic() + CALL_TIMEOUT_S
-            return _reply(await site.runner._host.acall(visit.address, message, deadline))
+            return _reply(await site.runner.core.host.acall(visit.address, message, deadline))
         assert site.front is not None
         return _reply(await asyncio.wrap_future(on_a_thread(partial(site.front, message))))
     except CallError as error:

@@ -19,9 +19,9 @@ from wkflow_runner._history.history import History
 from wkflow_runner._history.names import check_class
 from wkflow_runner._http.hex_history import with_hex
 from wkflow_runner._http.site import Site
+from wkflow_runner._runner.replay import check_replay
+from wkflow_runner._runner.runner import Runner
 from wkflow_runner._testing.mocks import Mock
-from wkflow_runner._testing.replay import check_replay
-from wkflow_runner._testing.runner import LocalRunner
 from wkflow_runner._testing.stubs import Stub
 from wkflow_runner.orders import Ledger, Orders
 
@@ -97,9 +97,9 @@ def replay(site: Site, fields: Fields) -> Json:
     fields.finish()
     if class_name not in site.runner.classes:
         raise NotFound(f"the class {class_name!r} is not served")
-    if class_name not in site.runner._workflows:
+    if class_name not in site.runner.core.python_classes:
         raise RuntimeError(f"{class_name} is a component, whose code only it can replay")
-    verdict = check_replay(site.runner._workflows[class_name], recorded)
+    verdict = check_replay(site.runner.core.python_classes[class_name].workflow, recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
 
@@ -108,9 +108,9 @@ def add_stub(site: Site, fields: Fields) -> Json:
     stub = Stub(fields.value("workflow"))
     fields.finish()
     check_class(class_name)
-    if class_name in site.runner.classes and class_name not in site.runner._workflows:
+    if class_name in site.runner.classes and class_name not in site.runner.core.python_classes:
         raise RuntimeError(f"{class_name} is a component, whose records a stub cannot take over")
-    site.runner._add_class(class_name, Workflow(stub))
+    site.runner.core.add_class(class_name, Workflow(stub))
     return {}
 
 
@@ -174,7 +174,7 @@ def outbound(site: Site, fields: Fields) -> Json:
 
 def clear_outbound(site: Site, fields: Fields) -> Json:
     fields.finish()
-    site.runner._components.outbound.clear()
+    site.runner.core.components.outbound.clear()
     return {}
 
 
@@ -284,10 +284,10 @@ def _mock(mock: Mock) -> Json:
     return {"description": mock.description, "matched": mock.matched}
 
 
-def _ledger(runner: LocalRunner, fields: Fields) -> Ledger:
+def _ledger(runner: Runner, fields: Fields) -> Ledger:
     wanted = fields.text("class", None)
-    runner._settle()
-    for class_name, workflow in runner._workflows.items():
-        if isinstance(workflow, Orders) and wanted in (None, class_name):
-            return workflow.ledger
+    runner.core.settle()
+    for class_name, actors in runner.core.python_classes.items():
+        if isinstance(actors.workflow, Orders) and wanted in (None, class_name):
+            return actors.workflow.ledger
     raise NotFound("there is no ledger: the orders example is not served")

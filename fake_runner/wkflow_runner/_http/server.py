@@ -15,7 +15,7 @@ from wkflow_runner._http.listener import Listener, bind
 from wkflow_runner._http.request_log import Seen
 from wkflow_runner._http.settings import Settings
 from wkflow_runner._http.site import Site
-from wkflow_runner._testing.runner import LocalRunner
+from wkflow_runner._runner.runner import Runner
 from wkflow_runner._wasm.component import Component
 
 if sys.platform == "win32":
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 def serve(
-    runner: LocalRunner,
+    runner: Runner,
     *,
     host: str = "127.0.0.1",
     port: int = 0,
@@ -46,10 +46,8 @@ class Server:
     Its methods mirror the network routes of the control API, and are safe from any thread.
     """
 
-    def __init__(
-        self, runner: LocalRunner, settings: Settings, front: Component | None = None
-    ) -> None:
-        handle = runner._components.front(front, runner._call) if front else None
+    def __init__(self, runner: Runner, settings: Settings, front: Component | None = None) -> None:
+        handle = runner.core.components.front(front, runner.core.call) if front else None
         bound = bind(settings.host, settings.port)
         self.port: int = bound.getsockname()[1]
         self.url = settings.url(self.port)

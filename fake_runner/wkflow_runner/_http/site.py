@@ -11,12 +11,12 @@ from wkflow_runner._http.faults import Script
 from wkflow_runner._http.listener import Listener
 from wkflow_runner._http.request_log import RequestLog
 from wkflow_runner._http.settings import Settings
-from wkflow_runner._testing.runner import LocalRunner
+from wkflow_runner._runner.runner import Runner
 
 
 @attrs.define
 class Site:
-    runner: LocalRunner
+    runner: Runner
     settings: Settings
     front: Callable[[Message], Response] | None = None
     script: Script = attrs.Factory(Script)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 
 import attrs
 
-from wkflow_runner._actors.python import PythonClass
 from wkflow_runner._engine.attempts import Step
 from wkflow_runner._engine.errors import truncate_utf8
 from wkflow_runner._engine.play import play
@@ -19,8 +18,8 @@ from wkflow_runner._engine.values import Encoded, Result, decode_result
 from wkflow_runner._instance.errands import tell
 from wkflow_runner._instance.runs import RunHost
 from wkflow_runner._log import escape_for_log
+from wkflow_runner._runner.classes import ServedClass
 from wkflow_runner._testing import strict
-from wkflow_runner._testing.long_records import LongRecords
 from wkflow_runner._testing.mocks import Mock, Mocks
 
 
@@ -28,26 +27,20 @@ class Cut(BaseException):
     """Ends a run as the death of the process would."""
 
 
-class TestedClass(PythonClass):
+class TestedClass(ServedClass):
     mocks: Mocks
     violations: list[str] | None = None
-    is_replaced: Callable[[], bool]
-
-    @cached_property
-    def _long_records(self) -> LongRecords:
-        return LongRecords()
 
     def be_strict(self, violations: list[str]) -> None:
         self.violations = violations
         self.config = attrs.evolve(self.config, run_budget_ms=0)  # Each run makes one attempt.
 
-    def play(self, run: RunHost) -> Ending:
+    def play_workflow(self, run: RunHost) -> Ending:
         is_undoing = run.row.standing.undoing is not None
         while True:
             ending = play(self.workflow, _MockedRecorder(run, self), is_undoing)
             if not isinstance(ending.exception, Cut):
                 break  # Otherwise it goes on as after a restart.
-        self._long_records.check(run.row, run.journal.positions)
         if self.violations is None or ending.exception is not None or is_undoing:
             return ending
         violation = strict.violation(self.workflow, run.journal, ending)
@@ -62,14 +55,6 @@ class _MockedRecorder(Recorder):
         super().__init__(run.journal, run, actors.config)
         self._run = run
         self._mocks = actors.mocks
-        self._is_replaced = actors.is_replaced
-
-    # Code that has been replaced leaves each further position to the new code.
-    def begin(self, index: int, step: Step, before: Position | None) -> Position | None:
-        return None if self._is_replaced() else super().begin(index, step, before)
-
-    def _must_pause(self) -> bool:
-        return self._is_replaced() or super()._must_pause()
 
     def function_of(self, step: Step) -> Callable[[], object]:
         return partial(self._call, step)

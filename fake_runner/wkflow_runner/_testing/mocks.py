@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, get_args
 
 import attrs
@@ -18,6 +18,8 @@ from wkflow_runner._engine.times import Duration, duration_ms, later
 from wkflow_runner._engine.values import checked_name, encode_result, quoted
 from wkflow_runner._history.names import check_served
 from wkflow_runner._log import escape_for_log
+from wkflow_runner._runner.clients import LostReply
+from wkflow_runner._runner.core import Core
 from wkflow_runner._wasm.outbound import OutboundRequest, Outcome, mocked_outcome
 
 Operation = Literal["start", "status", "event", "cancel"]
@@ -33,10 +35,6 @@ _DESCRIPTIONS = {
 }
 _INSIDE_A_WORKFLOW = ("result", "failure", "cut", "timeout")
 _WITH_NO_PATH = re.compile(r"^https?://[^/?*]+(?=\?|$)")
-
-
-class LostReply(CallError):
-    """The call was served, and a mock took its answer."""
 
 
 @attrs.define(eq=False)
@@ -69,16 +67,15 @@ class Mocks:
 
     def __init__(
         self,
-        classes: Collection[str],
-        components: Collection[str],
-        now: Callable[[], int],
-        settle: Callable[[], None],
+        core: Core,
+        plug_in: Callable[[], None],
         wake_waiting: Callable[[str, str, str | None], None],
     ) -> None:
-        self._classes = classes
-        self._components = components
-        self._now = now
-        self._settle = settle
+        self._classes = core.classes
+        self._components = core.components.classes
+        self._now = core.host.now
+        self._settle = core.settle
+        self._plug_in = plug_in
         self._wake_waiting = wake_waiting
         self._lock = threading.Lock()
         self._all: list[Mock] = []
@@ -216,6 +213,7 @@ class Mocks:
             rivals = self._by_target.setdefault((effect, class_name, name), [])
             rivals.append(mock)
             rivals.sort(key=lambda rival: rival._id is None)
+        self._plug_in()
         return mock
 
     def _answer(self, request: OutboundRequest) -> Outcome | None:
@@ -246,10 +244,13 @@ class Mocks:
 
 
 class MockedCalls:
-    """The host's `Interference`: absences and lost replies, for actors of any kind."""
+    """The host's `Interference`: absences and lost replies, and answers to components."""
 
     def __init__(self, mocks: Mocks) -> None:
         self._mocks = mocks
+
+    def answer_outbound(self, request: OutboundRequest) -> Outcome | None:
+        return self._mocks._answer(request)
 
     def away_until(self, address: Address) -> int | None:
         absence = self._mocks._match("away", address, "") if self._mocks._all else None

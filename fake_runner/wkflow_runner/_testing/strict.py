@@ -18,7 +18,7 @@ from wkflow_runner._engine.play import Code
 from wkflow_runner._engine.records import Ending
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.seams import Record
-from wkflow_runner._testing.replay import judge
+from wkflow_runner._runner.replay import judge
 
 _TIME, _CHANCE = "the time", "a random number"
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")

@@ -8,22 +8,26 @@ import attrs
 
 from wkflow import Answer, AsyncClient, Client, Request, Status, WaitTimeout, WorkflowError
 from wkflow._core import arguments
+from wkflow._core.call import CallError
 from wkflow._core.clock import monotonic
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.history import History
-from wkflow_runner._host.host import Host
 from wkflow_runner._log import describe_state, escape_for_log
-from wkflow_runner._testing.mocks import LostReply
+from wkflow_runner._runner.core import Core
 
 _MAX_LOST_POLLS = 1_000
 _LET_OTHERS_RUN_S = 0.005
 
 
+class LostReply(CallError):
+    """The call was served, and a mock took its answer."""
+
+
 class Runner(Protocol):
     """What a client needs of its runner."""
 
-    _host: Host
+    core: Core
 
     @property
     def clock(self) -> str: ...
@@ -53,7 +57,7 @@ class ManualClient(Client):
     def wait(self, id: str, timeout: float | None = 60, event: str | None = None) -> Status:
         patience = _Patience(timeout)
         while True:
-            polled_at = self._runner._host.now()
+            polled_at = self._runner.core.host.now()
             try:
                 return super().wait(id, 0, event)
             except WaitTimeout as early:
@@ -74,7 +78,7 @@ class ManualAsyncClient(AsyncClient):
         patience = _Patience(timeout)
         while True:
             # Counted before the poll, because a sender may come and go while it is answered.
-            polled_at = self._runner._host.now()
+            polled_at = self._runner.core.host.now()
             is_alone = len(asyncio.all_tasks()) == 1
             try:
                 return await super().wait(id, 0, event)
@@ -108,14 +112,14 @@ class _Patience:
 
 def _may_go_on(runner: Runner, polled_at: int) -> bool:
     """Whether some work outlasted its budget, or the automatic clock is still moving."""
-    host = runner._host
+    host = runner.core.host
     is_busy = bool(host.manual and host.manual.put_off) or host.now() > polled_at
     return is_busy and not host.chain()
 
 
 def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTimeout:
     address = escape_for_log(f"{class_name}/{id}")
-    if runner._host.chain():
+    if runner.core.host.chain():
         return WaitTimeout(
             f"on the manual clock {address} cannot go on while a step waits "
             "for it: have it send an event, and wait for that",

@@ -1,60 +1,73 @@
-"""The fake runner in one process: it puts a store, a host and the test kit together."""
+"""The runner as its users have it. The test kit and the server are loaded when first used."""
 
 from __future__ import annotations
 
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from wkflow import Answer, AsyncClient, Client, Request, Status
 from wkflow._core import arguments, wire
 from wkflow._core.address import Address, check_address
 from wkflow._core.call import CallError, Message, Response
 from wkflow._core.clock import import_deadline
-from wkflow_runner._actors import errands
-from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import Duration, duration_ms, later, moment_ms
-from wkflow_runner._engine.workflow import Workflow, WorkflowFunction, as_workflow
+from wkflow_runner._engine.workflow import WorkflowFunction, as_workflow
 from wkflow_runner._errors import DatabaseError, ForkRefused
-from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._history.history import History
 from wkflow_runner._history.names import check_class, check_names, check_served
 from wkflow_runner._history.records import Instance, Page
-from wkflow_runner._host.clock import MANUAL_START, NEVER, ManualClock, real_now
-from wkflow_runner._host.host import Host
-from wkflow_runner._host.manual import ManualScheduler
+from wkflow_runner._host.clock import NEVER
 from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._instance.runs import new_run_id
 from wkflow_runner._log import escape_for_log, log
-from wkflow_runner._store.contract import RunnerStore
-from wkflow_runner._store.file import FileStore
-from wkflow_runner._store.memory import MemoryStore
-from wkflow_runner._store.opening import open_file
-from wkflow_runner._testing import forks
-from wkflow_runner._testing.classes import TestedClass
-from wkflow_runner._testing.clients import AsyncCalls, ManualAsyncClient, ManualClient
-from wkflow_runner._testing.mocks import MockedCalls, Mocks
-from wkflow_runner._testing.moving import Mover
+from wkflow_runner._runner import forks
+from wkflow_runner._runner.clients import AsyncCalls, ManualAsyncClient, ManualClient
+from wkflow_runner._runner.core import Core
 from wkflow_runner._wasm.component import Component
-from wkflow_runner._wasm.components import Components, prepare
-from wkflow_runner._wasm.outbound import Outbound, OutboundRequest
+from wkflow_runner._wasm.outbound import OutboundRequest
 
 if TYPE_CHECKING:
+    import ssl
+
     from typing_extensions import Self
 
-T = TypeVar("T")
+    from wkflow_runner._host.manual import ManualScheduler
+    from wkflow_runner._http import Server
+    from wkflow_runner._runner.moving import Mover
+    from wkflow_runner._testing.kit import Kit
+    from wkflow_runner._testing.mocks import Mocks
+
 Clock: TypeAlias = Literal["real", "manual", "auto"]
 Env: TypeAlias = Mapping[str, Mapping[str, str]]
 
 
-class LocalRunner:
-    """All of `Runner` but `Runner.serve`, so that the HTTP server can be built on it."""
+class Runner:
+    """Runs workflows as a WasmKeep cluster would, in this process.
+
+    It is safe to use from many threads. It is also a `wkflow.Transport`.
+
+    Args:
+        workflows: The function of each class. Wrap one in `Workflow` to give it its own settings.
+            A `Component` serves a WebAssembly actor in its place.
+        config: The settings of every class.
+        db: The SQLite file, which is created if need be. By default everything is in memory.
+        clock: With ``"manual"``, time moves only by `advance`, and nothing runs in the background.
+            With ``"auto"`` it also moves when a status call finds a sleep or a backoff.
+        strict: Replay after every step, and fail a workflow that is not deterministic.
+        now: Where a manual clock starts, unless the database is further on.
+        env: For each class, the values that ``current.env`` gives before the process's own.
+        allow_outbound: Where components may send HTTP requests, each as ``HOST`` or ``HOST:PORT``.
+
+    Raises:
+        DatabaseError: The file is not ours, is damaged or newer, or another runner is using it.
+    """
 
     def __init__(
         self,
@@ -84,45 +97,34 @@ class LocalRunner:
         served = {
             n: w if isinstance(w, Component) else as_workflow(w) for n, w in workflows.items()
         }
-        outbound = Outbound(allow_outbound, lambda request: self._mocks._answer(request))
-        for component in (one for one in served.values() if isinstance(one, Component)):
-            prepare(component)
-
+        self.core = core = Core(
+            served,
+            config or Config(),
+            db,
+            is_manual=clock != "real",
+            start_at=start,
+            env=env or {},
+            allow_outbound=allow_outbound,
+        )
+        """For the other parts of wkflow. It may change in any release."""
         self._clock = clock
-        self._config = config or Config()
-        self._env = env or {}
-        self._is_strict = strict
-        self._violations: list[str] = []
-        self._classes: list[str] = []
-        self._workflows: dict[str, Workflow] = {}
-        self._replacing = threading.Lock()
-        """While it is held, runs wait before their next position."""
-        self._closers: list[Callable[[], None]] = []
-        """What to close before the host, such as servers."""
-        with ExitStack() as if_it_fails:
-            self._store = store = _open_store(db, clock, if_it_fails)
-            start = store.left_off_at or MANUAL_START if start is None else start
-            manual_clock = ManualClock(max(start, store.left_off_at or 0), store.record_time)
-            self._host = host = Host(None if clock == "real" else manual_clock)
-            self._catalog = Catalog(store.listing)
-            self._mover = Mover(host, host.manual, self._catalog) if host.manual else None
-            self._components = components = Components(host, self._catalog, outbound, db)
-            if_it_fails.callback(components.close)
-            self._mocks = Mocks(
-                self._classes, components.classes, host.now, self._settle, self._wake_waiting
-            )
-            store.on_due = host.wake
-            host.add_class(errands.NAME, errands.ErrandClass(store.errands, host), math.inf)
-            for name, workflow in served.items():
-                self._add_class(name, workflow)
-            self._record_time_for_components()
-            host.start(MockedCalls(self._mocks))
-            if_it_fails.pop_all()
+        self._host = core.host
+        self._mover: Mover | None = None
+        self._kit: Kit | None = None
+        self._making_kit = threading.Lock()
+        if core.host.manual:
+            from wkflow_runner._runner import moving
+
+            self._mover = moving.Mover(core.host, core.host.manual, core.catalog)
+        if strict:
+            self._test_kit(is_strict=True)
+        core.call = self._call
+        self._start()
 
     @property
     def classes(self) -> tuple[str, ...]:
         """The classes that are served."""
-        return tuple(self._classes)
+        return tuple(self.core.classes)
 
     @property
     def clock(self) -> Clock:
@@ -130,13 +132,33 @@ class LocalRunner:
 
     @property
     def mocks(self) -> Mocks:
-        return self._mocks
+        return self._test_kit().mocks
 
     @property
     def violations(self) -> list[str]:
         """What strict mode has found. Each of these instances has failed."""
-        self._settle()
-        return list(self._violations)
+        self.core.settle()
+        return list(self._kit.violations if self._kit else ())
+
+    def serve(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        token: str | None = None,
+        *,
+        tls: ssl.SSLContext | None = None,
+        front: Component | None = None,
+    ) -> Server:
+        """Serve HTTP in the background, by default on a free port, until either is closed.
+
+        A ``front`` takes the place of the built-in gateway.
+        """
+        self.core.check_open()
+        from wkflow_runner._http import serve  # It needs the `runner` extra, and says so.
+
+        server = serve(self, host=host, port=port, token=token, tls=tls, front=front)
+        self.core.closers.append(server.close)
+        return server
 
     def client(self, class_name: str, timeout: float = 30) -> Client:
         """A client that calls this runner directly."""
@@ -194,14 +216,14 @@ class LocalRunner:
 
         That includes its undos, and the children that it waits for.
         """
-        check_served(self._classes, class_name, id)
+        check_served(self.core.classes, class_name, id)
         self._manual()
         assert self._mover is not None
         return self._mover.run_until_blocked(Address(class_name, id))
 
     def history(self, class_name: str, id: str) -> History:
         """All that is recorded about an instance. Raises `UnknownInstance`."""
-        return self._after_due_work(lambda: self._catalog.history(class_name, id))
+        return self.core.after_due_work(lambda: self.core.catalog.history(class_name, id))
 
     def instances(
         self,
@@ -216,19 +238,24 @@ class LocalRunner:
 
         Pass a page's ``next`` as ``after`` to go on.
         """
-        return self._after_due_work(
+        return self.core.after_due_work(
             partial(
-                self._catalog.instances, class_name, state, after=after, limit=limit, search=search
+                self.core.catalog.instances,
+                class_name,
+                state,
+                after=after,
+                limit=limit,
+                search=search,
             )
         )
 
     def counts(self) -> dict[str, dict[str, int]]:
         """How many instances each class, served or not, has in each state that occurs."""
-        return self._after_due_work(self._catalog.counts)
+        return self.core.after_due_work(self.core.catalog.counts)
 
     def outbound_requests(self) -> list[OutboundRequest]:
         """The latest HTTP requests that components made, oldest first, whatever became of them."""
-        return self._after_due_work(self._components.outbound.requests)
+        return self.core.after_due_work(self.core.components.outbound.requests)
 
     def fork(
         self, class_name: str, id: str, new_id: str, *, at: int, rerun: bool = False
@@ -243,16 +270,18 @@ class LocalRunner:
         if not isinstance(rerun, bool):
             raise TypeError(f"rerun must be bool, not {type(rerun).__name__}")
         original, address = self.history(class_name, id), Address(class_name, new_id)
-        if self._components.listing and self._components.listing.instance(Address(class_name, id)):
+        if self.core.components.listing and self.core.components.listing.instance(
+            Address(class_name, id)
+        ):
             raise ForkRefused(f"{class_name} is a component, and only it can write its records")
         exists = ForkRefused(f"{escape_for_log(str(address))} already exists")
 
         def create() -> Instance:
-            if self._store.find(address) is not None:
+            if self.core.store.find(address) is not None:
                 raise exists
-            forks.check_fork(original, at, rerun, self._store.first_fork(original.instance))
+            forks.check_fork(original, at, rerun, self.core.store.first_fork(original.instance))
             fork = forks.forked(original, new_id, new_run_id(), at, self.now())
-            self._store.create_from(fork, forks.watches(fork))
+            self.core.store.create_from(fork, forks.watches(fork))
             log.info(
                 "%s: forked from %s at position %d",
                 escape_for_log(str(address)),
@@ -270,16 +299,7 @@ class LocalRunner:
 
         No further step starts. One that does not return in time counts as interrupted.
         """
-        if self._host.is_stopping:
-            return
-        self._host.stop_alarms()
-        with ExitStack() as last_first:
-            last_first.callback(self._store.close)
-            last_first.callback(self._record_time_for_components)
-            for close in (self._components.close, self._host.close):
-                last_first.callback(close)
-            for close in self._closers:
-                last_first.callback(close)
+        self.core.close()
 
     def __enter__(self) -> Self:
         return self
@@ -290,46 +310,15 @@ class LocalRunner:
     def __repr__(self) -> str:
         return f"<Runner of {', '.join(self.classes) or 'no class'} on the {self.clock} clock>"
 
-    def _record_time_for_components(self) -> None:
-        """Their writes do not pass through the store, which tells a later clock where to start."""
-        if self._components.classes:
-            with suppress(DatabaseError):
-                self._store.record_time(self.now())
+    def _start(self) -> None:
+        self.core.start()
 
-    def _add_class(self, name: str, workflow: Workflow | Component) -> None:
-        """Add a class, or replace one with another of its kind. Its instances stay."""
-        self._check_kind(name, is_component=isinstance(workflow, Component))
-        if isinstance(workflow, Component):
-            self._components.add(name, workflow, self._env.get(name, {}))
-        else:
-            self._add_python_class(name, workflow)
-        if name not in self._classes:
-            self._classes.append(name)
+    def _test_kit(self, *, is_strict: bool = False) -> Kit:
+        from wkflow_runner._testing.kit import Kit
 
-    def _check_kind(self, name: str, *, is_component: bool) -> None:
-        """The two kinds keep their records apart, so one address could have two instances."""
-        others = self._store.listing if is_component else self._components.listing
-        if others and Catalog(others).instances(name, limit=1).instances:
-            python, component = "Python code or a stub", "a component"
-            old, new = (python, component) if is_component else (component, python)
-            raise ValueError(
-                f"the database has instances of {name} from {old}, which {new} cannot take over: "
-                "use another database, or another name for the class"
-            )
-
-    def _add_python_class(self, name: str, workflow: Workflow) -> None:
-        config, env = workflow._configure(self._config), self._env.get(name, {})
-        actors = TestedClass(name, workflow, config, self._store, self._host, env)
-        actors.mocks = self._mocks
-        actors.is_replaced = partial(self._is_replaced, name, workflow)
-        if self._is_strict:
-            actors.be_strict(self._violations)
-        self._workflows[name] = workflow
-        self._host.add_class(name, actors, actors.patience_s)
-
-    def _is_replaced(self, name: str, workflow: Workflow) -> bool:
-        with self._replacing:
-            return self._workflows[name] is not workflow
+        with self._making_kit:
+            self._kit = self._kit or Kit(self.core, is_strict=is_strict)
+            return self._kit
 
     def _call(self, address: Address, message: Message, deadline: float) -> Response:
         mover = self._mover_for(message)
@@ -351,43 +340,8 @@ class LocalRunner:
                 check_address(*address)
                 mover.skip_sleeps(address)
 
-    def _check_open(self) -> None:
-        if self._host.is_closed:
-            raise RuntimeError("the runner is closed")
-
-    def _after_due_work(self, work: Callable[[], T]) -> T:
-        self._check_open()
-        return self._host.after_due_work(work)
-
-    def _settle(self) -> None:
-        """On the manual clock, run what is due."""
-        if not self._host.is_closed:
-            self._host.after_due_work(lambda: None)
-
     def _manual(self) -> ManualScheduler:
-        self._check_open()
+        self.core.check_open()
         if self._host.manual is None:
             raise RuntimeError("only the manual clock can be moved, and this runner's is real")
         return self._host.manual
-
-    def _wake_waiting(self, class_name: str, event: str, id: str | None) -> None:
-        def wake(address: Address) -> None:
-            row, now = self._store.find(address), self.now()
-            if row is not None and row.standing.state not in FINISHED:
-                self._store.reschedule(row, now, now)
-
-        for waiting in self._after_due_work(lambda: self._store.waiting_for(class_name, event)):
-            address = Address(class_name, waiting)
-            if id in (None, waiting) and address not in self._host.chain():
-                self._host.in_turn(address, partial(wake, address), math.inf)
-
-
-def _open_store(db: str | os.PathLike[str] | None, clock: Clock, opened: ExitStack) -> RunnerStore:
-    if db is None or db == ":memory:":
-        return MemoryStore()
-    database = open_file(db)
-    opened.callback(database.close)
-    store = FileStore(database)
-    if clock == "real":
-        store.go_back_to(real_now())
-    return store

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import WorkflowFunction
-from wkflow_runner._runner import Runner
+from wkflow_runner._runner.runner import Clock, Env, Runner
 from wkflow_runner._testing import report
-from wkflow_runner._testing.runner import Clock, Env
 from wkflow_runner._wasm.component import Component
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class RunnerFactory:
 
     def _problems(self) -> list[str]:
         for runner in self._runners:
-            runner._settle()
+            runner.core.settle()
         return [problem for runner in self._runners for problem in report.findings(runner)]
 
     def _describe(self) -> str:

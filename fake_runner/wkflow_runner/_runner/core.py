@@ -1,0 +1,182 @@
+"""What a runner is made of, as the rest of wkflow may use it. Users have `Runner` instead."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from typing import Protocol, TypeVar
+
+from wkflow_runner._actors import errands
+from wkflow_runner._engine.settings import Config
+from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._errors import DatabaseError
+from wkflow_runner._history.catalog import Catalog
+from wkflow_runner._host.clock import MANUAL_START, ManualClock, real_now
+from wkflow_runner._host.host import Host, Interference
+from wkflow_runner._runner.classes import ServedClass
+from wkflow_runner._runner.long_records import LongRecords
+from wkflow_runner._store.contract import RunnerStore
+from wkflow_runner._store.file import FileStore
+from wkflow_runner._store.memory import MemoryStore
+from wkflow_runner._store.opening import open_file
+from wkflow_runner._wasm.calls import Call
+from wkflow_runner._wasm.component import Component
+from wkflow_runner._wasm.components import Components, prepare
+from wkflow_runner._wasm.outbound import Outbound, OutboundRequest, Outcome
+
+T = TypeVar("T")
+
+
+class Plugin(Interference, Protocol):
+    """What comes between a runner and its classes, as the test kit does."""
+
+    def make_class(
+        self, name: str, workflow: Workflow, config: Config, env: Mapping[str, str]
+    ) -> ServedClass: ...
+
+    def answer_outbound(self, request: OutboundRequest) -> Outcome | None:
+        """The outcome of a component's HTTP request, or None to let it go its way."""
+
+
+class Core:
+    """Nothing runs before `start`. It is safe to use from many threads."""
+
+    def __init__(
+        self,
+        served: Mapping[str, Workflow | Component],
+        config: Config,
+        db: str | os.PathLike[str] | None,
+        *,
+        is_manual: bool,
+        start_at: int | None,
+        env: Mapping[str, Mapping[str, str]],
+        allow_outbound: Iterable[str],
+    ) -> None:
+        outbound = Outbound(allow_outbound, self._answer_outbound)
+        for component in (one for one in served.values() if isinstance(one, Component)):
+            prepare(component)
+
+        self.classes: list[str] = []
+        self.python_classes: dict[str, ServedClass] = {}
+        self.long_records: LongRecords | None = LongRecords()
+        """Warns of records that a built component could not replay."""
+        self.closers: list[Callable[[], None]] = []
+        """What to close before the host, such as servers."""
+        self._config = config
+        self._env = env
+        self.plugin: Plugin | None = None
+        self._changing_classes = threading.RLock()
+        with ExitStack() as if_it_fails:
+            self.store = store = _open_store(db, is_manual, if_it_fails)
+            left_off_at = store.left_off_at or 0
+            start_at = left_off_at or MANUAL_START if start_at is None else start_at
+            clock = ManualClock(max(start_at, left_off_at), store.record_time)
+            self.host = host = Host(clock if is_manual else None)
+            self.call: Call = host.call
+            """Serves a call from outside, which may move an automatic clock."""
+            self.catalog = Catalog(store.listing)
+            self.components = Components(host, self.catalog, outbound, db)
+            if_it_fails.callback(self.components.close)
+            store.on_due = host.wake
+            host.add_class(errands.NAME, errands.ErrandClass(store.errands, host), math.inf)
+            for name, workflow in served.items():
+                self.add_class(name, workflow)
+            self._record_time_for_components()
+            if_it_fails.pop_all()
+
+    def start(self) -> None:
+        for actors in self.python_classes.values():
+            actors.long_records = self.long_records
+        self.host.start()
+
+    def add_class(self, name: str, workflow: Workflow | Component) -> None:
+        """Add a class, or replace one with another of its kind. Its instances stay."""
+        with self._changing_classes:
+            self._check_kind(name, is_component=isinstance(workflow, Component))
+            if isinstance(workflow, Component):
+                self.components.add(name, workflow, self._env.get(name, {}))
+            else:
+                self._add_python_class(name, workflow)
+            if name not in self.classes:
+                self.classes.append(name)
+
+    def plug_in(self, plugin: Plugin) -> None:
+        """Runs that are under way go on with the plugin from their next step or wait."""
+        with self._changing_classes:
+            if self.plugin is not plugin:
+                self.plugin = plugin
+                self.host.interfere(plugin)
+                for name, actors in self.python_classes.items():
+                    self._add_python_class(name, actors.workflow)
+
+    def check_open(self) -> None:
+        if self.host.is_closed:
+            raise RuntimeError("the runner is closed")
+
+    def after_due_work(self, work: Callable[[], T]) -> T:
+        """On the manual clock, what is due runs first."""
+        self.check_open()
+        return self.host.after_due_work(work)
+
+    def settle(self) -> None:
+        """On the manual clock, run what is due."""
+        if not self.host.is_closed:
+            self.host.after_due_work(lambda: None)
+
+    def close(self) -> None:
+        if self.host.is_stopping:
+            return
+        self.host.stop_alarms()
+        with ExitStack() as last_first:
+            last_first.callback(self.store.close)
+            last_first.callback(self._record_time_for_components)
+            for close in (self.components.close, self.host.close, *self.closers):
+                last_first.callback(close)
+
+    def _add_python_class(self, name: str, workflow: Workflow) -> None:
+        config, env = workflow._configure(self._config), self._env.get(name, {})
+        if self.plugin:
+            actors = self.plugin.make_class(name, workflow, config, env)
+        else:
+            actors = ServedClass(name, workflow, config, self.store, self.host, env)
+        actors.long_records = self.long_records
+        replaced, self.python_classes[name] = self.python_classes.get(name), actors
+        self.host.add_class(name, actors, actors.patience_s)
+        if replaced:
+            replaced.retire()
+
+    def _check_kind(self, name: str, *, is_component: bool) -> None:
+        """The two kinds keep their records apart, so one address could have two instances."""
+        others = self.store.listing if is_component else self.components.listing
+        if others and Catalog(others).instances(name, limit=1).instances:
+            python, component = "Python code or a stub", "a component"
+            old, new = (python, component) if is_component else (component, python)
+            raise ValueError(
+                f"the database has instances of {name} from {old}, which {new} cannot take over: "
+                "use another database, or another name for the class"
+            )
+
+    def _answer_outbound(self, request: OutboundRequest) -> Outcome | None:
+        return self.plugin.answer_outbound(request) if self.plugin else None
+
+    def _record_time_for_components(self) -> None:
+        """Their writes do not pass through the store, which tells a later clock where to start."""
+        if self.components.classes:
+            with suppress(DatabaseError):
+                self.store.record_time(self.host.now())
+
+
+def _open_store(
+    db: str | os.PathLike[str] | None, is_manual: bool, opened: ExitStack
+) -> RunnerStore:
+    if db is None or db == ":memory:":
+        return MemoryStore()
+    database = open_file(db)
+    opened.callback(database.close)
+    store = FileStore(database)
+    if not is_manual:
+        store.go_back_to(real_now())
+    return store
