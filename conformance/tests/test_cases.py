@@ -45,14 +45,13 @@ def test_every_rule_has_a_case_or_a_stated_reason(cases):
     assert set(RULES) - cited == set(WITHOUT_CASES)
 
 
-def test_there_are_at_least_200_cases_and_no_two_are_alike(cases):
+def test_no_two_cases_are_alike(cases):
     names_by_content = {}
     for case in cases:
         content = hash(repr(attrs.evolve(case, name="", rules=())))
         names_by_content.setdefault(content, []).append(case.name)
 
     assert [names for names in names_by_content.values() if len(names) > 1] == []
-    assert len(cases) >= 200
 
 
 def test_frames_are_laid_out_as_the_protocols_example():

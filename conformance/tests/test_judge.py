@@ -6,6 +6,7 @@ from conformance.tests.command import unruly, verdicts
 
 MESSAGE = "the error is of the right kind, but its message differs"
 EVENTS = "the runner recorded other events: one is missing, repeated or changed"
+DELIVERED = "the error says that nothing was delivered, but the request may have arrived"
 PROBLEMS = {
     "result": 'the client reported "unknown", but must report success',
     "kind": 'the client reported "unknown", but must report "finished"',
@@ -23,10 +24,14 @@ PROBLEMS = {
     "message": MESSAGE,
     "message-cut-though-the-client-holds-it-whole": MESSAGE,
     "undelivered": "the error must say that nothing was delivered, but does not",
-    "delivered": "the error says that nothing was delivered, but the request may have arrived",
+    "delivered": DELIVERED,
+    "delivered-in-a-core-case": DELIVERED,
+    "is-held": "the status has the wrong is_held",
+    "progress": "the client reported the wrong progress",
+    "returned": "the client reported the wrong output",
+    "shows": "the message does not name the cause",
     "rejected": "this URL must be rejected, but the client accepted it",
     "rejected-but-answered": "this URL must be rejected, but the client accepted it",
-    "rejected-but-dialled": "this URL must be rejected, but the client accepted it",
     "rejected-token": "this token must be rejected, but the client accepted it",
     "accepted": "these settings are valid, but the client rejected them",
     "one-of-many-threads": 'the client reported a call error, but must report "unknown"',
@@ -95,7 +100,7 @@ def test_a_driver_that_makes_its_answers_up_does_not_pass(command):
 
 
 def test_a_driver_with_short_messages_is_held_to_them(command):
-    greeting = '{"protocol":1,"features":["short-messages"]}'
+    greeting = '{"protocol":1,"features":["exact-messages","short-messages"]}'
     Path("cases.toml").write_text(
         '[long]\nrules = ["E8"]\nexpect = { call = "<00><506*m>\\u20AC", undelivered = false }'
     )
@@ -103,3 +108,12 @@ def test_a_driver_with_short_messages_is_held_to_them(command):
 
     expected = report["clients"]["unruly"]["results"]["long"]["expected"]
     assert expected == '{ call = "\\uFFFD<506*m>", undelivered = false }'
+
+
+def test_a_core_case_takes_any_wording_and_a_cautious_client(command):
+    case = 'rules = ["E9"]\nreply = { call_error = "too-large" }\n'
+    case += 'expect = { call = "other words", undelivered = true }\n'
+    Path("cases.toml").write_text(f'[core]\ncore = "data"\n{case}[exact]\n{case}')
+    _, report = command.report("run", "--client", "python", "--cases", "cases.toml", "-j", 1)
+
+    assert verdicts(report, "python") == {"core": "passed", "exact": "failed"}

@@ -13,16 +13,20 @@ from wkflow_conformance._results import Verdict
 from wkflow_conformance._running import Options, empty_column, fill_column
 
 CLIENTS = find_clients(ROOT)
-LANGUAGES = ("python", "c", "go", "zig")
 CASES = [case for case in load_cases() if case.judges_a_client]
 CASES += on_a_component(CASES)
+# Fixed here, so that a driver cannot turn its column green by declaring less.
+MAY_LACK = {
+    "python": {"raw"},
+    "rust": {"raw", "ca-file", "proxy", "host-port"},
+    "typescript": {"raw", "ca-file", "proxy", "host-port", "exact-numbers"},
+}
 
 
 def must_run(client, case):
-    """Fixed here, so that a driver cannot turn its column green by declaring less."""
-    if case.runs_on == "component" and client not in LANGUAGES:
-        return False
-    if client.startswith("python") and "raw" in case.needs:
+    if case.runs_on == "component":
+        return client == "python"
+    if case.needs & MAY_LACK.get(client.partition("-")[0], set()):
         return False
     if client.endswith("-wasm"):
         return case.needs.isdisjoint({"http", "threads"}) and not case.is_large

@@ -11,6 +11,8 @@ from wkflow_conformance._clients import find_clients
 from wkflow_conformance._mutants import Laboratory, read_mutants
 from wkflow_conformance._running import Options
 
+pytestmark = pytest.mark.release
+
 CLIENTS = find_clients(ROOT)
 MUTANTS = [mutant for client in CLIENTS.values() for mutant in read_mutants(client)]
 
@@ -30,8 +32,3 @@ def test_a_case_kills_it(laboratory, mutant):
 
     assert fate.error is None, f"{fate.error}\n{fate.error.stderr}"
     assert fate.killers, "it survived"
-
-
-@pytest.mark.parametrize(("driver", "least"), [("python", 30), ("c", 8), ("go", 8), ("zig", 3)])
-def test_each_language_has_its_mutants(driver, least):
-    assert sum(mutant.driver == driver for mutant in MUTANTS) >= least

@@ -155,7 +155,11 @@ def test_mutants_that_are_asked_for_must_exist(command, copy, arguments, problem
     ("kind", "change", "smallest"),
     [
         ("frames", ("_core/wire.py", "has_output == 1", "has_output != 0"), "has_output = 2"),
-        ("addresses", ("_core/wire.py", "name.hex()", "name.hex().upper()"), "event?name=2f"),
+        (
+            "addresses",
+            ("_core/wire.py", '{name.hex()}" if', '{name.hex().upper()}" if'),
+            "event?name=2f",
+        ),
         ("sequences", ("_core/wire.py", '/start"', '/begin"'), 'do = "start", id = "o-1"'),
     ],
 )

@@ -8,6 +8,9 @@ from wkflow_conformance._cases.outcomes import Outcome, as_written
 _OUTCOMES = {
     "ok": "success",
     "status": "a status",
+    "progress": "a progress value",
+    "output": "an output",
+    "failed": "that the workflow has no result",
     "rejected": "that its settings are invalid",
     "unknown": '"unknown"',
     "finished": '"finished"',
@@ -39,6 +42,8 @@ def wrong_outcome(expected: Outcome, actual: Outcome, keys: list[str]) -> str:
         return "the wait reached its goal, but does not say so"
     if actual["result"] == "status":
         return f"the status has the wrong {' and '.join(keys)}"
+    if actual["result"] in ("progress", "output") or "state" in keys:
+        return f"the client reported the wrong {keys[0]}"
     if "undelivered" in keys:
         if actual["undelivered"]:
             return "the error says that nothing was delivered, but the request may have arrived"
@@ -57,7 +62,7 @@ def wrong_count(step: Operation, seen: int) -> str:
     is_too_many = seen > step.requests.high
     if step.do == "statuses":
         return f"too {'many' if is_too_many else 'few'} of the threads' requests reached the runner"
-    if step.do == "wait":
+    if step.do in ("wait", "result"):
         if is_too_many:
             return "the wait polled too often, or went on after it should have ended"
         return "the wait stopped polling too soon"

@@ -197,7 +197,15 @@ def _outcome(reply: Table) -> Outcome:
         outcome["output"] = optional("output", bytes.fromhex)
         outcome["error"] = optional("error", bytes.fromhex)
         outcome["positions"] = int(reply.text("positions"))
+        outcome["is_held"] = reply.flag("is_held", False) or None
         outcome |= reply.present({"reached": bool})
+    elif outcome["result"] == "progress":
+        outcome["progress"] = optional("progress", bytes.fromhex)
+    elif outcome["result"] == "output":
+        outcome["output"] = bytes.fromhex(reply.text("output"))
+    elif outcome["result"] == "failed":
+        outcome["state"] = reply.text("state")
+        outcome["message"] = bytes.fromhex(reply.text("message"))
     elif outcome["result"] == "error":
         outcome["kind"] = reply.text("kind")
         outcome["status"] = reply.typed("status", int)
@@ -206,7 +214,7 @@ def _outcome(reply: Table) -> Outcome:
     elif outcome["result"] == "rejected":
         outcome["message"] = bytes.fromhex(reply.text("message"))
     elif outcome["result"] != "ok":
-        raise reply.error("result must be ok, status, error or rejected")
+        raise reply.error("result must be ok, status, progress, output, failed, error or rejected")
     return outcome
 
 

@@ -42,7 +42,6 @@ class Judge:
         self._driver = driver
         self._stage = stage
         self._session = Session(driver, stage, case.client)
-        self._has_short_messages = "short-messages" in driver.features
         self._trace = Trace(case, stage)
         self._began = time.monotonic()
         self.hung = False
@@ -88,6 +87,9 @@ class Judge:
             yield from _check_requests(step, seen)
         for expect, actual in zip(step.expect, results, strict=True):
             yield from self._check_outcome(expect, actual)
+        for text in step.shows:
+            if to_bytes(text) not in (message := results[0].get("message", b"")):
+                yield "the message does not name the cause", f"{show(text)} in it", show(message)
         took_ms = round((ended - began) * 1000)
         if step.took_ms and took_ms not in step.took_ms:
             problem = "it ended too soon" if took_ms < step.took_ms.low else "it took too long"
@@ -124,14 +126,16 @@ class Judge:
             )
 
     def _check_rejection(self, actual: Outcome, seen: list[Seen]) -> Iterator[Mismatch]:
-        """A failure to connect looks like a rejection, but shows that the settings were used."""
-        was_used = seen or b"failed: could not connect" in actual.get("message", b"")
-        if was_used or any(self._check_outcome("rejected", actual)):
+        if seen or any(self._check_outcome("rejected", actual)):
             yield _complaints.not_rejected(self._case), show("rejected"), outcomes.describe(actual)
 
     def _allowed(self, expect: object) -> list[Outcome]:
         allowed = outcomes.expected_outcomes(expect, self._stage.now(), self._case.name)
-        if self._has_short_messages:
+        if self._case.harm:  # To doubt that a request was delivered harms nobody.
+            allowed += [{**one, "undelivered": False} for one in allowed if one.get("undelivered")]
+        if self._case.harm or "exact-messages" not in self._driver.features:
+            return [outcomes.with_any_message(expected) for expected in allowed]
+        if "short-messages" in self._driver.features:
             return [outcomes.with_short_message(expected) for expected in allowed]
         return allowed
 

@@ -14,6 +14,7 @@ GROUPS = {
     "E": "errors",
     "H": "the call over HTTP",
     "W": "waiting",
+    "X": "keys, progress and holds",
     "R": "the runner",
     "K": "known differences",
 }

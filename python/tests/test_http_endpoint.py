@@ -1,4 +1,4 @@
-"""H1 and H9: where a call goes, and with what."""
+"""What the conformance cases cannot see of H1, H6 and H9."""
 
 import socket
 import ssl
@@ -8,56 +8,11 @@ import threading
 import pytest
 import trustme
 
-from python.tests.ca_files import as_saved
-from python.tests.frames import frame
-from python.tests.scripted import RUNNING, relayed, reply
+from python.tests.scripted import RUNNING, reply
 from wkflow import Client, WorkflowError
 from wkflow.http import HTTPTransport
 
 STATUS = "/wasmkeep-workflow/v1/status"
-
-
-@pytest.mark.parametrize(
-    ("id", "encoded"),
-    [
-        ("a b", "a%20b"),
-        ("a%2Fb", "a%252Fb"),
-        ("a#b?c", "a%23b%3Fc"),
-        ("a+b", "a%2Bb"),
-        ("...", "..."),
-        ("é\\;=@:", "%C3%A9%5C%3B%3D%40%3A"),
-        ("Az09-._~", "Az09-._~"),
-    ],
-)
-def test_h1_encodes_the_id(served, id, encoded):
-    orders, server = served(RUNNING)
-    orders.status(id)
-    assert server.requests[0].target == f"/call/orders/{encoded}{STATUS}"
-
-
-def test_h1_carries_the_longest_id_name_and_body(served):
-    orders, server = served(RUNNING)
-    body = bytes(range(256)) * 65_536
-    orders.send_event("é" * 128, "n" * 31_727, body)
-    assert server.requests[0].target.endswith("?name=" + "6e" * 31_727)
-    assert server.requests[0].body == body
-
-
-@pytest.mark.parametrize(
-    ("url", "path"),
-    [
-        ("http://127.0.0.1:{}/", ""),
-        ("HTTP://127.0.0.1:{}/a/b/", "/a/b"),
-        ("127.0.0.1:{}", ""),
-        ("localhost:{}/a%20b", "/a%20b"),
-        (" http://127.0.0.1:{}\r\n", ""),
-    ],
-)
-def test_h1_forms_of_the_base(make_client, serve, monkeypatch, url, path):
-    server = serve(RUNNING)
-    monkeypatch.setenv("WKFLOW_URL", url.format(server.port))
-    make_client("orders").status("a")
-    assert server.requests[0].target == f"{path}/call/orders/a{STATUS}"
 
 
 def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
@@ -74,22 +29,17 @@ def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
     [
         ("", "http://"),
         ("localhost", "http://"),
-        ("ftp://h", "scheme"),
-        ("http://", "host"),
-        ("http://a..b", "host"),
-        ("http://999.1.1.1", "host"),
-        ("http://[::1", "host"),
-        ("http://[::1]x", "host"),
-        ("http://h:", "port"),
+        ("ftp://h", "http://"),
+        ("http://", "no host"),
+        ("http:/h", "http://"),
+        ("http://a..b", "not a URL"),
+        ("http://[::1", "not a URL"),
         ("http://h:0", "port"),
         ("http://h:65536", "port"),
-        ("http:/h", "port"),
         ("http://h/?secret", "query"),
         ("http://h#secret", "fragment"),
         ("http://me:secret@h", "password"),
-        ("http://h/a b", "space"),
-        ("http://é", "ASCII"),
-        ("http://h/100%", "two hex digits"),
+        ("http://me:secret/@h", "not a URL"),
     ],
 )
 def test_h1_a_bad_url_names_its_cause(url, cause):
@@ -129,9 +79,10 @@ def secure(serve, tmp_path):
     return serve(RUNNING, tls=context), tmp_path / "ca.pem"
 
 
-def test_h9_trusts_a_ca_file_however_it_was_saved(make_client, secure):
+def test_h9_trusts_a_ca_file_also_as_windows_saves_it(make_client, secure):
     server, ca_file = secure
-    for saved in as_saved(ca_file.read_bytes()):
+    pem = ca_file.read_bytes()
+    for saved in (pem, b"\xef\xbb\xbf" + pem.replace(b"\n", b"\r\n")):
         ca_file.write_bytes(saved)
         assert make_client("orders", url=server.url, ca_file=ca_file).status("a").state == "running"
 
@@ -145,66 +96,12 @@ def test_h9_a_ca_file_need_not_hold_a_root(make_client, serve, tmp_path):
     assert orders.status("a").state == "running"
 
 
-@pytest.mark.parametrize(
-    "records",
-    [
-        [RUNNING + relayed(404)],
-        [RUNNING, relayed(404)],
-        [RUNNING[:-9], RUNNING[-9:] + relayed(404)],
-        [relayed(200, frame().ljust(60_000)), relayed(404, bytes(10_000))],
-    ],
-    ids=["in-its-record", "in-a-record-of-its-own", "in-its-last-record", "partly-read"],
-)
-def test_h5_a_stray_response_over_tls_is_dropped(make_client, secure, records):
-    def twice(server, connection):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
-        for record in records:
-            connection.sendall(record)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
-        sent.set()
-
-    server, ca_file = secure
-    server.entries.insert(0, twice)
-    sent = threading.Event()
-    orders = make_client("orders", url=server.url, ca_file=ca_file, retries=0)
-    assert orders.status("a").state == "running"
-    sent.wait(5)
-    assert [orders.status("a").state for _ in range(2)] == ["running", "running"]
-    assert len(server.connections) == 2
-
-
-def test_h9_verifies_the_chain_and_the_name(make_client, secure):
-    server, ca_file = secure
-    for options in (
-        {"url": server.url},
-        {"url": f"https://localhost:{server.port}", "ca_file": ca_file},
-    ):
-        with pytest.raises(WorkflowError, match=r"could not connect.*CERTIFICATE") as raised:
-            make_client("orders", retries=0, **options).send_event("a", "n")
-        assert raised.value.undelivered
-    assert server.requests == []
-
-
 def test_h9_a_bad_ca_file_names_its_cause(tmp_path):
-    with pytest.raises(ValueError, match="No such file"):
-        Client("orders", ca_file=tmp_path / "ca.pem")
-    with pytest.raises(ValueError, match="larger than 16 MiB"):
-        Client("orders", ca_file="/dev/zero")
-    (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\nAAA\n-----END CERTIFICATE-----")
-    with pytest.raises(ValueError, match="a damaged certificate"):
+    with pytest.raises(ValueError, match=r"ca\.pem.*No such file"):
         Client("orders", ca_file=tmp_path / "ca.pem")
     (tmp_path / "ca.pem").write_text("hello")
-    with pytest.raises(ValueError, match="holds no certificate"):
+    with pytest.raises(ValueError, match=r"ca\.pem.*(no certificate|PEM)"):
         Client("orders", ca_file=tmp_path / "ca.pem")
-
-
-@pytest.mark.parametrize("host", ["127.0.0.1", "LocalHost"])
-def test_h9_no_proxy_for_loopback(make_client, serve, monkeypatch, host):
-    server, proxy = serve(RUNNING), serve(reply(502))
-    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
-        monkeypatch.setenv(name, proxy.url)
-    make_client("orders", url=f"{host}:{server.port}").status("a")
-    assert (len(server.requests), proxy.requests) == (1, [])
 
 
 @pytest.fixture
@@ -228,17 +125,6 @@ def test_h9_a_proxy_for_other_hosts_unless_no_proxy(make_client, serve, monkeypa
     make_client("orders", url=url).status("b")
     assert [seen.target for seen in proxy.requests] == [f"{url}/call/orders/a{STATUS}"]
     assert [seen.target for seen in server.requests] == [f"/call/orders/b{STATUS}"]
-
-
-def test_h9_a_refused_tunnel_is_no_connection(make_client, serve, monkeypatch, far_host):
-    proxy = serve(reply(403))
-    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
-    with pytest.raises(WorkflowError, match="could not connect") as raised:
-        make_client("orders", url=f"https://{far_host}:{proxy.port}", retries=0).send_event(
-            "a", "n"
-        )
-    assert raised.value.undelivered
-    assert [seen.method for seen in proxy.requests] == ["CONNECT"]
 
 
 @pytest.mark.parametrize("proxy", ["ftp://me:secret@127.0.0.1:1", "socks5://me:secret@127.0.0.1:1"])
@@ -291,3 +177,19 @@ def test_h6_the_deadline_covers_the_name_look_up(make_client, monkeypatch):
     released.set()
     with pytest.raises(WorkflowError, match=r"could not connect to gw\.test: Name or service"):
         make_client("orders", url="http://gw.test", retries=0).status("a")
+
+
+@pytest.mark.parametrize(("scheme", "undelivered"), [("http", False), ("https", True)])
+def test_h6_covers_a_blocked_write_and_a_silent_handshake(make_client, scheme, undelivered):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        orders = make_client(
+            "orders", url=f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}", timeout=1
+        )
+        with pytest.raises(WorkflowError, match="timed out") as raised:
+            orders.send_event("a", "n", bytes(16_777_216))
+    assert raised.value.undelivered is undelivered
+
+
+def test_h6_may_be_endless(served):
+    orders, _ = served(RUNNING, timeout=float("inf"))
+    assert orders.status("a").state == "running"

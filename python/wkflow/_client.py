@@ -82,13 +82,20 @@ class Client:
         """Return where the instance stands."""
         return _run(self._operations.status(id))
 
-    def send_event(self, id: str, name: str, payload: Body = b"") -> None:
+    def send_event(
+        self, id: str, name: str, payload: Body = b"", *, key: str | None = None
+    ) -> None:
         """Record an event for the instance, which need not be waiting for it yet.
 
-        The event is sent at most once. After a call error that is not ``undelivered`` it may have
-        been recorded, and sending it again may record a second one.
+        The instance records each ``key`` (1 to 512 bytes) once, so an event that has one is
+        retried, and is safe to send again. One without is sent at most once: after a call error
+        that is not ``undelivered`` it may have been recorded.
         """
-        _run(self._operations.send_event(id, name, payload))
+        _run(self._operations.send_event(id, name, payload, key))
+
+    def progress(self, id: str) -> bytes | None:
+        """Return what the workflow last gave to ``wf.set_progress``, if anything."""
+        return _run(self._operations.progress(id))
 
     def cancel(self, id: str) -> Status:
         """Cancel the instance unless it has finished, and return its status."""
@@ -175,9 +182,15 @@ class AsyncClient:
         """Return where the instance stands."""
         return await self._operations.status(id)
 
-    async def send_event(self, id: str, name: str, payload: Body = b"") -> None:
-        """Record an event, at most once; see `Client.send_event`."""
-        await self._operations.send_event(id, name, payload)
+    async def send_event(
+        self, id: str, name: str, payload: Body = b"", *, key: str | None = None
+    ) -> None:
+        """Record an event; see `Client.send_event`."""
+        await self._operations.send_event(id, name, payload, key)
+
+    async def progress(self, id: str) -> bytes | None:
+        """Return what the workflow last gave to ``wf.set_progress``, if anything."""
+        return await self._operations.progress(id)
 
     async def cancel(self, id: str) -> Status:
         """Cancel the instance unless it has finished, and return its status."""

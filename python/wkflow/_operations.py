@@ -1,4 +1,4 @@
-"""The four operations and waiting (Q, W): every decision that a client makes.
+"""The operations and waiting (Q, W, X): every decision that a client makes.
 
 They are coroutines over two primitives, a call and a sleep. `AsyncClient` awaits them. `Client`
 gives them primitives that block instead of suspending, so they run to the end in one step.
@@ -36,10 +36,27 @@ class Operations:
     async def status(self, id: str) -> Status:
         return _status_of(await self._send(id, wire.STATUS))
 
-    async def send_event(self, id: str, name: str, payload: Body) -> None:
+    async def send_event(self, id: str, name: str, payload: Body, key: str | None) -> None:
         event_name = arguments.utf8("name", name)
         body = arguments.body("payload", payload)
-        _body_of(await self._send(id, wire.event_route(event_name), body, event_name))
+        if key is None:
+            _body_of(await self._send(id, wire.event_route(event_name), body, event_name))
+            return
+        event_key = arguments.utf8("key", key)
+        if not 1 <= len(event_key) <= wire.MAX_KEY_BYTES:
+            raise WorkflowError("refused", "event key must be 1 to 512 bytes", 400)
+        answer = await self._send(id, wire.event_route(event_name, event_key), body, event_name)
+        if answer.status != 200:
+            raise errors.extension_error(answer, "events with a key")
+
+    async def progress(self, id: str) -> bytes | None:
+        answer = await self._send(id, wire.PROGRESS)
+        if answer.status != 200:
+            raise errors.extension_error(answer, "progress")
+        try:
+            return wire.decode_progress(answer.body)
+        except wire.MalformedFrame as cause:
+            raise errors.malformed_error("progress") from cause
 
     async def cancel(self, id: str) -> Status:
         return _status_of(await self._send(id, wire.CANCEL))
@@ -127,4 +144,4 @@ def _status_of(answer: Answer) -> Status:
     try:
         return wire.decode_status(_body_of(answer))
     except wire.MalformedFrame as cause:
-        raise errors.malformed_error() from cause
+        raise errors.malformed_error("status") from cause

@@ -26,7 +26,7 @@ _LIMIT = {
     "max_body_bytes": CARRIED_BYTES,
     "max_body_reason": "wasmtime's Python package traps above 2.6 MiB",
 }
-_NOT_IN_A_COMPONENT = ("http", "threads")
+_NOT_IN_A_COMPONENT = ("http", "ca-file", "proxy", "host-port", "threads")
 _OPEN = b'"op":"open"'
 
 

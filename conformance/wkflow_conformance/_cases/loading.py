@@ -15,11 +15,16 @@ from wkflow_conformance._files import InputError, Table, read_toml, values_withi
 from wkflow_conformance._rules import RULES
 from wkflow_runner._testing.stubs import read_instructions
 
-FEATURES = ("http", "wait", "raw", "threads", "short-messages")
+FEATURES = (
+    *("http", "ca-file", "proxy", "host-port"),
+    *("wait", "result", "extensions", "threads", "raw"),
+    *("exact-numbers", "exact-messages", "short-messages"),
+)
 
 _BUILT_IN = Path(__file__).parent.parent / "cases"
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _WAIT_MS = 20_000
+_RULES_OF_WORDING = ("E6", "E7", "E8")
 _MOST_EXPANDED_MIB = 256
 
 _Kinds = Mapping[str, type | tuple[type, ...]]
@@ -64,9 +69,11 @@ _OPERATIONS: Mapping[str, Mapping[str, Any]] = {
     "open": {},
     "start": {"input": ""},
     "status": {},
-    "send_event": {"name": "", "payload": ""},
+    "send_event": {"name": "", "payload": "", "key": None},
+    "progress": {},
     "cancel": {},
     "wait": {"timeout_ms": _WAIT_MS, "event": None},
+    "result": {"timeout_ms": _WAIT_MS},
     "statuses": {},
     "http": {},
 }
@@ -134,7 +141,7 @@ def _case(name: str, table: Table, defaults: Table) -> Case:
         name=name,
         rules=tuple(rules),
         harm=harm and HARMS[harm],
-        needs=frozenset(needs) | _features_used(client["class"], operations),
+        needs=frozenset(needs) | _features_used(rules, client, operations),
         largest_bytes=max(_largest_bytes(operation) for operation in operations),
         portable=portable,
         id=id,
@@ -190,6 +197,7 @@ def _operation(do: str, table: Table, id: str) -> Operation:
         down_ms=table.typed("down_ms", int, 0),
         expect=tuple(expect),
         repeat_while=repeat_while,
+        shows=tuple(table.array("shows", [], of=str)),
         never_shows=tuple(table.array("never_shows", [], of=str)),
         requests=take_number(table, "requests") or _usual_requests(do),
         request=_only(table.nested("request", {}), {"line": str, "body": str, "headers": dict}),
@@ -240,11 +248,17 @@ def _usual_requests(do: str) -> Between:
     return Between(0, 0) if do == "open" else Between(1, 1)
 
 
-def _features_used(class_name: str, operations: list[Operation]) -> set[str]:
-    texts = [class_name]
+def _features_used(
+    rules: list[str], client: Mapping[str, Any], operations: list[Operation]
+) -> set[str]:
+    texts = [client["class"]]
     texts += [one.arguments.get(key, "") for one in operations for key in ("id", "name", "event")]
     used = {
         "wait": any(operation.do == "wait" for operation in operations),
+        "result": any(operation.do == "result" for operation in operations),
+        "extensions": any(rule.startswith("X") for rule in rules),
+        "exact-messages": rules[0] in _RULES_OF_WORDING,
+        "ca-file": "ca_file" in client,
         "threads": any(operation.do == "statuses" for operation in operations),
         "raw": any(
             data.decode("utf-8", "ignore").encode() != data for data in map(to_bytes, texts)

@@ -21,6 +21,7 @@ HARMS = {
 """What makes a case core, by the value of its key ``core``."""
 RUNNERS = ("fake", "component")
 """What runs a case's workflows: the fake runner's own Python, or a build of them on its host."""
+_EXTENSIONS_OF_THE_RUNNER = ("X3", "X8")
 
 
 @attrs.frozen
@@ -43,6 +44,7 @@ class Operation:
     expect: tuple[Any, ...]
     """One ``expect``, as written, for each reply of the driver."""
     repeat_while: Any
+    shows: tuple[str, ...]
     never_shows: tuple[str, ...]
     requests: Between
     request: Mapping[str, Any]
@@ -116,5 +118,5 @@ def on_a_component(cases: Iterable[Case]) -> list[Case]:
     return [
         attrs.evolve(case, name=f"{case.name}@component", runs_on="component")
         for case in cases
-        if case.group in "RK"
+        if case.group in "RK" or case.rules[0] in _EXTENSIONS_OF_THE_RUNNER
     ]

@@ -63,6 +63,17 @@ def expected_outcomes(written: object, now: int, where: str) -> list[Outcome]:
     elif "refused" in table:
         message = expected_bytes(table.text("message"))
         outcome = _error("refused", message, table.typed("refused", int))
+    elif "progress" in table:
+        progress = table.typed("progress", (str, bool))
+        outcome = {
+            "result": "progress",
+            "progress": None if progress is False else to_bytes(progress),
+        }
+    elif "returned" in table:
+        outcome = {"result": "output", "output": expected_bytes(table.text("returned"))}
+    elif "ended" in table:
+        outcome = {"result": "failed", "state": table.text("ended")}
+        outcome["message"] = expected_bytes(table.text("message"))
     elif "http" in table:
         outcome = {"result": "http", "status": table.typed("http", int)}
         outcome["relayed"] = table.flag("relayed", False)
@@ -87,6 +98,7 @@ def _status(table: Table, now: int) -> Outcome:
         "output": optional_bytes("output"),
         "error": optional_bytes("error"),
         "positions": take_number(table, "positions") or Between(0, 0),
+        "is_held": table.flag("is_held", False) or None,
         **table.present({"reached": bool}),
     }
 
@@ -111,6 +123,10 @@ def with_short_message(expected: Outcome) -> Outcome:
     return {**expected, "message": cut.decode("utf-8", "ignore").encode()}
 
 
+def with_any_message(expected: Outcome) -> Outcome:
+    return {**expected, "message": expected_bytes("<...>")} if "message" in expected else expected
+
+
 def differences(expected: Outcome, actual: Outcome) -> list[str]:
     """The keys in which they differ; only the broadest one, if they are not of a kind."""
     keys = [key for key in {**expected, **actual} if not fits(expected.get(key), actual.get(key))]
@@ -130,6 +146,12 @@ def as_written(outcome: Outcome) -> object:
             return {"refused": status, "message": message}
         case {"result": "status", **rest}:
             return rest
+        case {"result": "progress"}:
+            return {"progress": fields.get("progress", False)}
+        case {"result": "output", "output": output}:
+            return {"returned": output}
+        case {"result": "failed", "state": state, "message": message}:
+            return {"ended": state, "message": message}
         case {"result": "http", "status": status, **rest}:
             return {"http": status, **rest}
     return fields

@@ -24,7 +24,10 @@ class Blocking:
     """How a client is used. Another client with the same interface needs only a subclass."""
 
     client_type: Any = wkflow.Client
-    features: tuple[str, ...] = ("http", "wait", "threads")
+    features: tuple[str, ...] = (
+        *("http", "ca-file", "proxy", "host-port"),
+        *("wait", "result", "extensions", "threads", "exact-numbers", "exact-messages"),
+    )
 
     def name(self, hex: str) -> str | bytes:
         """A class, an id or an event name, as the client takes it."""
@@ -44,7 +47,7 @@ class Blocking:
         def attempt(call: Call) -> object:
             try:
                 return call(client)
-            except (wkflow.WorkflowError, wkflow.WaitTimeout) as error:
+            except (wkflow.WorkflowError, wkflow.WaitTimeout, wkflow.WorkflowFailed) as error:
                 return error
 
         if len(calls) == 1:
@@ -80,7 +83,7 @@ def serve(style: Blocking) -> None:
         request = json.loads(line)
         if request["op"] != "open":
             for result in style.perform(client, _calls(request, style)):
-                _write(_reply(result, waited=request["op"] == "wait") | style.notes())
+                _write(_reply(result, request["op"]) | style.notes())
             continue
         if client is not None:
             style.close(client)
@@ -118,12 +121,13 @@ def _call(request: Request, style: Blocking) -> Call:
     elif request["op"] == "wait":
         event = style.name(request["event"]) if "event" in request else None
         arguments += [int(request["timeout_ms"]) / 1000, event]
-    return lambda client: getattr(client, request["op"])(*arguments)
+    elif request["op"] == "result":
+        arguments += [int(request["timeout_ms"]) / 1000]
+    options = {"key": style.name(request["key"])} if "key" in request else {}
+    return lambda client: getattr(client, request["op"])(*arguments, **options)
 
 
-def _reply(result: Any, *, waited: bool) -> Reply:
-    if result is None:
-        return {"result": "ok"}
+def _reply(result: Any, op: str) -> Reply:
     if isinstance(result, wkflow.WorkflowError):
         return {
             "result": "error",
@@ -134,9 +138,17 @@ def _reply(result: Any, *, waited: bool) -> Reply:
         }
     if isinstance(result, wkflow.WaitTimeout):
         return {**_status(result.last_status), "reached": False}
+    if isinstance(result, wkflow.WorkflowFailed):
+        return {"result": "failed", "state": result.last_status.state, "message": _hex(str(result))}
     if isinstance(result, BaseException):
         raise result
-    return {**_status(result), "reached": True} if waited else _status(result)
+    if op == "send_event":
+        return {"result": "ok"}
+    if op == "progress":
+        return {"result": "progress", "progress": None if result is None else result.hex()}
+    if op == "result":
+        return {"result": "output", "output": result.hex()}
+    return {**_status(result), "reached": True} if op == "wait" else _status(result)
 
 
 def _status(status: wkflow.Status) -> Reply:
@@ -148,6 +160,7 @@ def _status(status: wkflow.Status) -> Reply:
         "output": None if status.output is None else status.output.hex(),
         "error": None if status.error is None else _hex(status.error),
         "positions": str(status.positions),
+        "is_held": status.is_held,
     }
 
 

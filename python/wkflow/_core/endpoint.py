@@ -9,25 +9,22 @@ import urllib.request
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+import httpx
+
 from wkflow._core import arguments
 from wkflow._core.address import Address
 from wkflow._core.call import Request
-from wkflow._core.token import ASCII_SPACE, VISIBLE_ASCII, checked_token
+from wkflow._core.token import ASCII_SPACE, checked_token
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
-_MAX_HOST_BYTES = 254
-_URL = re.compile(
-    r"(?:(?P<scheme>[^:/]*)://)?(?P<host>\[[^/]*\]|[^:/]*)(?::(?P<port>[^/]*))?(?P<path>/.*)?"
-)
-_HOST_NAME = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?")
+_HOST_AND_PORT = re.compile(r"[^/]+:\d+(/.*)?")
 
 
 @dataclass(frozen=True)
 class Endpoint:
     scheme: str
     host: str
-    """A name or an address; IPv6 in its brackets."""
     port: int | None
     path: str
     """Empty, or with a slash before it and none after it."""
@@ -35,7 +32,8 @@ class Endpoint:
 
     @property
     def authority(self) -> str:
-        return self.host if self.port is None else f"{self.host}:{self.port}"
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return host if self.port is None else f"{host}:{self.port}"
 
     @property
     def url(self) -> str:
@@ -44,7 +42,7 @@ class Endpoint:
     @property
     def is_loopback(self) -> bool:
         try:
-            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
+            return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
             return self.host == "localhost"
 
@@ -80,44 +78,20 @@ def _setting(name: str, given: str | None, variable: str, default: str) -> tuple
     return variable, os.environ.get(variable, "").strip(ASCII_SPACE) or default
 
 
-def _parse(url: str, token: str) -> Endpoint:
-    if not VISIBLE_ASCII.fullmatch(url):
-        raise ValueError("it has a space, a control character or a character outside ASCII")
-    if "?" in url or "#" in url:
+def _parse(text: str, token: str) -> Endpoint:
+    if "?" in text or "#" in text:
         raise ValueError("it must not have a query or a fragment")
-    parts = _URL.fullmatch(url)
-    assert parts is not None, "the pattern takes any line"
-    scheme, host, port = parts["scheme"], parts["host"].lower(), parts["port"]
-    if "@" in f"{host}{port}":
-        raise ValueError("it must not have a user name or password; give a token instead")
-    if scheme is None and port is None:
-        raise ValueError("it must begin with http:// or https://, or be host:port")
-    scheme = "http" if scheme is None else scheme.lower()
-    if scheme not in ("http", "https"):
-        raise ValueError("its scheme must be http or https")
-    if not _is_host(host):
-        raise ValueError("its host must be a name or an IP address")
-    if port is not None and not (re.fullmatch(r"\d{1,5}", port) and 1 <= int(port) <= 65535):
-        raise ValueError("its port must be a number from 1 to 65535")
-    path = (parts["path"] or "").rstrip("/")
-    if re.search(r"%(?![0-9A-Fa-f]{2})", path):
-        raise ValueError("its path has a % that two hex digits do not follow")
-    # HTTP libraries rewrite these, each in its own way.
-    if re.search(r'["<>\\^`{|}]|/\.\.?(/|$)', path):
-        raise ValueError("its path has a . or .. segment, or a character that needs a % escape")
-    return Endpoint(scheme, host, None if port is None else int(port), path, token)
-
-
-def _is_host(host: str) -> bool:
-    if len(host) > _MAX_HOST_BYTES or "%" in host:
-        return False
     try:
-        if host.startswith("[") and host.endswith("]"):
-            ipaddress.IPv6Address(host[1:-1])
-            return True
-        if re.fullmatch(r"[\d.]+", host):
-            ipaddress.IPv4Address(host)
-            return True
-    except ValueError:
-        return False
-    return _HOST_NAME.fullmatch(host) is not None
+        url = httpx.URL(f"http://{text}" if _HOST_AND_PORT.fullmatch(text) else text)
+        host = url.raw_host.decode().encode("idna").decode()  # As a socket will, so it fails here.
+    except (httpx.InvalidURL, ValueError):
+        raise ValueError("it is not a URL") from None
+    if url.scheme not in ("http", "https"):
+        raise ValueError("it must begin with http:// or https://, or be host:port")
+    if url.userinfo:
+        raise ValueError("it must not have a user name or password; give a token instead")
+    if not host:
+        raise ValueError("it has no host")
+    if url.port is not None and not 1 <= url.port <= 65535:
+        raise ValueError("its port must be a number from 1 to 65535")
+    return Endpoint(url.scheme, host, url.port, url.raw_path.decode().rstrip("/"), token)

@@ -105,9 +105,18 @@ def answer_error(answer: Answer) -> WorkflowError:
     return WorkflowError("refused", answer_text(answer.body), answer.status)
 
 
-def malformed_error() -> WorkflowError:
-    """The error for a 200 that holds no status frame (E4)."""
-    return WorkflowError("refused", "malformed status", 200)
+def extension_error(answer: Answer, feature: str) -> WorkflowError:
+    """`answer_error` for a route that the class may lack, where a 404 has two meanings (X6)."""
+    if answer.status != 404 or answer.body == b"no such workflow instance\n":
+        return answer_error(answer)
+    if answer.body == b"not a workflow path\n":
+        return WorkflowError("refused", f"the class does not support {feature}", 404)
+    return WorkflowError("refused", answer_text(answer.body), 404)
+
+
+def malformed_error(frame: Literal["status", "progress"]) -> WorkflowError:
+    """The error for a 200 that does not hold its frame (E4, X5)."""
+    return WorkflowError("refused", f"malformed {frame}", 200)
 
 
 def call_error(address: str, cause: CallError) -> WorkflowError:

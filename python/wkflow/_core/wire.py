@@ -1,4 +1,4 @@
-"""Requests (Q1 to Q5) and the status frame (S1 to S10)."""
+"""Requests (Q), the status frame (S), and the routes that this project adds to them (X)."""
 
 from __future__ import annotations
 
@@ -14,6 +14,12 @@ EVENT = ("POST", f"{PREFIX}/event")
 CANCEL = ("POST", f"{PREFIX}/cancel")
 OPERATIONS = {START: "start", STATUS: "status", EVENT: "event", CANCEL: "cancel"}
 
+KEYED_EVENT = ("POST", "/wkflow/v1/event")
+PROGRESS = ("GET", "/wkflow/v1/progress")
+ADMIN_PREFIX = "/wkflow/v1/admin/"
+"""The routes of operators and workers, which a caller's token does not reach."""
+MAX_KEY_BYTES = 512
+
 _u32 = struct.Struct(">I").pack
 _u64 = struct.Struct(">Q").pack
 _read_u32 = struct.Struct(">I").unpack_from
@@ -26,9 +32,10 @@ def operation_of(method: str, path: str) -> str | None:
     return OPERATIONS.get((method, path.partition("?")[0]))
 
 
-def event_route(name: bytes) -> tuple[str, str]:
-    method, path = EVENT
-    return method, f"{path}?name={name.hex()}"
+def event_route(name: bytes, key: bytes | None = None) -> tuple[str, str]:
+    method, path = EVENT if key is None else KEYED_EVENT
+    query = f"name={name.hex()}" if key is None else f"name={name.hex()}&key={key.hex()}"
+    return method, f"{path}?{query}"
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Status:
     output: bytes | None = None
     """What a completed workflow returned. It may be empty, which is not ``None``."""
     error: str | None = None
-    """Why a failed workflow failed."""
+    """Why the workflow failed, or why it is held."""
     positions: int = 0
     """How many steps, sleeps and waits are recorded, pending ones included."""
 
@@ -53,9 +60,14 @@ class Status:
         """Whether the state is final: completed, failed or cancelled."""
         return self.state in ("completed", "failed", "cancelled")
 
+    @property
+    def is_held(self) -> bool:
+        """Whether a fault in the workflow's code has stopped it until the code is mended."""
+        return self.state in ("waiting", "cancelled") and (self.error or "").startswith("held: ")
+
 
 class MalformedFrame(ValueError):
-    """The bytes are not a status frame."""
+    """The bytes are not the frame that was asked for."""
 
 
 def encode_status(
@@ -106,3 +118,16 @@ def decode_status(frame: bytes) -> Status:
         error or None,
         positions,
     )
+
+
+def encode_progress(progress: bytes | None) -> bytes:
+    return _u64(progress is not None) + _u32(len(progress or b"")) + (progress or b"")
+
+
+def decode_progress(frame: bytes) -> bytes | None:
+    """Read a progress frame (X5). Bytes after it are ignored."""
+    if len(frame) >= 12:
+        has_progress, size = _read_u64_and_u32(frame, 0)
+        if len(frame) >= 12 + size:
+            return frame[12 : 12 + size] if has_progress == 1 else None
+    raise MalformedFrame("the frame ends early")

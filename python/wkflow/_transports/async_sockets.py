@@ -8,8 +8,7 @@ from typing import Any
 
 import httpcore
 
-from wkflow._transports.connection import Progress
-from wkflow._transports.surplus import Surplus
+from wkflow._transports.connection import Delivery
 
 
 class AsyncConnection:
@@ -19,8 +18,8 @@ class AsyncConnection:
         self._backend = _Backend()
         self._pool = httpcore.AsyncConnectionPool(network_backend=self._backend, **options)
 
-    async def send(self, request: httpcore.Request, progress: Progress) -> httpcore.Response:
-        self._backend.progress = progress
+    async def send(self, request: httpcore.Request, delivery: Delivery) -> httpcore.Response:
+        self._backend.delivery = delivery
         return await self._pool.handle_async_request(request)
 
     async def aclose(self) -> None:
@@ -28,7 +27,7 @@ class AsyncConnection:
 
 
 class _Backend(httpcore.AsyncNetworkBackend):
-    progress: Progress
+    delivery: Delivery
 
     async def connect_tcp(
         self,
@@ -38,26 +37,20 @@ class _Backend(httpcore.AsyncNetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.AsyncNetworkStream:
-        self.progress.connecting = True
-        return _Stream(await httpcore.AnyIOBackend().connect_tcp(host, port), self, Surplus())
+        self.delivery.connecting = True
+        return _Stream(await httpcore.AnyIOBackend().connect_tcp(host, port), self)
 
 
 class _Stream(httpcore.AsyncNetworkStream):
-    def __init__(
-        self, stream: httpcore.AsyncNetworkStream, backend: _Backend, surplus: Surplus
-    ) -> None:
+    def __init__(self, stream: httpcore.AsyncNetworkStream, backend: _Backend) -> None:
         self._stream = stream
         self._backend = backend
-        self._surplus = surplus
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        if self._backend.progress.connecting:  # A SOCKS proxy's reply must come in one piece.
-            return await self._stream.read(max_bytes)
-        surplus = self._surplus
-        return surplus.release() or surplus.hold_last(await self._stream.read(max_bytes))
+        return await self._stream.read(max_bytes)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._backend.progress.writes(buffer)
+        self._backend.delivery.writes(buffer)
         await self._stream.write(buffer)
 
     async def start_tls(
@@ -66,14 +59,11 @@ class _Stream(httpcore.AsyncNetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore.AsyncNetworkStream:
-        surplus = Surplus()
-        secured = await self._stream.start_tls(surplus.watching(ssl_context), server_hostname)
-        return _Stream(secured, self._backend, surplus)
+        secured = await self._stream.start_tls(ssl_context, server_hostname)
+        return _Stream(secured, self._backend)
 
     async def aclose(self) -> None:
         await self._stream.aclose()
 
     def get_extra_info(self, info: str) -> Any:
-        if info == "is_readable" and self._surplus:
-            return True
         return self._stream.get_extra_info(info)

@@ -8,7 +8,7 @@ from wkflow._core import clock, wire
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._transports.response import Response
 
-_SAFE_TO_REPEAT = frozenset({wire.START, wire.STATUS, wire.CANCEL})
+_SAFE_TO_REPEAT = frozenset({wire.START, wire.STATUS, wire.CANCEL, wire.KEYED_EVENT, wire.PROGRESS})
 _FIRST_BACKOFF_S = 0.05
 _LONGEST_BACKOFF_S = 2.0
 _LONGEST_PAUSE_S = 2**31 - 1  # Any more may overflow time.sleep.
@@ -21,18 +21,18 @@ class Attempts:
     """The attempts at one call: whether there is another, and after how long (H6 to H8).
 
     ==========================================  ======================  =====
-    An attempt ended with                       Start, status, cancel   Event
+    An attempt ended with                       An event with no key    Other
     ==========================================  ======================  =====
     no connection                               again                   again
     the host's 429 or 503 with ``Retry-After``  again                   again
-    any other transient call error              again                   stop
+    any other transient call error              stop                    again
     anything else                               stop                    stop
     ==========================================  ======================  =====
     """
 
     def __init__(self, request: Request, retries: int) -> None:
         self.deadline = clock.import_deadline(request.deadline)
-        self._safe_to_repeat = (request.method, request.path) in _SAFE_TO_REPEAT
+        self._safe_to_repeat = (request.method, request.path.partition("?")[0]) in _SAFE_TO_REPEAT
         self._retries_left = retries
         self._backoff = _FIRST_BACKOFF_S
         self._undelivered = True

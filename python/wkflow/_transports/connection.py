@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpcore
+import httpx
 
 from wkflow._core.ca_file import tls_context
 from wkflow._core.call import CallError, Request
@@ -40,8 +41,6 @@ def connection_options(
 def _proxy(endpoint: Endpoint) -> httpcore.Proxy | None:
     if not (url := endpoint.proxy()):
         return None
-    import httpx  # Slow to import.
-
     try:
         proxy = httpx.Proxy(url)
     except (ValueError, httpx.InvalidURL):
@@ -59,14 +58,14 @@ def http_request(endpoint: Endpoint, request: Request) -> httpcore.Request:
         headers.append(("Authorization", f"Bearer {endpoint.token}"))
     url = httpcore.URL(
         scheme=endpoint.scheme,
-        host=endpoint.host.strip("[]"),
+        host=endpoint.host,
         port=endpoint.port,
         target=quote(endpoint.path + call_target(request), safe=string.punctuation),
     )
     return httpcore.Request(request.method, url, headers=headers, content=request.body)
 
 
-class Progress:
+class Delivery:
     """Follows one attempt on the network, to know whether it began to send (E9)."""
 
     def __init__(self, endpoint: Endpoint, request: httpcore.Request, deadline: float) -> None:

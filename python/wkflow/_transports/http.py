@@ -17,7 +17,7 @@ from wkflow._core.call import Answer, CallError, Request
 from wkflow._core.endpoint import find_endpoint
 from wkflow._transports.async_sockets import AsyncConnection
 from wkflow._transports.attempts import Attempts
-from wkflow._transports.connection import FAILURES, Progress, connection_options, http_request
+from wkflow._transports.connection import FAILURES, Delivery, connection_options, http_request
 from wkflow._transports.pool import Pool
 from wkflow._transports.response import Response
 from wkflow._transports.sockets import Connection
@@ -78,14 +78,14 @@ class HTTPTransport(_Settings):
     def _attempt(self, message: httpcore.Request, deadline: float) -> Response | CallError:
         _close(self._pool.remove_stale())
         connection = self._pool.take() or Connection(self._options)
-        progress = Progress(self._endpoint, message, deadline)
+        delivery = Delivery(self._endpoint, message, deadline)
         try:
-            with contextlib.closing(connection.send(message, progress)) as incoming:
+            with contextlib.closing(connection.send(message, delivery)) as incoming:
                 response = self._begin_response(incoming)
                 for chunk in incoming.iter_stream():
                     response.add(chunk)
         except FAILURES as cause:
-            return progress.failed(cause)
+            return delivery.failed(cause)
         self._pool.put(connection)  # httpcore has closed any that did not get this far.
         return response
 
@@ -125,10 +125,10 @@ class AsyncHTTPTransport(_Settings):
         pool = await self._pool()
         await _aclose(pool.remove_stale())
         connection = pool.take() or AsyncConnection(self._options)
-        progress = Progress(self._endpoint, message, deadline)
+        delivery = Delivery(self._endpoint, message, deadline)
         try:
             with _timers.move_on_after(deadline - clock.monotonic()):
-                incoming = await connection.send(message, progress)
+                incoming = await connection.send(message, delivery)
                 async with contextlib.aclosing(incoming):
                     response = self._begin_response(incoming)
                     async for chunk in incoming.aiter_stream():
@@ -136,8 +136,8 @@ class AsyncHTTPTransport(_Settings):
                 pool.put(connection)
                 return response
         except FAILURES as cause:
-            return progress.failed(cause)
-        return progress.timed_out()
+            return delivery.failed(cause)
+        return delivery.timed_out()
 
     async def _pool(self) -> _AsyncPool:
         loop = asyncio.get_running_loop()

@@ -36,8 +36,6 @@ class Response:
         for name, value in headers:
             self._headers.setdefault(name.lower(), value.decode("latin-1"))
         self._body = bytearray()
-        if int(self._headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            raise CallError("too-large")
 
     def add(self, chunk: bytes) -> None:
         if len(self._body) + len(chunk) > MAX_BODY_BYTES:

@@ -16,8 +16,7 @@ from typing import Any
 import httpcore
 
 from wkflow._core import clock
-from wkflow._transports.connection import Progress
-from wkflow._transports.surplus import Surplus
+from wkflow._transports.connection import Delivery
 
 _WRITE_BYTES = 64 * 1024
 _LONGEST_TIMEOUT_S = 2_000_000.0  # poll() takes its milliseconds as an int.
@@ -30,8 +29,8 @@ class Connection:
         self._backend = _Backend()
         self._pool = httpcore.ConnectionPool(network_backend=self._backend, **options)
 
-    def send(self, request: httpcore.Request, progress: Progress) -> httpcore.Response:
-        self._backend.progress = progress
+    def send(self, request: httpcore.Request, delivery: Delivery) -> httpcore.Response:
+        self._backend.delivery = delivery
         return self._pool.handle_request(request)
 
     def close(self) -> None:
@@ -39,10 +38,10 @@ class Connection:
 
 
 class _Backend(httpcore.NetworkBackend):
-    progress: Progress
+    delivery: Delivery
 
     def time_left(self) -> float:
-        left = self.progress.deadline - clock.monotonic()
+        left = self.delivery.deadline - clock.monotonic()
         if left <= 0:
             raise httpcore.TimeoutException("the deadline has passed")
         return min(left, _LONGEST_TIMEOUT_S)
@@ -55,34 +54,29 @@ class _Backend(httpcore.NetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        self.progress.connecting = True
+        self.delivery.connecting = True
         addresses = _resolve(host, self.time_left())
         while True:
             # An address that never answers must leave time for the others.
             share = self.time_left() / len(addresses)
             try:
                 stream = httpcore.SyncBackend().connect_tcp(addresses.pop(0), port, share)
-                return _Stream(stream, self, Surplus())
+                return _Stream(stream, self)
             except (httpcore.ConnectError, httpcore.ConnectTimeout):
                 if not addresses:
                     raise
 
 
 class _Stream(httpcore.NetworkStream):
-    def __init__(self, stream: httpcore.NetworkStream, backend: _Backend, surplus: Surplus) -> None:
+    def __init__(self, stream: httpcore.NetworkStream, backend: _Backend) -> None:
         self._stream = stream
         self._backend = backend
-        self._surplus = surplus
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        if held := self._surplus.release():
-            return held
-        data = self._stream.read(max_bytes, self._backend.time_left())
-        # A SOCKS proxy's reply must come in one piece.
-        return data if self._backend.progress.connecting else self._surplus.hold_last(data)
+        return self._stream.read(max_bytes, self._backend.time_left())
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._backend.progress.writes(buffer)
+        self._backend.delivery.writes(buffer)
         for start in range(0, len(buffer), _WRITE_BYTES):
             self._stream.write(buffer[start : start + _WRITE_BYTES], self._backend.time_left())
 
@@ -92,22 +86,19 @@ class _Stream(httpcore.NetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore.NetworkStream:
-        surplus = Surplus()
         try:
             secured = self._stream.start_tls(
-                surplus.watching(ssl_context), server_hostname, self._backend.time_left()
+                ssl_context, server_hostname, self._backend.time_left()
             )
         except httpcore.TimeoutException:
             self.close()
             raise
-        return _Stream(secured, self._backend, surplus)
+        return _Stream(secured, self._backend)
 
     def close(self) -> None:
         self._stream.close()
 
     def get_extra_info(self, info: str) -> Any:
-        if info == "is_readable" and self._surplus:
-            return True
         return self._stream.get_extra_info(info)
 
 
