@@ -36,7 +36,7 @@ def test_a_rule_is_read_whole_and_alone():
     assert RULES["E9"].startswith("(ours) an error also says")
     assert RULES["E9"].endswith("Nor is any H2 answer.")
     assert RULES["E5"].count("When: ") == 5
-    assert RULES["H8"].startswith("an event is sent at most once. ")
+    assert RULES["H8"].startswith("an event is sent at most once, ")
 
 
 def test_every_rule_has_a_case_or_a_stated_reason(cases):

@@ -31,7 +31,7 @@ def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
         ("localhost", "http://"),
         ("ftp://h", "http://"),
         ("http://", "no host"),
-        ("http:/h", "http://"),
+        ("http:/h", "no host"),
         ("http://a..b", "not a URL"),
         ("http://[::1", "not a URL"),
         ("http://h:0", "port"),
