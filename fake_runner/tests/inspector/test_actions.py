@@ -4,7 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from fake_runner.tests.flows import T0, script
-from fake_runner.tests.inspector.driving import Held, answer_dialogs, click, pick, refresh, settled
+from fake_runner.tests.inspector.driving import (
+    Held,
+    answer_dialogs,
+    click,
+    follow,
+    pick,
+    refresh,
+    settled,
+)
 
 TIMED_OUT = {"status": 504, "headers": {"wkflow-call-error": "timeout"}}
 
@@ -36,24 +44,24 @@ def test_there_is_no_form_until_the_picked_instance_has_loaded(runner, page, two
 
 
 @pytest.mark.parametrize("name", ["To next wake-up", "Advance"])
-@pytest.mark.parametrize("how", ["click", "Enter", "Space"])
-def test_a_double_press_moves_the_clock_once(show, page, name, how):
-    runner = show(script("sleep:a", "sleep:b", "sleep:c"))
-    button = page.get_by_role("button", name=name)
-    for count in (1, 2):
-        if how == "click":
-            button.hover()
-            page.mouse.down(click_count=count)
-            page.mouse.up(click_count=count)
-        else:
-            button.press(how)
-        settled(page)  # The first has been answered by the time of the second.
-    assert runner.now() == T0 + 1000
-
-    page.clock.run_for(1000)
-    button.click() if how == "click" else button.press(how)
+def test_each_quick_press_moves_the_clock_and_a_held_key_moves_it_once(show, page, name):
+    runner = show(script(*["sleep:a"] * 9))
+    slow = Held(page, "**/clock/*")
+    page.get_by_role("button", name=name).click(click_count=5)
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    slow.release()
     settled(page)
-    assert runner.now() == T0 + 2000
+    assert runner.now() == T0 + 6000
+
+
+def test_an_instance_starts_in_the_class_that_the_sidebar_has_chosen(runner, server, page):
+    page.goto(server.url)
+    follow(page, "waits 0")
+    page.get_by_label("New id").fill("a")
+    page.get_by_role("button", name="Start").dblclick()
+    expect(page.locator("#summary h2")).to_have_text("waits / a")
+    expect(page.locator("#notices")).to_be_empty()
 
 
 def test_enter_twice_in_a_payload_sends_one_event(show, page):

@@ -55,18 +55,53 @@ def test_an_id_is_found_whatever_class_is_chosen(runner, server, page, ids):
         ("der-17", ["order-170", "order-17"]),
         ("waits/17", ["order-17"]),
         ("0%", ["100%"]),
+        (" order-170 ", ["order-170"]),
+        ("waits / order-17", ["order-17"]),
         ("nowhere", []),
     ]:
         search.fill(typed)
         expect(ids).to_have_text(found)
     expect(page.locator("#instances")).to_contain_text("No id contains “nowhere”.")
 
-    for typed, opened in [("order-17", "waits / order-17"), ("170", "echo / order-170")]:
+    for typed, opened in [
+        ("order-17 ", "waits / order-17"),
+        ("170", "echo / order-170"),
+        ("echo / 1000", "echo / 1000"),
+    ]:
         search.fill(typed)
         search.press("Enter")
         expect(page.locator("#summary h2")).to_have_text(opened)
     search.fill("")
     expect(ids).to_have_text(["100%", "1000", "order-170"])
+
+
+def test_back_after_a_search_leads_to_the_instance_that_was_open(runner, server, page, ids):
+    start_many(runner, 3)
+    page.goto(server.url)
+    pick(page, "e000")
+    page.get_by_label("Search by id").press_sequentially("002")
+    expect(ids).to_have_text(["e002"])
+
+    page.go_back()
+    expect(ids).to_have_count(3)
+    expect(page.locator("#summary h2")).to_have_text("echo / e000")
+
+
+def test_a_long_id_wraps(runner, server, page, ids):
+    runner.client("echo").start("x" * 256)
+    page.goto(f"{server.url}/#open=echo/{'x' * 256}")
+    for shown in (ids, page.locator("#summary h2")):
+        assert shown.bounding_box()["height"] > 40
+    overflowing = "nodes => nodes.filter((node) => node.scrollWidth > node.clientWidth).length"
+    assert page.locator("main > *, .id").evaluate_all(overflowing) == 0
+
+
+def test_a_proxys_404_is_not_taken_for_a_missing_instance(server, page):
+    page.route("**/instances/echo/a", lambda route: route.fulfill(status=404, body="no upstream"))
+    page.goto(f"{server.url}/#open=echo/a")
+    expect(page.locator("#summary")).to_have_text(
+        "echo/a cannot be shown: the runner, or a proxy before it, answered 404: no upstream."
+    )
 
 
 @pytest.mark.parametrize("fragment", ["state=faild", "class=No Such", "class=ecko", "after=x"])

@@ -151,9 +151,8 @@ def test_parents_and_children_link_to_each_other(page):
         page.goto(f"{runner.serve().url}/#open=parent/p")
         timeline, children = page.locator("#timeline"), page.locator(".children")
         expect(children.locator("a")).to_have_text(
-            ["kid/good", "kid/bad", "kid/slow", "waits/free"]
+            ["kid/bad", "kid/slow", "waits/free", "kid/good"]
         )
-        expect(children.locator(".pill")).to_contain_text(["completed", "failed"])
         for shown in (
             "outcome of kid/good: completedparcel 7",
             "outcome of kid/bad: failedno courier",
@@ -167,6 +166,33 @@ def test_parents_and_children_link_to_each_other(page):
         expect(page.locator("#summary h2")).to_have_text("kid / bad")
         page.locator("#summary").get_by_role("link", name="parent/p").click()
         expect(page.locator("#summary h2")).to_have_text("parent / p")
+
+
+def test_the_failed_among_many_children_come_first_with_their_causes(show, page):
+    def workflow(wf, input):
+        if not input:
+            list(wf.as_completed([wf.child("w", str(n)) for n in range(150)]))
+        elif int(input) % 50 == 7:
+            raise Fail(f"no stock of {input.decode()}")
+
+    show(workflow)
+    children = page.locator(".children")
+    expect(children.locator("dt")).to_have_text("Children: 3 failed, 147 completed")
+    expect(children.locator("p")).to_contain_text(["of 7", "of 57", "of 107", "completed"])
+    waits = page.locator("#timeline > li.failed")
+    expect(waits).to_contain_text(["no stock of 7", "no stock of 57", "no stock of 107"])
+
+
+def test_one_press_leads_to_the_failed_step_among_thousands(show, page, rows):
+    def workflow(wf, input):
+        for number in range(3000):
+            wf.try_step(f"s{number}", Flaky(failures=number == 17), retry=Retry(attempts=1))
+
+    show(workflow)
+    expect(rows).to_contain_text(["Started", "(17 more)", "boom 1", "(2,782 more)", "s2800"])
+    page.set_viewport_size({"width": 1200, "height": 250})
+    click(page, "17 s17")
+    expect(page.locator("#timeline > li.failed")).to_be_in_viewport()
 
 
 def test_a_childs_outcome_that_was_sent_by_hand_is_only_text(show, page):

@@ -45,8 +45,28 @@ def test_a_long_error_can_be_read_whole_and_stays_open(show, page):
     expect(first).to_contain_text(error)
 
 
-def test_a_huge_value_is_saved_as_a_file(show, page):
-    show(lambda wf, input: None, input="é" * 1_000_000)
+def saved(page, label):
     with page.expect_download() as download:
-        click(page, "Save all 1,000,000 characters")
-    assert download.value.path().read_text(encoding="utf-8") == "é" * 1_000_000
+        click(page, label)
+    return download.value.path().read_bytes()
+
+
+def test_a_huge_value_is_saved_as_it_is_in_this_round(show, page):
+    def of_round(number):
+        return f"{'é' * 150_000}{number}{'é' * 150_000}"
+
+    def loop(wf, input):
+        wf.sleep("pause", 1000)
+        wf.restart(of_round(2))
+
+    runner = show(loop, input=of_round(1))
+    assert saved(page, "Save all 300,001 characters") == of_round(1).encode()
+    runner.advance(1000)
+    refresh(page)
+    expect(page.locator("#summary")).to_contain_text("Restarts1")
+    assert saved(page, "Save all 300,001 characters") == of_round(2).encode()
+
+
+def test_a_binary_value_is_saved_as_its_bytes(show, page):
+    show(lambda wf, input: None, input=bytes(range(256)))
+    assert saved(page, "Save 256 bytes") == bytes(range(256))

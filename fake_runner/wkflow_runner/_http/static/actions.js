@@ -15,18 +15,22 @@ const DOUBLE_PRESS_MS = 700;
 const MAX_WAITING_CALLS = 4;
 
 let refresh;
+let lastMove = Promise.resolve();
 
 export function wireActions(refreshPage) {
   refresh = refreshPage;
-  for (const form of document.querySelectorAll("form")) ignoreRepeats(form);
+  for (const form of document.querySelectorAll("form:not(#advance)")) ignoreRepeats(form);
+  byId("advance").addEventListener("keydown", (event) => event.repeat && isPress(event) && event.preventDefault());
   onForm("unlock", "submit", unlock);
-  onForm("advance", "submit", advance);
-  onForm("next", "click", advanceToNext);
+  on("advance", "submit", advance);
+  on("next", "click", () => moveClock(advanceToNext));
   onForm("start", "submit", start);
   onForm("find", "submit", openById);
   on("act", "submit", sendEvent);
   on("cancel", "click", cancel);
 }
+
+const isPress = ({ key, target }) => key === "Enter" || (key === " " && target.closest("button"));
 
 // The second of a double click or press may come after the first has been answered.
 function ignoreRepeats(form) {
@@ -37,7 +41,7 @@ function ignoreRepeats(form) {
     event.stopPropagation();
   };
   const onKey = (event) => {
-    const submits = event.key === "Enter" || (event.key === " " && event.target.closest("button"));
+    const submits = isPress(event);
     if (submits && (event.repeat || performance.now() - lastPress < DOUBLE_PRESS_MS)) event.preventDefault();
     lastPress = submits ? performance.now() : -Infinity;
   };
@@ -98,8 +102,19 @@ async function unlock({ token }) {
   await refresh();
 }
 
-async function advance({ amount, unit }) {
-  await api.advance(Math.round(amount.value * unit.value));
+// Each press counts, and the moves are made one after the other.
+async function moveClock(move) {
+  const form = byId("advance");
+  form.ariaBusy = true;
+  const mine = (lastMove = lastMove.then(move).catch((error) => warn(explain("The request", error), "failed")));
+  await mine;
+  form.ariaBusy = mine !== lastMove;
+  refresh();
+}
+
+function advance({ elements: { amount, unit } }) {
+  const ms = Math.round(amount.value * unit.value);
+  moveClock(() => api.advance(ms));
 }
 
 async function advanceToNext() {
@@ -163,12 +178,12 @@ function sendEvent(form) {
 
 // Enter opens the instance with exactly that id, in whichever class, or else the only match.
 async function openById({ search }) {
-  const typed = search.value;
-  if (!typed) return;
-  const classes = new Set([view().class, ...classNames].filter(Boolean));
-  for (const address of typed.includes("/") ? [typed] : [...classes].map((name) => `${name}/${typed}`)) {
+  const query = searchQuery(search.value);
+  if (!query.search) return;
+  const classes = new Set(query.class ? [query.class] : [view().class, ...classNames].filter(Boolean));
+  for (const address of [...classes].map((name) => `${name}/${query.search}`)) {
     if (await api.historyText(address)) return open(address);
   }
-  const { instances } = await api.instances({ ...searchQuery(typed), limit: 2 });
+  const { instances } = await api.instances({ ...query, limit: 2 });
   if (instances.length === 1) open(addressOf(instances[0]));
 }

@@ -5,11 +5,11 @@ import { stateInFrame } from "./records.js";
 const TOKEN = "wkflow-token";
 
 // A request that was answered with an error. `callError` is its kind, if it was a call that failed.
+// `fields` is the answer's JSON, if it came from the control API.
 export class Refused extends Error {
-  constructor(message, status, callError) {
+  constructor(message, details) {
     super(message);
-    this.status = status;
-    this.callError = callError;
+    Object.assign(this, details);
   }
 }
 
@@ -20,11 +20,11 @@ async function request(method, url, options) {
   const headers = hasToken() ? { authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
   const response = await fetch(url, { method, headers, cache: "no-store", ...options });
   if (response.ok) return response;
+  const { status } = response;
   const callError = response.headers.get("wkflow-call-error");
-  const text = response.headers.has("wkflow-control")
-    ? (await response.json()).error
-    : (await response.text()).trim() || callError;
-  throw new Refused(text || `HTTP ${response.status}`, response.status, callError);
+  const fields = response.headers.has("wkflow-control") && (await response.json());
+  const text = fields ? fields.error : (await response.text()).trim() || callError;
+  throw new Refused(text || `HTTP ${status}`, { status, callError, fields });
 }
 
 // A browser would resolve any other text as a path, and reach some other route.
@@ -62,7 +62,7 @@ export async function historyText(address, signal) {
   try {
     return await (await read(`instances/${encoded(address)}`, signal)).text();
   } catch (error) {
-    if (error.status === 404) return null;
+    if (error.status === 404 && error.fields) return null;
     throw error;
   }
 }

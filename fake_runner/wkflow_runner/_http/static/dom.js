@@ -50,9 +50,9 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-export function download(name, text) {
+export function download(name, content) {
   const anchor = element("a");
-  anchor.href = URL.createObjectURL(new Blob([text]));
+  anchor.href = URL.createObjectURL(new Blob([content]));
   anchor.download = name;
   anchor.click();
   URL.revokeObjectURL(anchor.href);

@@ -1,15 +1,12 @@
 // The instance on screen: its summary, its form and its timeline.
 
-import { button, byId, download, element, pill, pills, redraw, setText } from "./dom.js";
+import { childList, childrenOf } from "./children.js";
+import { button, byId, download, element, pills, redraw, setText } from "./dom.js";
 import * as format from "./format.js";
-import { addressOf, awaitedEvents, childrenOf, isFinished, readHistory } from "./records.js";
+import { addressOf, awaitedEvents, isFinished, readHistory } from "./records.js";
 import { timeline } from "./timeline.js";
-import { countdown, foldAll, moreButton, onUnfold, shownCount, showCountdowns } from "./values.js";
+import { countdown, foldAll, onUnfold, showCountdowns } from "./values.js";
 import { instanceLink } from "./view.js";
-
-const CHILDREN = 5;
-// An outcome is an event, so one that was sent by hand may hold any other text.
-const OUTCOMES = ["completed", "failed", "cancelled"];
 
 // What is on screen, which is what the form acts on. `history` is absent until it has loaded.
 export let shown = {};
@@ -33,14 +30,16 @@ export function openInstance(address) {
 export function showInstance(text) {
   const { address } = shown;
   if (!address || (text === shown.text && location.hash === drawnHash)) return;
-  if (text === null) return showInstanceError(`There is no instance ${format.name(address)}.`);
+  if (text === null) return showAbsence(`There is no instance ${format.name(address)}.`);
   const isNew = !shown.history;
   shown = { address, text, history: readHistory(text) };
   draw();
   if (isNew) byId("detail").scrollIntoView();
 }
 
-export function showInstanceError(message) {
+export const showInstanceError = (reason) => showAbsence(`${format.name(shown.address)} cannot be shown: ${reason}.`);
+
+function showAbsence(message) {
   shown = { address: shown.address };
   showMessage(message);
 }
@@ -55,8 +54,9 @@ function showMessage(message) {
 function draw() {
   const children = childrenOf(shown.history);
   drawnHash = location.hash;
-  redraw(byId("summary"), summary(shown.history, [...children.values()]));
-  redraw(byId("timeline"), timeline(shown.history, children));
+  const { rows, shortcuts } = timeline(shown.history, children);
+  redraw(byId("summary"), summary(shown.history, [...children.values()], shortcuts));
+  redraw(byId("timeline"), rows);
   showCountdowns();
   showTitle();
   showForm();
@@ -105,7 +105,7 @@ function explainWait(what, { positions }) {
 
 const fact = (label, ...value) => element("div", element("dt", label), element("dd", ...value));
 
-function summary(history, children) {
+function summary(history, children, shortcuts) {
   const { parent, restarts, forked_from, forked_at, retry_at } = history;
   const save = () => download(`${shown.history.class}-${shown.history.id}.json`, shown.text);
   return [
@@ -124,22 +124,9 @@ function summary(history, children) {
       parent && fact("Parent", instanceLink(parent)),
       forked_from &&
         fact("Forked from", instanceLink(addressOf({ ...history, id: forked_from })), ` at position ${forked_at}`),
-      children.length > 0 && childLinks(children),
+      children.length > 0 && childList(children),
+      shortcuts.length > 0 && element("div.shortcuts", element("dt", "Trouble at"), element("dd", shortcuts)),
     ),
     retry_at != null && element("p.banner.retrying", "The next try is at ", countdown(retry_at), "."),
   ];
-}
-
-function childLinks(children) {
-  const listed = children.slice(0, shownCount("children", CHILDREN));
-  const hidden = children.length - listed.length;
-  const node = fact(
-    "Children",
-    listed.map(({ address, ending }) =>
-      element("span", instanceLink(address), OUTCOMES.includes(ending?.outcome) && pill(ending.outcome)),
-    ),
-    hidden > 0 && moreButton("children", `and ${format.number(hidden)} more`),
-  );
-  node.className = "children";
-  return node;
 }

@@ -8,6 +8,7 @@ import { FIRST_PAGE, link, markCurrent, NO_FILTER, view, viewWith } from "./view
 const PAGE_SIZE = 50;
 // A cursor is "class/id", and neither part is empty or holds a slash.
 const BETWEEN_CURSORS = "//";
+const TYPING = "typing";
 
 const searchBox = byId("find").elements.search;
 let shownQuery;
@@ -18,8 +19,9 @@ export function listQuery() {
 }
 
 // A search passes over the chosen class and state. "class/part" keeps it to one class.
+// The space around either part is dropped, since pasted text often has some.
 export function searchQuery(typed) {
-  const [, className, search] = typed.match(/^(?:([^/]*)\/)?(.*)$/s);
+  const [className, search] = typed.match(/^(?:([^/]*)\/)?(.*)$/s).slice(1).map((part) => part?.trim());
   return { ...(className && { class: className }), ...(search && { search }) };
 }
 
@@ -29,8 +31,10 @@ export function showSearch() {
 }
 
 // The URL changes at once, so that a late "hashchange" cannot undo what was typed since.
+// All of one search is one step in the browser's history, so Back leads to the view before it.
 searchBox.addEventListener("input", () => {
-  history.replaceState(null, "", viewWith({ search: searchBox.value, ...FIRST_PAGE }));
+  const url = viewWith({ search: searchBox.value, ...FIRST_PAGE });
+  history[history.state === TYPING ? "replaceState" : "pushState"](TYPING, "", url);
   dispatchEvent(new HashChangeEvent("hashchange"));
 });
 
@@ -47,7 +51,7 @@ export function showList({ instances, next }) {
 }
 
 export const showListError = (message) =>
-  draw(element("p.empty", `This list cannot be shown: ${format.name(message)}.`, wayBack()));
+  draw(element("p.empty", `This list cannot be shown: ${message}.`, wayBack()));
 
 const wayBack = () => link("a", NO_FILTER, "Show all instances");
 
@@ -82,17 +86,11 @@ function row(instance) {
   const node = link(
     "a.instance",
     { open: address },
-    element("bdi.id", keepingItsEnd(format.name(instance.id))),
+    element("bdi.id", format.name(instance.id)),
     pills(instance).filter(Boolean).at(-1),
     element("small", `${instance.class} · ${activity(instance)}`),
   );
   return markCurrent(node, view().open === address);
-}
-
-// Ids that do not fit, such as those of one parent's children, tend to differ only at the end.
-function keepingItsEnd(id) {
-  const [, start, end] = id.match(/^(.{12,})(.{7})$/su) ?? [];
-  return start ? [element("span", start), end] : id;
 }
 
 function activity({ state, waiting_for, waiting_for_children, undoing, positions }) {

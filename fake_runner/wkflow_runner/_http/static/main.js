@@ -3,9 +3,10 @@
 import { wireActions } from "./actions.js";
 import * as api from "./api.js";
 import { byId, setText } from "./dom.js";
+import * as format from "./format.js";
 import { openInstance, showInstance, showInstanceError } from "./instance.js";
 import { listQuery, showList, showListError, showSearch } from "./list.js";
-import { showRunner } from "./overview.js";
+import { followChosenClass, showRunner } from "./overview.js";
 import { poll } from "./poll.js";
 import { showCountdowns } from "./values.js";
 import { view } from "./view.js";
@@ -27,7 +28,7 @@ const refreshOverview = poll(
   },
   (error) => {
     if (error.status === 401) lock(true);
-    else heard("down", error instanceof api.Refused ? error.message : "the runner is not answering");
+    else heard("down", error instanceof api.Refused ? reasonOf(error) : "the runner is not answering");
   },
 );
 
@@ -45,8 +46,12 @@ const refreshInstance = poll(
 
 // The header already reports a runner that is away or locked.
 function ifRefused(show) {
-  return (error) => error instanceof api.Refused && error.status !== 401 && show(error.message);
+  return (error) => error instanceof api.Refused && error.status !== 401 && show(reasonOf(error));
 }
+
+// An answer with none of the control API's fields may be a proxy's.
+const reasonOf = ({ fields, status, message }) =>
+  format.name(fields ? message : `the runner, or a proxy before it, answered ${status}: ${message}`);
 
 function refresh() {
   openInstance(view().open);
@@ -77,6 +82,7 @@ function showLink(state, text) {
 
 function navigate() {
   showSearch();
+  followChosenClass();
   refresh();
 }
 

@@ -8,14 +8,17 @@ const STATES = ["running", "waiting", "completed", "failed", "cancelled"];
 
 // Every class that is served or has instances.
 export let classNames = [];
+let chosenClass;
 
+const servedBox = byId("start").elements.served;
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
 export function showRunner({ clock, now, classes, counts }) {
   setText(byId("clock-kind"), `${clock} clock`);
   setText(byId("now"), format.time(now));
   byId("advance").hidden = clock === "real";
-  redraw(byId("start").elements.served, classes.map((name) => element("option", name)));
+  redraw(servedBox, classes.map((name) => element("option", name)));
+  followChosenClass();
 
   const byClass = new Map(Object.entries(counts));
   classNames = [...new Set([...classes, ...byClass.keys()])].sort();
@@ -28,6 +31,14 @@ export function showRunner({ clock, now, classes, counts }) {
       return filters(label, [byClass.get(name) ?? {}], name, view().class === name);
     }),
   );
+}
+
+// The form follows the sidebar when that changes, and otherwise keeps what the user has picked.
+export function followChosenClass() {
+  const name = view().class;
+  if (name === chosenClass || servedBox.length === 0) return;
+  chosenClass = name;
+  if ([...servedBox.options].some((option) => option.value === name)) servedBox.value = name;
 }
 
 function filters(label, countsOfClasses, className, listsStates = true) {

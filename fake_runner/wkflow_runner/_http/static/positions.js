@@ -2,11 +2,12 @@
 
 import { element, pill } from "./dom.js";
 import * as format from "./format.js";
-import { bodyOfOutcome, eventNames, isFinished, isPending } from "./records.js";
+import { addressOf, bodyOfOutcome, eventNames, isFinished, isPending } from "./records.js";
 import { countdown, lastOf, problem, value } from "./values.js";
 import { instanceLink } from "./view.js";
 
 const FAILURES = 5;
+const TROUBLE = ["failed", "fatal", "retrying", "unknown"];
 
 export const title = (kind, name) =>
   element(
@@ -26,8 +27,8 @@ const KINDS = {
   join: { title: (join, record) => title("wait for", joined(join, record)), details: arrival },
   child: {
     isInstant: true,
-    title: ({ name, child }, { children }) =>
-      title(child?.detached ? "detached child" : "child", child ? instanceLink(children.get(child.event).address) : name),
+    title: ({ name, child }) =>
+      title(child?.detached ? "detached child" : "child", child ? instanceLink(addressOf(child)) : name),
     details: () => [],
   },
   cancel: { isInstant: true, title: ({ name }) => title("cancel", instanceLink(name)), details: () => [] },
@@ -61,13 +62,18 @@ const wasInterrupted = ({ state, failures }) => state === "running" || failures?
 
 // A position that was under way when its instance ended will never go on. Only undos still run,
 // and an interrupted step whose undo needs its result.
-export function stateOf(position, { history }) {
+export function stateOf(position, { history, children }) {
+  const outcome = children.get(position.source)?.state;
+  if (outcome && outcome !== "completed") return outcome;
   if (!isPending(position)) return position.state;
   const isPartOfUndoing = position.kind === "undo" || (position.undoable && wasInterrupted(position));
   const isOver = history.undoing ? !isPartOfUndoing : isFinished(history);
   if (isOver) return "abandoned";
   return position.state === "waiting" && position.attempts > 0 ? "retrying" : position.state;
 }
+
+export const isInTrouble = (position, record) => TROUBLE.includes(stateOf(position, record));
+export const hadTrouble = ({ failures }) => failures?.length > 0;
 
 function progress({ kind, attempts, reached_at, ended_at, wake_at }, state) {
   if (state === "abandoned") return "the instance ended first";
@@ -85,7 +91,7 @@ function failures(position, { since }) {
   const key = `failures ${position.position}`;
   const describe = (failure) => {
     const how = failure.ended_at == null ? "was interrupted" : "failed";
-    const label = `attempt ${failure.attempt} ${how} ${since(failure.started_at)}`;
+    const label = `attempt ${failure.attempt} ${how} ${since(failure.started_at)}`.trim();
     return problem(`${key} ${failure.attempt}`, label, failure);
   };
   const all = position.failures ?? [];

@@ -44,18 +44,6 @@ export function bodyOfOutcome({ payload, outcome }) {
   return "text" in payload ? { text: payload.text.slice(start) } : { base64: btoa(atob(payload.base64).slice(start)) };
 }
 
-// Each child, by the name of the event that brings its outcome: its address, and that event.
-export function childrenOf({ positions, events }) {
-  const children = new Map();
-  for (const { child } of positions) {
-    if (child) children.set(child.event, { address: addressOf(child) });
-  }
-  for (const event of events) {
-    if (children.has(event.name)) children.get(event.name).ending = event;
-  }
-  return children;
-}
-
 // The names of the events that would end the instance's present wait.
 export function awaitedEvents({ positions }) {
   const wait = positions.at(-1);

@@ -1,15 +1,18 @@
 // An instance's record as rows, from its input to its outcome.
 
-import { element } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import * as format from "./format.js";
 import { describeGroup, grouped } from "./groups.js";
-import { describePosition, title } from "./positions.js";
+import { describePosition, hadTrouble, isInTrouble, title } from "./positions.js";
 import { isChildOutcome, isFinished } from "./records.js";
 import { lastOf, problem, value } from "./values.js";
 
 // A record may be very long, so only the end of each list is drawn until more is asked for.
 const ROWS = 200;
 const CRASHES = 3;
+// This many rows that had trouble are drawn wherever they are, and a long timeline has shortcuts to them.
+const TROUBLED_ROWS = 10;
+const ROWS_ON_A_SCREEN = 12;
 
 export function timeline(history, children) {
   const { positions, events, created_at } = history;
@@ -19,14 +22,18 @@ export function timeline(history, children) {
     children,
     takenBy: new Map(events.map((event) => [event.taken_by, event])),
     undoOf: new Map(positions.map((position) => [position.undoes, position])),
-    since: (ms) =>
-      history.forked_from && ms < created_at ? "before the fork" : `+${format.duration(ms - created_at)}`,
+    since: (ms) => {
+      if (ms == null) return "";
+      return history.forked_from && ms < created_at ? "before the fork" : `+${format.duration(ms - created_at)}`;
+    },
   };
   const row = ({ tone, mark, at, heading, details }) => {
     const when = at != null && element("time", record.since(at));
     if (when) when.title = format.time(at);
     const body = element("div.entry", element("div.heading", heading, when), details);
-    return element(`li.${tone}`, element("span.mark", mark), body);
+    const node = element(`li.${tone}`, element("span.mark", mark), body);
+    node.dataset.mark = mark;
+    return node;
   };
   const describe = (part) => {
     if (part.crashes) return describeCrashes(part.crashes, record);
@@ -34,19 +41,45 @@ export function timeline(history, children) {
   };
 
   const parts = withCrashes(grouped(positions), crashesOf(history));
+  const troubled = mostTroubled(parts, record);
+  const draw = (part) => row(describe(part));
   const untaken = events.filter((event) => event.taken_by == null && !isChildOutcome(event.name));
-  return [
+  const rows = [
     row(describeStart(history)),
-    lastOf("positions", parts, ROWS, (part) => row(describe(part)), "li"),
+    keepingInSight(parts, troubled, draw),
     lastOf("events", [...untaken.entries()], ROWS, (entry) => row(describeUntaken(...entry)), "li"),
     isFinished(history) && row(describeEnd(history)),
   ];
+  return { rows, shortcuts: parts.length > ROWS_ON_A_SCREEN ? troubled.map(shortcut) : [] };
 }
 
-const describeStart = ({ created_at, input, restarts }) => ({
+// What is still wrong goes before what has healed.
+function mostTroubled(parts, record) {
+  const having = (test) => parts.filter((part) => (part.members ?? [part]).some((one) => one.kind && test(one, record)));
+  const chosen = new Set([...having(isInTrouble), ...having(hadTrouble)]);
+  const first = new Set([...chosen].slice(0, TROUBLED_ROWS));
+  return parts.filter((part) => first.has(part));
+}
+
+// The last parts, and those of `kept` that lie before them. Each gap has a button that fills it.
+function keepingInSight(parts, kept, draw) {
+  const ends = kept.map((part) => parts.indexOf(part) + 1).filter((end) => end <= parts.length - ROWS);
+  return [
+    ends.map((end, index) => lastOf(`positions to ${end}`, parts.slice(ends[index - 1], end), 1, draw, "li")),
+    lastOf("positions", parts.slice(ends.at(-1)), ROWS, draw, "li"),
+  ];
+}
+
+function shortcut(part) {
+  const { position, name } = part.first ?? part;
+  const go = () => byId("timeline").querySelector(`[data-mark="${position}"]`).scrollIntoView({ block: "center" });
+  return button("button.chip", `${position} ${format.name(name)}`, go);
+}
+
+const describeStart = ({ created_at, input, restarts, restarted_at }) => ({
   tone: "done",
   mark: "▸",
-  at: created_at,
+  at: restarts ? restarted_at : created_at,
   heading: element("b", restarts ? "Restarted" : "Started"),
   details: value("input", "input", input),
 });

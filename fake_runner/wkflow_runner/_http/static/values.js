@@ -10,13 +10,19 @@ const MORE_ROWS = 200;
 
 // By key, how often the user has asked for more of something. It outlasts each redraw.
 const unfolded = new Map();
+// By key, the values that can be saved. A button may outlast a redraw, so it cannot hold its own.
+const savable = new Map();
 let draw;
 let now;
 
 export const onUnfold = (listener) => (draw = listener);
-export const foldAll = () => unfolded.clear();
 export const isUnfolded = (key) => unfolded.has(key);
 export const shownCount = (key, atFirst) => atFirst + MORE_ROWS * (unfolded.get(key) ?? 0);
+
+export function foldAll() {
+  unfolded.clear();
+  savable.clear();
+}
 
 function unfoldButton(key, label, change) {
   const node = button("button.quiet", label, () => {
@@ -44,22 +50,34 @@ export function lastOf(key, items, atFirst, drawItem, wrapper = "div") {
   return [hidden > 0 && element(`${wrapper}.more`, moreButton(key, label)), items.slice(hidden).map(drawItem)];
 }
 
-function foldable(key, text) {
-  if (text.length <= FOLDED_CHARACTERS) return element("pre", format.text(text));
+function foldable(key, content) {
+  const text = format.data(content);
+  const isLong = text.length > FOLDED_CHARACTERS;
+  const isHuge = text.length > UNFOLDED_CHARACTERS;
   const all = `all ${format.count(text.length, "character")}`;
   return [
-    element("pre", format.text(isUnfolded(key) ? text : format.shortened(text, FOLDED_CHARACTERS))),
-    text.length > UNFOLDED_CHARACTERS
-      ? button("button.quiet", `Save ${all}`, () => download("value.txt", text))
-      : toggle(key, `Show ${all}`, "Show less"),
+    element("pre", format.text(isUnfolded(key) && !isHuge ? text : format.shortened(text, FOLDED_CHARACTERS))),
+    isLong && !isHuge && toggle(key, `Show ${all}`, "Show less"),
+    "base64" in content
+      ? saveButton(key, format.count(atob(content.base64).length, "byte"), content)
+      : isHuge && saveButton(key, all, content),
   ];
 }
 
-// `key` tells this value from every other one of the instance.
-export function value(key, label, content) {
-  const text = format.data(content);
-  return element("div.value", element("span", label), text ? foldable(key, text) : element("i", "empty"));
+function saveButton(key, what, content) {
+  savable.set(key, content);
+  const node = button("button.quiet", `Save ${what}`, () => {
+    const { base64, json, text } = savable.get(key);
+    if (base64) download("value.bin", Uint8Array.from(atob(base64), (c) => c.charCodeAt(0)));
+    else download(json ? "value.json" : "value.txt", json ?? text);
+  });
+  node.dataset.key = `save ${key}`;
+  return node;
 }
+
+// `key` tells this value from every other one of the instance.
+export const value = (key, label, content) =>
+  element("div.value", element("span", label), content.text === "" ? element("i", "empty") : foldable(key, content));
 
 // An exception, with as much as was recorded of it.
 export function problem(key, label, { error, error_type, place, traceback }) {
@@ -69,7 +87,7 @@ export function problem(key, label, { error, error_type, place, traceback }) {
   return element(
     "div.value.error",
     element("span", label),
-    text && foldable(key, text),
+    text && foldable(key, { text }),
     place && element("code.place", format.name(place)),
     traceback && toggle(tracebackKey, "Traceback", "Hide traceback"),
     traceback && isUnfolded(tracebackKey) && element("pre.traceback", format.text(traceback)),
