@@ -56,13 +56,13 @@ class ComponentClass:
 
     def answer(self, id: str, message: Message) -> Response:
         address = Address(self.name, id)
-        message = calls.stamped(message, address, self._host.chain())
+        message = calls.with_host_headers(message, address, self._host.chain())
         try:
             with self._residence.visit(address) as actor:
                 try:
                     return self._event(actor, "request", lambda sandbox: sandbox.handle(message))
                 finally:
-                    if (due_at := self._residence.settle(actor)) is not None:
+                    if (due_at := self._residence.end_event(actor)) is not None:
                         self._host.wake(address, due_at)
         except _HandlerFailed as failure:
             log.error("%s: %s", escape_for_log(str(address)), failure)
@@ -81,9 +81,9 @@ class ComponentClass:
             return due_at
         try:
             with self._residence.visit(address) as actor:
-                self._ring(actor)
+                self._deliver_alarm(actor)
                 actor.indexed_changes = -1
-                return self._residence.settle(actor)
+                return self._residence.end_event(actor)
         except (sqlite3.Error, OSError, DatabaseError) as error:
             log.error("%s: its database failed: %s", escape_for_log(str(address)), error)
             due_at = self._host.now() + _FIRST_RETRY_MS
@@ -96,9 +96,9 @@ class ComponentClass:
     def next_due_at(self, after: int, *, deletions: bool) -> int | None:
         return self._residence.index.next_due_at(self.name, after, deletions=deletions)
 
-    def _ring(self, actor: Actor) -> None:
+    def _deliver_alarm(self, actor: Actor) -> None:
         storage = actor.storage
-        before = storage.standing()
+        before = storage.row()
         if before.alarm_at is None or before.alarm_at > self._host.now():
             return
         failure = None
@@ -106,10 +106,10 @@ class ComponentClass:
             self._event(actor, "on-alarm", lambda sandbox: _run_handler(sandbox, "on-alarm"))
         except _HandlerFailed as error:
             failure = error
-        if storage.is_doomed:
+        if storage.will_be_deleted:
             due_at = None
         elif failure is None:
-            after = storage.standing()
+            after = storage.row()
             is_set = after.alarm_changes != before.alarm_changes
             storage.note_alarm(after.alarm_at if is_set else None, 0)
         elif (due_at := storage.get_alarm()) is None:
@@ -119,13 +119,13 @@ class ComponentClass:
             due_at = max(due_at, self._host.now() + pause)
             storage.note_alarm(due_at, before.alarm_failures + 1)
         if failure:
-            sequel = "" if due_at is None else f"; again in {due_at - self._host.now():,} ms"
-            log.error("%s: %s%s", escape_for_log(str(actor.address)), failure, sequel)
+            retry = "" if due_at is None else f"; again in {due_at - self._host.now():,} ms"
+            log.error("%s: %s%s", escape_for_log(str(actor.address)), failure, retry)
 
     def _event(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
         if self._host.now() - actor.used_at >= IDLE_MS:
             actor.drop_instance()
-        if actor.storage.standing().version != self.program.digest:
+        if actor.storage.row().version != self.program.digest:
             self._invoke(actor, "on-init", lambda sandbox: _run_handler(sandbox, "on-init"))
             if not actor.storage.is_deleted:
                 actor.storage.note_version(self.program.digest)
@@ -144,7 +144,7 @@ class ComponentClass:
                 return handler(sandbox)
         finally:
             actor.used_at = self._host.now()
-            if sandbox.is_spent:
+            if sandbox.must_be_dropped:
                 actor.drop_instance()
             if self.on_event:
                 self.on_event(id, kind, sandbox.fuel_used)

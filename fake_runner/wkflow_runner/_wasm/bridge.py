@@ -90,7 +90,7 @@ class Bridge:
         self.guest = guest
         self.context = ctypes.addressof(store._context().contents)
         self.failure: BaseException | None = None
-        self.kept: list[bytes] = []  # What the value that is being written points to.
+        self.buffers: list[bytes] = []  # What the value that is being written points to.
         self.resources: list[int] = []
         self.out = c_void_p()
 
@@ -98,7 +98,7 @@ class Bridge:
         """Call an export. Raises `WasmtimeError`, or what an import raised."""
         pairs = zip(signature.parameters, arguments, strict=True)
         packed = b"".join([codec.write(value, self) for codec, value in pairs])
-        kept, self.kept = self.kept, []
+        buffers, self.buffers = self.buffers, []
         resources, self.resources = self.resources, []
         result, count = ctypes.create_string_buffer(_SIZE), int(signature.result is not None)
         _RUNNING[self.context] = self
@@ -107,7 +107,7 @@ class Bridge:
                 byref(function._func), self.context, packed, len(arguments), result, count
             )
         finally:
-            del _RUNNING[self.context], kept
+            del _RUNNING[self.context], buffers
             for resource in resources:
                 _delete_any(resource)
         if error:
@@ -124,7 +124,7 @@ class Bridge:
         return int(_new_error(b"an import failed"))
 
     def keep(self, data: bytes) -> int:
-        self.kept.append(data)
+        self.buffers.append(data)
         return id(data) + _CONTENTS
 
 
@@ -165,7 +165,7 @@ def define(
             result = function(bridge.guest, *[read(values + at, bridge) for read, at in readers])
             if write:
                 _copy_value(write(result, bridge), out)
-                bridge.kept.clear()
+                bridge.buffers.clear()
                 while bridge.resources:
                     _delete_any(bridge.resources.pop())
         except BaseException as failure:

@@ -26,7 +26,7 @@ _ACTORS_ON_A_STACK = 4  # Each may take 512 KiB of its thread's.
 _BAD_IN_PATH = re.compile(r'[\x00-\x20\x7f"<>]')
 
 
-def stamped(message: Message, address: Address, chain: tuple[Address, ...]) -> Message:
+def with_host_headers(message: Message, address: Address, chain: tuple[Address, ...]) -> Message:
     """The message as the actor gets it. ``chain`` ends with that actor."""
     headers = [header for header in message.headers if not header[0].startswith("x-wasmkeep-")]
     headers.append(("x-wasmkeep-actor", _in_header(address)))

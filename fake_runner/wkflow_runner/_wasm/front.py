@@ -28,15 +28,15 @@ class Front:
         self._budget = Budget(component.cpu_budget_ms)
         call_all = functools.partial(calls.call_all, host, call)
         self._world = World(calls.FRONT, call_all, host.now, component.env, outbound.fetch)
-        self._places = threading.Semaphore(FRONT_REQUESTS)
+        self._slots = threading.Semaphore(FRONT_REQUESTS)
 
     def handle(self, message: Message) -> Response:
         """Raises `CallError` if the front gives no whole response."""
-        if not self._places.acquire(blocking=False):
+        if not self._slots.acquire(blocking=False):
             return _BUSY
         sandbox = Sandbox(self._program, self._world, self._budget)
         try:
             return sandbox.handle(message)
         finally:
             sandbox.close()
-            self._places.release()
+            self._slots.release()

@@ -87,13 +87,13 @@ def reading_file(path: Path) -> Iterator[Read | None]:
 
 
 def entry_of(address: Address, storage: Storage) -> Entry:
-    standing, instance = storage.standing(), None
+    row, instance = storage.row(), None
     # Tables that only share a name with a runner's make it a plain actor.
     with contextlib.suppress(sqlite3.OperationalError):
         if reader := reader_of(storage.read):
             instance = reader.instance(address, storage.read)
     if instance is None:
-        return Entry(standing.alarm_at)
-    is_over = instance.state in FINISHED and not (instance.undoing or standing.alarm_failures)
+        return Entry(row.alarm_at)
+    is_over = instance.state in FINISHED and not (instance.undoing or row.alarm_failures)
     summary = json.dumps(attrs.astuple(instance, recurse=False))
-    return Entry(standing.alarm_at, is_over, instance.state, summary)
+    return Entry(row.alarm_at, is_over, instance.state, summary)

@@ -109,10 +109,10 @@ class Residence:
             else:
                 yield None
 
-    def settle(self, actor: Actor) -> int | None:
+    def end_event(self, actor: Actor) -> int | None:
         """After an event: carry out a deletion, or bring the index up to date. Gives the alarm."""
         storage = actor.storage
-        if storage.is_doomed:
+        if storage.will_be_deleted:
             actor.drop_instance()
             storage.delete()
             self._update_index(actor)
@@ -162,7 +162,7 @@ class Residence:
             path = journal.with_suffix(".db")
             try:
                 storage = Storage("", path, durable=True)
-                address = Address(path.name.partition(".")[0], storage.standing().id)
+                address = Address(path.name.partition(".")[0], storage.row().id)
                 if address.id:
                     self.index.put(address, entry_of(address, storage))
                     self.index.sync()

@@ -48,7 +48,7 @@ class Sandbox(Context):
         self._numbers = itertools.count(1)
 
     @property
-    def is_spent(self) -> bool:
+    def must_be_dropped(self) -> bool:
         """Some toolchains leak a handle in each request. That must not fail a later one."""
         return self.trapped or len(self._held) > limits.HANDLES // 2
 

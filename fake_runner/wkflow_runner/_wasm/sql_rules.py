@@ -62,8 +62,8 @@ def is_allowed(action: int, first: str | None, second: str | None, database: str
         return second not in _FORBIDDEN_FUNCTIONS
     if action == sqlite3.SQLITE_CREATE_VTABLE and second not in _MODULES:
         return False
-    is_the_hosts = first.startswith(HOST_PREFIX) or second.startswith(HOST_PREFIX)
-    return not (action in _FORBIDDEN_ACTIONS or database == "temp" or is_the_hosts)
+    names_host_table = first.startswith(HOST_PREFIX) or second.startswith(HOST_PREFIX)
+    return not (action in _FORBIDDEN_ACTIONS or database == "temp" or names_host_table)
 
 
 def translated(error: Exception) -> SQLError:

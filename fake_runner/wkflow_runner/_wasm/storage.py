@@ -24,12 +24,12 @@ _STEPS_BETWEEN_CHECKS = 1000
 
 # The authorizer is not asked about a statement that is already prepared, so the host's own end in
 # a comment that no guest can guess.
-_HOSTS_OWN = f" -- {secrets.token_hex(8)}"
+_HOST_MARK = f" -- {secrets.token_hex(8)}"
 _TABLE = """CREATE TABLE IF NOT EXISTS _wasmkeep_actor (
     id TEXT, version TEXT, alarm_at INTEGER, alarm_changes INTEGER, alarm_failures INTEGER)"""
 
 
-class Standing(NamedTuple):
+class ActorRow(NamedTuple):
     """The host's row in an actor's database."""
 
     id: str
@@ -46,11 +46,11 @@ class Storage:
 
     def __init__(self, id: str, path: Path | None, *, durable: bool) -> None:
         self.path, self._durable = path, durable
-        self.is_doomed = False
+        self.will_be_deleted = False
         """It is to be deleted when the event ends."""
         self.is_deleted = False
         self._lock = threading.RLock()  # The inspector reads while an event runs.
-        self._is_hosts_turn = self._is_aborted = self._is_listed_on_disk = False
+        self._is_host_statement = self._is_aborted = self._is_listed_on_disk = False
         self._seconds_left = self._budget_s = self._began = 0.0
         self._pages = 0
         self._db = sqlite3.connect(
@@ -110,7 +110,7 @@ class Storage:
                 self._is_listed_on_disk = True
 
     def delete_later(self) -> None:
-        self.is_doomed = True
+        self.will_be_deleted = True
 
     def delete_now(self) -> None:
         if not self.is_deleted and self._db.in_transaction:
@@ -126,7 +126,7 @@ class Storage:
             )
 
     def get_alarm(self) -> int | None:
-        return None if self.is_deleted else self.standing().alarm_at
+        return None if self.is_deleted else self.row().alarm_at
 
     # What the host calls.
 
@@ -149,18 +149,18 @@ class Storage:
     def read(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Run a statement of the host's, to which nothing is forbidden."""
         with self._lock:
-            self._is_hosts_turn = True
+            self._is_host_statement = True
             try:
-                return self._db.execute(sql + _HOSTS_OWN, parameters).fetchall()
+                return self._db.execute(sql + _HOST_MARK, parameters).fetchall()
             finally:
-                self._is_hosts_turn = False
+                self._is_host_statement = False
 
     @property
     def changes(self) -> int:
         return self._db.total_changes
 
-    def standing(self) -> Standing:
-        return Standing(*self.read("SELECT * FROM _wasmkeep_actor")[0])
+    def row(self) -> ActorRow:
+        return ActorRow(*self.read("SELECT * FROM _wasmkeep_actor")[0])
 
     def note_version(self, digest: str) -> None:
         self.read("UPDATE _wasmkeep_actor SET version = ?", [digest])
@@ -179,7 +179,7 @@ class Storage:
 
     def delete(self) -> None:
         with self._lock:
-            self.is_doomed = self.is_deleted = True
+            self.will_be_deleted = self.is_deleted = True
             self._db.close()
             if self.path:
                 for suffix in ("", "-wal", "-shm"):  # A reader leaves the last two behind.
@@ -223,11 +223,11 @@ class Storage:
             raise SQLError("not-allowed", "SQLite aborted the transaction: only ROLLBACK works")
 
     def _authorize(self, action: int, first: Any, second: Any, database: Any, _: Any) -> int:
-        allowed = self._is_hosts_turn or sql_rules.is_allowed(action, first, second, database)
+        allowed = self._is_host_statement or sql_rules.is_allowed(action, first, second, database)
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
     def _is_overdue(self) -> bool:
-        return not self._is_hosts_turn and time.thread_time() - self._began > self._seconds_left
+        return not self._is_host_statement and time.thread_time() - self._began > self._seconds_left
 
 
 def sync(path: str | Path) -> None:
