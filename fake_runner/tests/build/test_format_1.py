@@ -20,7 +20,7 @@ def restore(runner, id, statements, alarm_at):
         for statement in statements:
             actor.storage.read(statement)
         actor.storage.set_alarm(alarm_at)
-        residence.settle(actor)
+        residence.end_event(actor)
     runner.core.host.wake(address, alarm_at)
 
 

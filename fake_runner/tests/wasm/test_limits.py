@@ -23,7 +23,6 @@ MISDEEDS = {
     "const kept = []; for (;;) kept.push(new types.Fields())": "the limit of 4,096 handles",
     f"query('{ENDLESS_SQL}')": "its SQL took more than the limit of 0.2 s of CPU",
     "query('SELECT ?', new Uint8Array(3 << 20))": "the limit of 2 MiB in one piece",
-    "calls.callMany(Array(17).fill(['probe/b', message('1')]))": "past the limit of 16",
     "websockets.send(1n, {tag: 'text', val: ''})": "websockets, which the fake runner does not",
     "stdout.getStdout().write(utf8('x'))": "more than check-write allowed",
     f"{RESPONSE} types.OutgoingBody.finish(body, null)": "before that one's child",
@@ -49,6 +48,24 @@ def test_wall_time_is_limited(js, wait):
     js.actors.budget = Budget(wall_s=0.2)
     with pytest.raises(CallError, match=r"the limit of 0\.2 s of wall time"):
         js(wait)
+
+
+def test_a_call_times_out_before_its_event_does(js):
+    js.actors.budget = Budget(after_calls_s=29.9)
+    slow, late = "ask('probe/b', 'sleep(150)')", "ask('probe/c', 'globalThis.asked = true')"
+    assert js(f"[caught(() => {slow}).tag, caught(() => {late}).tag]") == ["timeout"] * 2
+    assert js("globalThis.asked", "c") is None
+
+
+def test_call_many_refuses_too_many_calls_and_too_much_in_answers(js, monkeypatch):
+    monkeypatch.setattr("wkflow_runner._wasm.imports.CALL_ANSWER_BYTES", 10)
+    many = "calls.callMany(Array(%d).fill(['probe/b', message('1234')])).map(({val}) => val.tag)"
+    assert js(many % 17) == ["failed"] * 17
+    assert js(many % 3) == [None, None, "too-large"]
+
+
+def test_an_actor_has_no_websocket_connections(js):
+    assert js("websockets.connections().length") == 0
 
 
 def test_cpu_is_counted_the_same_each_time_and_the_budget_can_be_raised(workflow_runner):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import types
 
 import pytest
 from wasmtime import wat2wasm
@@ -14,7 +15,7 @@ from wkflow_runner import Component, Runner
 from wkflow_runner._wasm import compiling
 from wkflow_runner._wasm.context import World
 from wkflow_runner._wasm.limits import Budget, Trap
-from wkflow_runner._wasm.program import load
+from wkflow_runner._wasm.program import Program, load
 from wkflow_runner._wasm.sandbox import Sandbox
 
 
@@ -75,9 +76,12 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path):
     assert done.returncode == 2 and line.endswith('pip install "wkflow[wasm]"')
 
 
-def test_a_front_may_import_only_actors_and_env(workflow_runner):
+def test_a_front_may_not_import_what_only_an_actor_has(workflow_runner):
     with pytest.raises(ValueError, match="a front may not import wasmkeep:actor/"):
         workflow_runner({}).serve(front=probe())
+    program = load(probe().path)
+    for_a_front = {"exports": program.exports, "host_interfaces": ["actors", "calls", "blobs"]}
+    Program.check_front(types.SimpleNamespace(**for_a_front))
 
 
 @pytest.mark.parametrize(

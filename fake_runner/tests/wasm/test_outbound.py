@@ -1,10 +1,14 @@
 """A component's HTTP requests: denied, mocked, or sent to a server that the test started."""
 
+import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import httpx
 import pytest
+import trustme
 
 from fake_runner.tests.wasm.guests import orders
 from wkflow_runner import OutboundRequest, Runner
@@ -14,6 +18,7 @@ from wkflow_runner._wasm.outbound import Outcome
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
+        self.server.named = self.headers["host"]
         self.server.seen.append((self.path, self.headers["x-key"], body))
         self.send_response(302 if self.path == "/moved" else 201)
         self.send_header("location", "/elsewhere")
@@ -41,7 +46,7 @@ def post(js, url, id="a"):
     return js.attempt(f"{{ const r = {request}; return [r.status, text(r.body)] }}", id)
 
 
-@pytest.mark.parametrize("allowed", [[], ["127.0.0.1:1"], ["localhost"]])
+@pytest.mark.parametrize("allowed", [[], ["127.0.0.1:1"], ["localhost"], ["127.0.1.0/24"]])
 def test_it_is_denied_and_the_log_says_how_to_allow_it(make_probe, server, log, allowed):
     js = make_probe(allow_outbound=allowed)
     url = f"http://{server.host}/pay?key=hush"
@@ -61,6 +66,28 @@ def test_an_allowed_one_is_sent_as_it_is(make_probe, server, with_port):
     assert post(js, f"http://{server.host}/short") == "the body broke off"
     assert server.seen == [(path, "k", b"ping") for path in ("/pay?a=1", "/moved", "/short")]
     assert {request.fate for request in js.runner.outbound_requests()} == {"sent"}
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_range_allows_its_addresses_and_their_names(make_probe, server, host):
+    js, named = make_probe(allow_outbound=["127.0.0.0/8"]), f"{host}:{server.server_port}"
+    assert (post(js, f"http://{named}/"), server.named) == ([201, "pong"], named)
+
+
+def test_a_certificate_is_checked_against_the_name(make_probe, server, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("localhost").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    server.get_request = lambda: (context.wrap_socket(server.socket.accept()[0], True), "")
+    js = make_probe(allow_outbound=["127.0.0.0/8"])
+    assert post(js, f"https://localhost:{server.server_port}/") == [201, "pong"]
+    assert post(js, f"https://{server.host}/") == "TLS-certificate-error"
+
+
+def test_a_name_that_is_not_found_is_a_dns_error(make_probe, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=socket.gaierror))
+    assert post(make_probe(allow_outbound=["localhost"]), "http://localhost/") == "DNS-error"
 
 
 def test_an_authority_cannot_hide_another_host(make_probe, server):
@@ -103,7 +130,7 @@ def test_a_bad_mock_is_refused(make_probe, options, complaint):
         mocks.http(**{"class_name": "probe", "url": "*", **options})
 
 
-@pytest.mark.parametrize("host", ["http://bank.test", "bank.test:0", "*", ""])
+@pytest.mark.parametrize("host", ["http://bank.test", "bank.test:0", "*", "", "10.0.0.0/33"])
 def test_a_bad_allowed_host_is_refused(host):
     with pytest.raises(ValueError, match="HOST or HOST:PORT"):
         Runner({}, allow_outbound=[host])

@@ -11,6 +11,8 @@ from examples.actors.build import example
 from fake_runner.tests.cli.conftest import folder, serve  # noqa: F401
 from fake_runner.tests.wasm.guests import probe_file
 from wkflow import Client, WorkflowError
+from wkflow_runner._cli.arguments import read_env_file
+from wkflow_runner._cli.exits import CommandError
 
 
 @pytest.fixture
@@ -48,7 +50,7 @@ def test_a_plain_actor_answers_requests_from_outside(js, http):
 
 
 def test_the_flags(serve, folder, http):  # noqa: F811
-    (folder / "probe.env").write_bytes(b"\xef\xbb\xbfGREETING=hello\r\n")
+    (folder / "probe.env").write_bytes(b'\xef\xbb\xbfGREETING="hello"\r\n')
     served = serve(
         *(f"probe={probe_file()}", f"inner={probe_file()}", f"orders={example('orders')}"),
         "python=wkflow_runner.orders:orders",
@@ -71,6 +73,18 @@ def test_the_flags(serve, folder, http):  # noqa: F811
     assert "the limit of 7 ms of CPU" in served.log.read_text()
 
 
+def test_an_env_file_is_read_as_a_node_reads_it(tmp_path):
+    def read(*lines):
+        (tmp_path / "env").write_text("\r\n".join(lines))
+        return read_env_file(str(tmp_path / "env"))
+
+    lines = "# no", "", "A=old", '  export A = "Lisbon" ', "B=' \\n\t'", "C=\"a'", "D=a # b", 'E="'
+    assert read(*lines) == {"A": "Lisbon", "B": " \\n\t", "C": "\"a'", "D": "a # b", "E": '"'}
+    for line, complaint in (("A=\x1b", "line 1: it has a control"), ("#" * 2**21, "1 MiB")):
+        with pytest.raises(CommandError, match=complaint):
+            read(line)
+
+
 def test_a_front_gets_the_other_paths_and_reaches_an_internal_class(serve, http):  # noqa: F811
     classes = f"orders={example('orders')}", "--access=orders=internal"
     served = serve(*classes, f"--front={example('c')}", "--clock=manual")
@@ -88,7 +102,7 @@ def test_a_front_gets_the_other_paths_and_reaches_an_internal_class(serve, http)
         (["Orders=a.wasm"], "class must match"),
         (["a=a.wasm", "a=b.wasm"], "given twice"),
         (["a=a.wasm", "--access=b=internal"], "no component has that class"),
-        (["a=a.wasm", "--access=a=secret"], "expected internal or public"),
+        (["a=a.wasm", "--access=a=secret"], "expected internal or open"),
         (["a=a.wasm", "--cpu-budget-ms=0"], "must be 1 ms or more"),
         (["--front-env=x"], "--front-env needs --front"),
         (["--allow-outbound=http://a"], "HOST or HOST:PORT"),

@@ -110,6 +110,7 @@ def test_exec_durable_ends_a_transaction_and_does_nothing_else_to_one(js):
     assert js.sql("COMMIT", "execDurable") == "not-allowed"
     inside = "execDurable('INSERT INTO t VALUES (1)')"
     assert js(f"exec('BEGIN'); caught(() => {inside}).kind") == "not-allowed"
+    assert js("exec('BEGIN'); caught(storage.flush).kind") == "not-allowed"
     js("exec('BEGIN'); exec('INSERT INTO t VALUES (2)'); execDurable('END'); storage.flush()")
     assert js(ROWS) == [2]
 

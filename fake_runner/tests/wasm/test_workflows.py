@@ -226,11 +226,12 @@ def test_a_folder_of_actors_that_cannot_be_used_is_refused(tmp_path):
         Runner({"orders": orders()}, db=tmp_path / "runner.db")
 
 
-def test_a_deleted_index_is_made_again_with_its_alarms(tmp_path):
+@pytest.mark.parametrize("lose", [Path.unlink, lambda file: file.write_bytes(b"")])
+def test_a_lost_index_is_made_again_with_its_alarms(tmp_path, lose):
     with Runner({"orders": orders()}, db=tmp_path / "runner.db", clock="manual") as runner:
         runner.client("orders").start("o")
         assert runner.counts() == {"orders": {"waiting": 1}}
-    (tmp_path / "runner.db-actors/index.db").unlink()
+    lose(tmp_path / "runner.db-actors/index.db")
     with Runner({"orders": orders()}, db=tmp_path / "runner.db", clock="manual") as runner:
         assert runner.counts() == {"orders": {"waiting": 1}}
         runner.advance(2 * DAY)

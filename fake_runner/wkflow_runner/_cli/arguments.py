@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 from datetime import datetime, timezone
 from pathlib import Path
 
 from wkflow_runner._cli.exits import CommandError
+
+_ENV_FILE_BYTES = 1024 * 1024
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 def add_source(command: argparse.ArgumentParser) -> None:
@@ -46,19 +50,26 @@ def class_and_value(text: str) -> tuple[str, str]:
 
 
 def read_env_file(name: str) -> dict[str, str]:
-    """Lines of ``NAME=value``, with blank lines and ``#`` comments. No error repeats a value."""
+    """Read it as a WasmKeep node does. No error repeats a value."""
     try:
-        lines = Path(name).read_text("utf-8-sig").split("\n")
+        with Path(name).open("rb") as file:
+            data = file.read(_ENV_FILE_BYTES + 1)
+        if len(data) > _ENV_FILE_BYTES:
+            raise CommandError(f"cannot read {name}: it is past the limit of 1 MiB")
+        lines = data.decode("utf-8-sig").split("\n")
     except OSError as error:
         raise CommandError(f"cannot read {name}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise CommandError(f"cannot read {name}: it is not UTF-8") from None
     values = {}
     for number, line in enumerate(map(str.strip, lines), 1):
-        key, equals, value = (part.strip() for part in line.partition("="))
         if not line or line.startswith("#"):
             continue
+        if _CONTROL.search(line):
+            raise CommandError(f"{name}, line {number}: it has a control character")
+        key, equals, value = (part.strip() for part in line.removeprefix("export ").partition("="))
         if not (equals and len(key.split()) == 1):
             raise CommandError(f"{name}, line {number}: expected NAME=value")
-        values[key] = value
+        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        values[key] = value[1:-1] if is_quoted else value
     return values

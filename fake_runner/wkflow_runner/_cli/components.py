@@ -10,7 +10,7 @@ from wkflow_runner._history.names import check_class
 from wkflow_runner._wasm.component import Component
 from wkflow_runner._wasm.components import prepare
 
-_ACCESS = ("internal", "public")
+_ACCESS = ("internal", "open")
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -28,8 +28,8 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
         "--allow-outbound",
         action="append",
         default=[],
-        metavar="HOST[:PORT]",
-        help="let components send HTTP requests there",
+        metavar="HOST[:PORT]|RANGE",
+        help="let components send HTTP requests there; a range is as in 10.0.0.0/8",
     )
     add("--front", metavar="FILE", help="a component that gets /call/ and every unknown path")
     add("--front-env", metavar="FILE", help="its environment, as lines of NAME=value")

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from wkflow._core.address import MAX_BODY_BYTES, Address, check_address
 from wkflow._core.call import CallError, Message, Response
+from wkflow._core.clock import monotonic
 from wkflow_runner._host.host import Host
 from wkflow_runner._wasm import limits
 from wkflow_runner._wasm.component import FromOutside
@@ -47,9 +48,12 @@ def call_all(
             check_address(*address)
             if depth >= limits.CALL_DEPTH:
                 raise CallError("failed", f"the call chain is past the limit of {depth} actors")
-            return call(address, _checked(message), deadline)
+            if monotonic() > deadline:
+                raise CallError("timeout")
+            outcome: Response | CallError = call(address, _checked(message), deadline)
         except CallError as error:
-            return error
+            outcome = error
+        return outcome if monotonic() <= deadline else CallError("timeout")
 
     at_once = 1 if host.is_manual else max(len(calls), 1)
     if at_once == 1 and (depth + 1) % _ACTORS_ON_A_STACK:

@@ -39,7 +39,7 @@ class World:
 class Context:
     def __init__(self, world: World, budget: Budget) -> None:
         self.world, self.budget = world, budget
-        self.made_at = self.deadline = monotonic()
+        self.made_at = self.deadline = self.calls_deadline = monotonic()
         self.woken = threading.Event()
         """Set when a pollable may have become ready."""
         self.requests: set[object] = set()

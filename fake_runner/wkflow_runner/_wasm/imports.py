@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from wkflow._core.call import CallError, Message, Response
+from wkflow._core.call import CallError, Message
+from wkflow._core.clock import monotonic
 from wkflow_runner._wasm.calls import TENANT
 from wkflow_runner._wasm.context import Context
-from wkflow_runner._wasm.limits import CALLS_AT_ONCE, Trap
+from wkflow_runner._wasm.limits import CALL_ANSWER_BYTES, CALLS_AT_ONCE, Trap
 from wkflow_runner._wasm.sql_rules import SQLError
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._wasm.wasi_io import Case
@@ -57,18 +58,27 @@ def _sql(method: Callable[..., Any]) -> Callable[..., Case]:
 
 def _call_many(context: Context, calls: list[tuple[str, _Request]]) -> list[Case]:
     if len(calls) > CALLS_AT_ONCE:
-        raise Trap(f"call-many was given {len(calls)} calls, past the limit of {CALLS_AT_ONCE}")
+        return [("err", ("failed", f"call-many takes at most {CALLS_AT_ONCE} calls"))] * len(calls)
+    began = monotonic()
     messages = [
         (address, Message(method, path, body, tuple(headers)))
         for address, (method, path, headers, body) in calls
     ]
-    return [_outcome(outcome) for outcome in context.world.call(messages, context.deadline)]
-
-
-def _outcome(outcome: Response | CallError) -> Case:
-    if isinstance(outcome, CallError):
-        return "err", (outcome.kind, outcome.detail)
-    return "ok", (outcome.status, outcome.headers, outcome.body)
+    outcomes = context.world.call(messages, context.calls_deadline)
+    # A callee that has begun runs to its end. Its caller still gets the time to handle the timeout.
+    if began < context.calls_deadline < monotonic():
+        context.deadline += monotonic() - context.calls_deadline
+    cases: list[Case] = []
+    room = CALL_ANSWER_BYTES
+    for outcome in outcomes:
+        if isinstance(outcome, CallError):
+            cases.append(("err", (outcome.kind, outcome.detail)))
+        elif len(outcome.body) > room:
+            cases.append(("err", ("too-large", None)))
+        else:
+            room -= len(outcome.body)
+            cases.append(("ok", (outcome.status, outcome.headers, outcome.body)))
+    return cases
 
 
 def unsupported(what: str) -> Callable[..., NoReturn]:
@@ -115,6 +125,6 @@ FUNCTIONS: dict[str, dict[str, tuple[str, Callable[..., Any]]]] = {
             _websockets,
         ),
         "close": ("(u64, u16, string) -> _", _websockets),
-        "connections": ("() -> list<u64>", _websockets),
+        "connections": ("() -> list<u64>", lambda _: []),
     },
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import sqlite3
 import threading
@@ -44,6 +45,14 @@ def actor_file(folder: Path, address: Address) -> Path:
     """An id can be longer than a file's name, and can differ from another only by case."""
     digest = hashlib.sha256(address.id.encode()).hexdigest()[:32]
     return folder / f"{address.class_name}.{digest}.db"
+
+
+def has_index(folder: Path) -> bool:
+    """A file that is empty, or whose making was cut short, is as good as none."""
+    if not (folder / "index.db").exists():
+        return False
+    with contextlib.closing(Index(folder / "index.db", read_only=True)) as index:
+        return index.run("PRAGMA user_version") != [(0,)]
 
 
 class Index:

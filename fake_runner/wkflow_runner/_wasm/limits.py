@@ -20,6 +20,7 @@ CALL_HEADERS = 96
 CALL_HEADER_BYTES = 62 * 1024
 CALL_DEPTH = 16
 CALLS_AT_ONCE = 16
+CALL_ANSWER_BYTES = 16 * MIB
 REQUESTS_AT_ONCE = 16
 FRONT_REQUESTS = 100
 IDLE_MS = 30_000
@@ -34,6 +35,8 @@ class Budget(NamedTuple):
     cpu_ms: int = 50
     wall_s: float = 30
     sql_s: float = 2
+    after_calls_s: float = 5
+    """Calls time out this long before the event would, so that the guest can handle it."""
 
 
 class Trap(Exception):

@@ -18,7 +18,7 @@ from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
 from wkflow_runner._log import escape_for_log
-from wkflow_runner._wasm.index import Entry, Index, actor_file
+from wkflow_runner._wasm.index import Entry, Index, actor_file, has_index
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._wasm.tables import Read, reader_of
 
@@ -34,7 +34,7 @@ class ComponentListing:
     @classmethod
     def of_folder(cls, folder: Path) -> ComponentListing | None:
         """Read what a runner keeps, or kept, in a folder. The caller closes the index."""
-        if not (folder / "index.db").exists():
+        if not has_index(folder):
             return None
         index = Index(folder / "index.db", read_only=True)
         return cls(index, lambda address: reading_file(actor_file(folder, address)))

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import collections
+import contextlib
+import ipaddress
 import re
+import socket
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
@@ -93,7 +96,7 @@ def mocked_outcome(
 
 
 class Outbound:
-    """``allowed`` holds ``HOST`` or ``HOST:PORT``. ``mocked`` gives a mock's outcome, if any."""
+    """``allowed`` holds hosts and ranges. ``mocked`` gives a mock's outcome, if any."""
 
     def __init__(
         self,
@@ -102,7 +105,9 @@ class Outbound:
     ) -> None:
         if isinstance(allowed, str):
             raise TypeError("allow_outbound is a list of hosts, not one string")
-        self._allowed = {_host_and_port(host) for host in allowed}
+        entries = [_allowed_entry(text) for text in allowed]
+        self._hosts = {entry for entry in entries if isinstance(entry, tuple)}
+        self._ranges = [entry for entry in entries if not isinstance(entry, tuple)]
         self._mocked = mocked
         self._lock = threading.Lock()
         self._made: collections.deque[OutboundRequest] = collections.deque()
@@ -126,10 +131,10 @@ class Outbound:
         if mocked := self._mocked(request):
             self._note(request, "mocked")
             pending.set_result(mocked)
-        elif self._allowed & {(host, None), (host, port)}:
+        elif destination := self._destination(host, port):
             self._note(request, "sent")
             threading.Thread(
-                target=lambda: pending.set_result(_send(request, timeouts)),
+                target=lambda: pending.set_result(_send(request, destination, timeouts)),
                 name="wkflow-outbound",
                 daemon=True,
             ).start()
@@ -146,6 +151,17 @@ class Outbound:
             pending.set_result(Outcome(error="HTTP-request-denied"))
         return pending
 
+    def _destination(self, host: str, port: int) -> str | None:
+        """Where to connect, if anywhere. A name is looked up once, so it cannot leave a range."""
+        if self._hosts & {(host, None), (host, port)}:
+            return host
+        with contextlib.suppress(OSError, ValueError):
+            found = socket.getaddrinfo(host.strip("[]"), port) if self._ranges else []
+            for *_, (address, *_) in found:
+                if any(ipaddress.ip_address(address) in network for network in self._ranges):
+                    return str(address)
+        return None
+
     def _note(self, request: OutboundRequest, fate: str) -> None:
         with self._lock:
             self._made.append(attrs.evolve(request, fate=fate))
@@ -158,18 +174,31 @@ def _size(request: OutboundRequest) -> int:
     return len(request.url) + len(request.body) + sum(len(n + v) for n, v in request.headers)
 
 
-def _host_and_port(text: str) -> tuple[str, int | None]:
+def _allowed_entry(
+    text: str,
+) -> tuple[str, int | None] | ipaddress.IPv4Network | ipaddress.IPv6Network:
     parts = _HOST.fullmatch(text.lower())
-    if parts is None or not 0 < int(parts[2] or 1) < 65_536:
-        raise ValueError(f"an allowed host is HOST or HOST:PORT, not {escape_for_log(text)!r}")
-    return parts[1], int(parts[2]) if parts[2] else None
+    if parts and 0 < int(parts[2] or 1) < 65_536:
+        return parts[1], int(parts[2]) if parts[2] else None
+    try:
+        return ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        raise ValueError(
+            "an allowed host is HOST or HOST:PORT, or a range such as 10.0.0.0/8,"
+            f" not {escape_for_log(text)!r}"
+        ) from None
 
 
-def _send(request: OutboundRequest, timeouts: Timeouts) -> Outcome:
+def _send(request: OutboundRequest, destination: str, timeouts: Timeouts) -> Outcome:
     """Send it as it is: through no proxy, with no redirect followed and nothing decompressed."""
-    import httpx  # It is slow to import, and most runs send nothing.
+    import ssl  # These are slow to import, and most runs send nothing.
 
-    errors = {
+    import httpx
+
+    errors = {  # The first that is among a failure's causes names it.
+        socket.gaierror: "DNS-error",
+        ssl.SSLCertVerificationError: "TLS-certificate-error",
+        ssl.SSLError: "TLS-protocol-error",
         httpx.ConnectTimeout: "connection-timeout",
         httpx.ReadTimeout: "connection-read-timeout",
         httpx.WriteTimeout: "connection-write-timeout",
@@ -188,6 +217,8 @@ def _send(request: OutboundRequest, timeouts: Timeouts) -> Outcome:
             content=request.body,
             extensions={"timeout": timeout.as_dict()},
         )
+        sent.extensions["sni_hostname"] = sent.url.raw_host.decode()
+        sent.url = sent.url.copy_with(host=destination)
         with httpx.HTTPTransport(verify=sent.url.scheme == "https") as transport:
             response = transport.handle_request(sent)
             status = response.status_code
@@ -209,5 +240,12 @@ def _send(request: OutboundRequest, timeouts: Timeouts) -> Outcome:
             escape_for_log(request.address),
             escape_for_log(repr(failure)),
         )
-        error = errors.get(type(failure), "connection-terminated")  # type: ignore[arg-type]
+        causes = _kinds_of_causes(failure)
+        error = next((errors[kind] for kind in errors if kind in causes), "connection-terminated")
     return Outcome(status, headers, bytes(body), error)
+
+
+def _kinds_of_causes(failure: BaseException | None) -> list[type]:
+    if failure is None:
+        return []
+    return [type(failure), *_kinds_of_causes(failure.__cause__ or failure.__context__)]

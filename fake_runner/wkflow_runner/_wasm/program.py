@@ -33,7 +33,7 @@ TYPE_NUMBERS = {kind: n for n, kind in enumerate([wasi_io.Resource, *_RESOURCES.
 
 _INTERFACE = re.compile(r"(?P<name>(?P<package>[^/]+)/(?P<interface>[^@]+))@0\.2\.\d+")
 _MEMBER = re.compile(r"\[(constructor|method|static)\]([^.]+)\.?(.*)")
-_FOR_A_FRONT = ("actors", "env")
+_FOR_A_FRONT = ("actors", "calls", "env", "blobs")
 _LOADING = threading.Lock()
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from wkflow._core.address import Address
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._log import escape_for_log, log
-from wkflow_runner._wasm.index import Index, actor_file
+from wkflow_runner._wasm.index import Index, actor_file, has_index
 from wkflow_runner._wasm.limits import IDLE_MS
 from wkflow_runner._wasm.listing import entry_of, reading_file
 from wkflow_runner._wasm.sandbox import Sandbox
@@ -61,7 +61,7 @@ class Residence:
         try:
             if folder:
                 folder.mkdir(exist_ok=True)
-                if not (folder / "index.db").exists():
+                if not has_index(folder):
                     # `_recover` indexes each actor that has a write-ahead log, so give all one.
                     # After a crash half-way, the logs that are left show what is still to index.
                     for file in folder.glob("*.*.db"):

@@ -59,6 +59,7 @@ class Sandbox(Context):
     def invoke(self, export: str, *arguments: Any) -> Any:
         """Call an export, as one event with a budget of its own."""
         self.deadline = monotonic() + self.budget.wall_s
+        self.calls_deadline = self.deadline - self.budget.after_calls_s
         # Fuel also stands for the wall clock, which only a call to the host looks at.
         fuel = int(min(self.budget.cpu_ms, self.budget.wall_s * 1000) * limits.FUEL_PER_MS)
         self.trapped = True

@@ -103,6 +103,8 @@ class Storage:
 
     def flush(self) -> None:
         self._check_usable()
+        if self._db.in_transaction:
+            raise SQLError("not-allowed", "flush cannot be used in a transaction")
         if self._durable and self.path:
             sync(f"{self.path}-wal")
             if not self._is_listed_on_disk:
