@@ -190,7 +190,7 @@ def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(serving):
         (None, Status("completed", output=b"")),
         ("é", Status("completed", output=b"\xc3\xa9")),
         (bytearray(b"x"), Status("completed", output=b"x")),
-        (7, Status("failed", error="the workflow's output must be str or bytes-like, not int")),
+        ({"ok": 1}, Status("completed", output=b'{"ok":1}')),
     ],
 )
 def test_outputs(serving, returned, status):
@@ -259,7 +259,7 @@ def test_a_workflows_imports_load_the_engine_alone():
     code = """
 import sys
 from wkflow_runner import Fail, Retry, Run
-ours = [m for m in sys.modules if m.startswith("wkflow") and "._engine" not in m]
+ours = [m for m in sys.modules if m.startswith("wkflow_") and "._engine" not in m]
 print(ours, {"sqlite3", "httpx", "asyncio", "cattrs"} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -33,7 +33,7 @@ def test_r6_positions_go_by_order_so_names_may_repeat(serving):
         ("\ud800\0", "\ud800\0"),
         (2**70, 2**70),
         (0.1, 0.1),
-        ((1, {2: (True,)}), [1, {"2": [True]}]),
+        ((1, {"2": (True,)}), [1, {"2": [True]}]),
     ],
 )
 def test_r7_the_first_run_and_every_replay_get_the_same(serving, tmp_path, returned, given):
@@ -143,8 +143,8 @@ def test_a_steps_error_text(serving, error, text):
         (set, "neither bytes nor JSON"),
         (lambda: [b"nested"], "neither bytes nor JSON"),
         (lambda: float("nan"), "neither bytes nor JSON"),
-        (lambda: [{1: "a", "1": "b"}], 'two keys of a dict are both "1" in JSON'),
-        (lambda: {None: 1, "null": 2}, 'both "null"'),
+        (lambda: [{1: "a", "1": "b"}], "with its key 1 changed"),
+        (lambda: {None: 1, "null": 2}, "with its key None changed"),
         (lambda: bytes(2**26 + 1), "the limit is 67108864"),
     ],
 )

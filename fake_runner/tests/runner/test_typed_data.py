@@ -16,7 +16,7 @@ import attrs
 import pydantic
 import pytest
 
-from fake_runner.tests.flows import Flaky, one_step
+from fake_runner.tests.flows import Flaky
 from wkflow_runner import Workflow
 
 
@@ -201,12 +201,6 @@ def test_a_result_of_another_type_fails_the_step_at_once(serving, kind, value, r
     assert reason in client.status("a").error
 
 
-def test_keys_that_json_changes_are_fine_while_they_stay_apart(serving):
-    _, client = serving(lambda wf, _: repr(one_step(lambda: {1: "a"})(wf, _)))
-    client.start("a")
-    assert client.result("a") == b"{'1': 'a'}"
-
-
 def double(wf, order: Order) -> Order:
     return Order(order.lines * 2)
 
@@ -248,9 +242,7 @@ def test_a_pydantic_input_names_the_field_too(serving):
     assert "when" in client.status("b").error
 
 
-@pytest.mark.parametrize(
-    "annotation", [bytes, "bytes", str, bytes | None, Raw, object, "OnlyForMypy"]
-)
+@pytest.mark.parametrize("annotation", [bytes, "bytes", bytes | None, Raw, object])
 def test_any_other_input_stays_bytes(serving, annotation):
     def workflow(wf, input):
         return type(input).__name__

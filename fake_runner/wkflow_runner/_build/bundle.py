@@ -19,7 +19,7 @@ LIBRARIES = "site-packages/"
 _OURS = ("wkflow", "wkflow_runner", "wasmkeep")
 _GENERATED = ("__main__", "wit_world", "componentize_py_types")
 # The rest of our code imports inside a function only what a component cannot use.
-_OURS_WITH_LATE_IMPORTS = ("wkflow_runner._engine", "wkflow_runner._instance")
+_OURS_WITH_LATE_IMPORTS = ("wkflow._core.codec", "wkflow_runner._engine", "wkflow_runner._instance")
 # httpx would use these to connect, which `_guest.outgoing` does in their place.
 _REPLACED = ("httpcore", "certifi")
 # With those that a component's Python has, and an older one that builds does not.

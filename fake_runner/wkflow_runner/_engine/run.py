@@ -59,6 +59,7 @@ class Run:
 
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
+        self._input_type: object = None
 
     @property
     def id(self) -> str:
@@ -353,7 +354,7 @@ class Run:
     def restart(self, input: object = b"") -> NoReturn:
         """Begin again with this input and an empty record. Events that no wait has taken stay."""
         self._cursor.check_may_go_on()
-        self._cursor.stop(Ending("restarted", output=_input_bytes(input)))
+        self._cursor.stop(Ending("restarted", output=_input_bytes(input, self._input_type)))
 
     def _sleep(self, name: str, wake_time: Callable[[int], int]) -> None:
         self._cursor.reach("sleep", name, lambda r, index: r.sleep(index, name, wake_time))
@@ -377,8 +378,8 @@ def _timeout_ms(timeout: Duration | None) -> int:
     return END_OF_TIME if timeout is None else duration_ms("timeout", timeout)
 
 
-def _input_bytes(input: object) -> bytes:
-    body = typed.body_of(input)
+def _input_bytes(input: object, kind: object = None) -> bytes:
+    body = typed.body_of(input, kind)
     if len(body) > _MAX_INPUT_BYTES:
         raise ValueError(f"input takes {len(body)} bytes, and the limit is {_MAX_INPUT_BYTES}")
     return body

@@ -1,148 +1,104 @@
-"""Values of the user's own types, to and from JSON.
-
-A program that uses none never loads `converter`, and with it cattrs.
-"""
+"""Results, inputs and outputs of the user's own types, through the client's codec."""
 
 from __future__ import annotations
 
-import json
 import types
-import typing
-from collections.abc import Iterable
-from enum import Enum, EnumMeta
+from collections.abc import Sequence
 from typing import Any
 
-from wkflow_runner._engine.classes import holds_an_object, is_class
-from wkflow_runner._engine.values import Result, decode_result, encode_result, utf8
+from wkflow._core import codec
+from wkflow._core.codec import kinds
+from wkflow_runner._engine.values import Result, checked_size, decode_result, utf8
 
-_STAY_BYTES = (bytearray, memoryview, str, object, Any, None, types.NoneType)
+check_type = codec.check_type
+read_body = codec.decode_body
+
+_STAY_BYTES = (bytearray, memoryview, object, Any, types.NoneType)
 """An input that is annotated with one of these is given as it came."""
-
-
-def check_type(kind: object) -> None:
-    """Raise `TypeError` unless values of this type can be recorded and come back equal."""
-    if kind is not None and kind is not bytes:
-        from wkflow_runner._engine import converter
-
-        converter.check(kind)
 
 
 def encode(value: object, kind: Any) -> Result:
     """A step's result. Raises `ValueError`, with the reason."""
-    if kind is None or kind is bytes:
-        try:
-            result = encode_result(value)
-        except ValueError as error:
-            hint = "; give its type with returns=" if holds_an_object(value) else ""
-            raise ValueError(f"{error}{hint}") from None
-        if kind is bytes and not isinstance(result, bytes):
-            raise ValueError(f"it is not bytes, but {type(value).__name__}")
-        return result
-    return to_json(value, kind)
+    if kind in (None, bytes) and isinstance(value, bytes | bytearray | memoryview):
+        return checked_size(bytes(value))
+    if kind is bytes:
+        raise ValueError(f"it is not bytes, but {type(value).__name__}")
+    try:
+        text = codec.to_json(value, kind)
+    except ValueError as error:
+        if kind is None:
+            raise ValueError(f"{error}; give its type with returns=") from None
+        raise
+    return checked_size(text)
+
+
+def to_json(value: object) -> str:
+    """A mock's result, which is given before the type of its step is known."""
+    return codec.to_json_as_it_is(value, any_keys=True)
 
 
 def decode(result: Result, kind: Any) -> Any:
-    """A recorded result. Raises `ValueError` if it does not fit the type."""
+    """A recorded result. Raises `ValueError` unless it fits the type, with no field left over."""
     if kind is None or (kind is bytes and isinstance(result, bytes)):
         return decode_result(result)
-    return from_json(result, kind)
+    value = codec.from_json(result, kind)
+    _refuse_unread(codec.fields_read(result, kind, value)[1], kind)
+    return value
 
 
-def to_json(value: object, kind: Any = None) -> str:
-    """With no ``kind``, each object is written as what it is. Raises `ValueError`."""
-    from wkflow_runner._engine import converter
+def fields_read(body: bytes, kind: Any, value: object, earlier: Sequence[str] | None) -> list[str]:
+    """Which fields of a caller's JSON went into ``value``, to be recorded.
 
-    text = encode_result(converter.plain(value, kind))
-    assert isinstance(text, str)
-    return text
-
-
-def from_json(data: bytes | str, kind: Any) -> Any:
-    """Raise `ValueError`, whose text goes on from "the input", if the data does not fit."""
-    from wkflow_runner._engine import converter
-
-    try:
-        plain = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"is not JSON: {error}") from None
-    return converter.read(plain, kind)
-
-
-def read_body(body: bytes, kind: Any) -> Any:
-    """An input, a payload or an output, as the type that the workflow asks for.
-
-    It reads what `body_of` writes and what a workflow returns.
+    A caller may send more than is read. But if a field was read ``earlier`` and is not now, the
+    code has changed under the record, and this raises `ValueError`.
     """
-    if kind is None:
-        return body
-    members = _members(kind)
-    if not body and types.NoneType in members:
-        return None
-    if bytes in members:
-        return body
-    if members - {types.NoneType} == {str}:
-        try:
-            return body.decode()
-        except UnicodeDecodeError:
-            raise ValueError("is not UTF-8") from None
-    for word in (word for member in members for word in _choices(member)):
-        if isinstance(word, str) and word.encode() == body:
-            return word
-    return from_json(body, kind)
+    read, unread = codec.fields_read(body, kind, value)
+    _refuse_unread([field for field in unread if field in (earlier or ())], kind)
+    return read
 
 
-def body_of(value: object) -> bytes:
-    """The input of a child or a restart: bytes and text as they are, and all else as JSON."""
-    if value is None:
-        return b""
-    if isinstance(value, bytes | bytearray | memoryview):
-        return bytes(value)
-    if isinstance(value, str) and not isinstance(value, Enum):
-        return utf8("input", value)
+def body_of(value: object, kind: Any = None) -> bytes:
+    """The input of a child, or of a restart, where ``kind`` is the type that will be asked for."""
+    if isinstance(value, str):
+        utf8("input", value)
     try:
-        return to_json(value).encode()
+        body = codec.encode_body(value, kind)
     except ValueError as error:
         raise TypeError(f"input cannot be recorded: {error}") from None
-
-
-def json_type(annotation: object, scope: dict[str, Any]) -> Any:
-    """The type that an input or output is annotated with, or ``None`` if it stays bytes."""
-    holder = types.SimpleNamespace(__annotations__={"value": annotation})
     try:
-        kind = typing.get_type_hints(holder, scope)["value"]
-    except Exception:  # An annotation is any expression, and may name what only mypy imports.
+        read_body(body, kind)
+    except ValueError as error:
+        raise TypeError(f"input {error}") from None
+    return body
+
+
+def input_type(kind: Any) -> Any:
+    """What to read the input as, given its annotation: ``None`` if it stays bytes."""
+    members = kinds.members(kind)
+    if bytes in members or all(one in _STAY_BYTES for one in members):
+        return None
+    if kind is not str:
+        check_type(kind)
+    if change := codec.confusable(kind):  # The sender does not know the type, so cannot notice.
+        raise TypeError(f"{kind} cannot be an input, since {change}")
+    return kind
+
+
+def output_type(kind: Any) -> Any:
+    """What to check the output against, given its annotation. With ``None``, its own classes."""
+    if all(one in (*_STAY_BYTES, bytes, str) for one in kinds.members(kind)):
         return None
     try:
-        if bytes in _members(kind) or all(one in _STAY_BYTES for one in _alternatives(kind)):
-            return None
         check_type(kind)
     except TypeError:
-        if _mentions_a_class(kind):
+        classes = map(kinds.base_of, kinds.parts(kind))
+        if any(map(kinds.has_fields, classes)):
             raise
         return None
     return kind
 
 
-def _alternatives(kind: Any) -> tuple[Any, ...]:
-    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
-    return typing.get_args(kind) if is_union else (kind,)
-
-
-def _members(kind: Any) -> set[Any]:
-    """What a value of this type can be, with each ``NewType`` as the type that it stands for."""
-    members = set()
-    for one in _alternatives(kind):
-        members |= _members(one.__supertype__) if hasattr(one, "__supertype__") else {one}
-    return members
-
-
-def _choices(kind: Any) -> Iterable[object]:
-    """The values of an enum or a ``Literal``."""
-    if typing.get_origin(kind) is typing.Literal:
-        return typing.get_args(kind)
-    return kind if isinstance(kind, EnumMeta) else ()
-
-
-def _mentions_a_class(kind: Any) -> bool:
-    base, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
-    return (isinstance(base, type) and is_class(base)) or any(map(_mentions_a_class, inner))
+def _refuse_unread(fields: Sequence[str], kind: Any) -> None:
+    if fields:
+        names = ", ".join(fields[:5])
+        raise ValueError(f"does not fit {kinds.name_of(kind)}, which does not read {names}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple, TypeAlias
 
-from wkflow_runner._engine.errors import MAX_TEXT_BYTES, error_text
+from wkflow._core import codec
+from wkflow_runner._engine.errors import MAX_TEXT_BYTES
 
 Result: TypeAlias = bytes | str
 """A step's result as it is recorded: its own bytes, or JSON text."""
@@ -15,7 +16,6 @@ MAX_OUTPUT_BYTES = MAX_TEXT_BYTES
 MAX_NAME_BYTES = 31_727
 """As long as an event's name may be (A5)."""
 
-_to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 _from_json = json.JSONDecoder().raw_decode
 
 _RUST_ESCAPES = {
@@ -32,34 +32,15 @@ class Encoded(NamedTuple):
 
 def encode_result(value: object) -> Result:
     """Raise `ValueError`, with the reason, if the value cannot be recorded."""
-    result: Result
     if isinstance(value, bytes | bytearray | memoryview):
-        result = bytes(value)
-    else:
-        try:
-            result = _to_json(value)
-            if "{" in result and not isinstance(value, str):
-                json.loads(result, object_pairs_hook=_refuse_repeated_keys)
-        except _RepeatedKey as key:
-            raise ValueError(f"two keys of a dict are both {key} in JSON") from None
-        except Exception as error:  # A container's own methods run here, and may raise anything.
-            raise ValueError(f"it is neither bytes nor JSON ({error_text(error)})") from None
+        return checked_size(bytes(value))
+    return checked_size(codec.to_json(value))
+
+
+def checked_size(result: Result) -> Result:
     if len(result) > MAX_RESULT_BYTES:
         raise ValueError(f"it takes {len(result)} bytes, and the limit is {MAX_RESULT_BYTES}")
     return result
-
-
-class _RepeatedKey(Exception):
-    pass
-
-
-def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
-    """JSON writes the keys 1 and "1" alike, and reading it back would lose one of the entries."""
-    seen = set()
-    for key, _ in pairs:
-        if key in seen:
-            raise _RepeatedKey(_to_json(key[:100]))
-        seen.add(key)
 
 
 def decode_result(result: Result) -> Any:

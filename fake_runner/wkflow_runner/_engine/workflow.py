@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import inspect
+import sys
+import types
+import typing
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
+from wkflow._core import codec
 from wkflow_runner._engine import typed
-from wkflow_runner._engine.classes import holds_an_object
 from wkflow_runner._engine.errors import Fail, Mistake
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.settings import Config, Settings
@@ -18,6 +23,13 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 WorkflowFunction: TypeAlias = Callable[[Run, Any], object]
+
+if sys.version_info >= (3, 14):  # There, taking a signature would evaluate every annotation.
+    from annotationlib import Format
+
+    _signature = functools.partial(inspect.signature, annotation_format=Format.FORWARDREF)
+else:
+    _signature = functools.partial(inspect.signature)
 
 
 class Workflow:
@@ -30,25 +42,38 @@ class Workflow:
             raise TypeError(f"there is no setting {name}; the settings are {', '.join(known)}")
         self._function = function
         self._settings = settings
-        self._input_type, self._output_type = _json_types(function)
+        self._resolved: tuple[Any, Any] | None = None
+        with contextlib.suppress(_Unresolved):  # It may name a class further down its module.
+            self._types()
         self._configure(Config())  # A wrong setting is reported where it was written.
 
     def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
+        input_type, output_type = self._types()
         given: Any = input
-        if self._input_type is not None:
+        if input_type is not None:
+            wf._input_type = input_type
             try:
-                given = typed.read_body(input, self._input_type)
+                given = typed.read_body(input, input_type)
             except ValueError as error:
                 raise Fail(f"the input {error}") from None
         output = self._function(wf, given)
         if output is None or isinstance(output, bytes | str):
             return output
-        if self._output_type is None and not holds_an_object(output):
-            return cast("bytes", output)  # It is checked with every other output.
+        with contextlib.suppress(TypeError):
+            return bytes(memoryview(output))  # type: ignore[arg-type]
         try:
-            return typed.to_json(output)
+            return codec.to_json_as_it_is(output, output_type, or_subclass=True)
         except ValueError as error:
             raise Mistake(f"the workflow's output cannot be recorded: {error}") from None
+
+    def _types(self) -> tuple[Any, Any]:
+        """Those of the input and the output, where their annotations ask for more than bytes."""
+        if self._resolved is None:
+            if isinstance(self._function, Workflow):
+                self._function._types()
+            input, output = _annotations(self._function)
+            self._resolved = typed.input_type(input), typed.output_type(output)
+        return self._resolved
 
     def _configure(self, config: Config) -> Config:
         """This class's settings, given the runner's."""
@@ -58,22 +83,43 @@ class Workflow:
 
 
 def as_workflow(function: WorkflowFunction) -> Workflow:
-    return function if isinstance(function, Workflow) else Workflow(function)
+    """The workflow, ready to be served. Raises `TypeError`."""
+    workflow = function if isinstance(function, Workflow) else Workflow(function)
+    workflow._types()
+    return workflow
 
 
-def _json_types(function: WorkflowFunction) -> list[Any]:
-    """The annotations of the input and the output, where they ask for JSON."""
-    signature = inspect.signature(function, follow_wrapped=False)
+class _Unresolved(TypeError):
+    pass
+
+
+def _annotations(function: WorkflowFunction) -> tuple[Any, Any]:
+    """Those of the input and the output, with ``Any`` where there is none."""
+    signature = _signature(function, follow_wrapped=False)
     if inspect.Parameter.VAR_POSITIONAL in [p.kind for p in signature.parameters.values()][:2]:
-        signature = inspect.signature(function)  # A decorator that passes its arguments on.
+        signature = _signature(function)  # A decorator that passes its arguments on.
     elif hasattr(function, "__wrapped__"):
         # A decorator that names the input may parse it, and these annotations are not its own.
-        return [None, None]
-    input = [p.annotation for p in signature.parameters.values()][1:2]
-    annotations = (input[0] if input else signature.empty, signature.return_annotation)
+        return Any, Any
     code = inspect.unwrap(getattr(function, "func", function))
     scope = getattr(code, "__globals__", None) or vars(inspect.getmodule(code) or inspect)
-    return [None if one is signature.empty else typed.json_type(one, scope) for one in annotations]
+
+    def resolve(what: str, annotation: object) -> Any:
+        if annotation is signature.empty:
+            return Any
+        holder = types.SimpleNamespace(__annotations__={what: annotation})
+        try:
+            return typing.get_type_hints(holder, scope)[what]
+        except Exception as error:  # An annotation is any expression.
+            name = getattr(code, "__name__", type(code).__name__)
+            raise _Unresolved(
+                f"the annotation of the {what} of {name} cannot be resolved: {error}; "
+                "define or import it at the top of its module, outside TYPE_CHECKING"
+            ) from None
+
+    inputs = [p.annotation for p in signature.parameters.values()][1:]
+    input = resolve("input", inputs[0]) if inputs else Any
+    return input, resolve("output", signature.return_annotation)
 
 
 def _check_function(function: object) -> None:
@@ -86,7 +132,7 @@ def _check_function(function: object) -> None:
     if any(is_kind(code) for is_kind in kinds for code in (function, type(function).__call__)):
         raise TypeError("a workflow must be a plain function, not async or a generator")
     # A decorator may supply arguments of its own, so it is the wrapper's signature that counts.
-    signature = inspect.signature(function, follow_wrapped=False)
+    signature = _signature(function, follow_wrapped=False)
     try:
         signature.bind("wf", "input")
     except TypeError:

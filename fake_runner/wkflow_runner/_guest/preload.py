@@ -19,8 +19,8 @@ import types
 import warnings
 from collections.abc import Iterable, Iterator
 
-from wkflow_runner._engine import converter
-from wkflow_runner._engine.classes import has_fields
+from wkflow._core.codec import converter
+from wkflow._core.codec.kinds import has_fields
 
 # Imported from C, where no scan finds them.
 _IMPORTED_BY_C = ("_strptime", "_pylong", "copyreg", "unicodedata")

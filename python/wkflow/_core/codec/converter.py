@@ -21,8 +21,8 @@ import cattrs
 from cattrs.strategies import configure_union_passthrough
 from cattrs.v import format_exception
 
-from wkflow_runner._engine.classes import has_fields, is_model
-from wkflow_runner._engine.errors import error_text
+from wkflow._core.codec import kinds, models, scalars, unread
+from wkflow._core.codec.kinds import base_of, has_fields, is_model, is_named_tuple, name_of, reason
 
 _MICROSECOND = timedelta(microseconds=1)
 _PLAIN = (str, int, float, bool, types.NoneType)
@@ -31,11 +31,7 @@ _SEQUENCES = (list, tuple, collections.abc.Sequence, collections.abc.MutableSequ
 _MAPPINGS = (dict, collections.abc.Mapping, collections.abc.MutableMapping)
 _NO_FIELD = (typing.ClassVar, dataclasses.KW_ONLY)
 _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
-    # Python 3.10 does not read the Z that other languages write.
-    datetime: (
-        datetime.isoformat,
-        lambda text: datetime.fromisoformat(text.replace("Z", "+00:00")),
-    ),
+    datetime: (scalars.write_datetime, scalars.read_datetime),
     # A datetime is a date too. Written whole, it is refused when read, rather than cut short.
     date: (lambda day: day.isoformat(), date.fromisoformat),
     time: (time.isoformat, time.fromisoformat),
@@ -52,23 +48,47 @@ def plain(value: object, kind: Any) -> Any:
     try:
         return _converter.unstructure(value, kind)
     except Exception as error:  # The value's own methods run here.
-        raise ValueError(f"it does not fit {_name(kind)}: {error_text(error)}") from None
+        raise ValueError(f"it does not fit {name_of(kind)}: {reason(error)}") from None
 
 
-def read(value: object, kind: Any) -> Any:
+def read(text: bytes | str, kind: Any) -> Any:
+    return _structure(*_parse(text), kind)
+
+
+def fields_read(text: bytes | str, kind: Any, value: object) -> tuple[list[str], list[str]]:
     try:
-        return _converter.structure(value, kind)
-    except Exception as error:  # So do the user's validators.
+        data, spellings = _parse(text)
+    except ValueError:
+        return [], []  # It was read as bare text.
+    return unread.split_fields(
+        data, plain(value, kind), value, lambda changed: _structure(changed, spellings, kind)
+    )
+
+
+def _parse(text: bytes | str) -> tuple[Any, scalars.Spellings]:
+    try:
+        return scalars.parse(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"is not JSON: {error}") from None
+
+
+def _structure(data: object, spellings: scalars.Spellings, kind: Any) -> Any:
+    token = scalars.spellings.set(spellings)
+    try:
+        return _converter.structure(data, kind)
+    except Exception as error:  # The user's validators run here.
         problems = cattrs.transform_error(error, format_exception=_explained)
         named = "; ".join(_with_field_first(problem) for problem in problems[:5])
-        raise ValueError(f"does not fit {_name(kind)}: {named}") from None
+        raise ValueError(f"does not fit {name_of(kind)}: {named}") from None
+    finally:
+        scalars.spellings.reset(token)
 
 
 def check(kind: Any) -> None:
     try:
         _check_once(kind)
     except Exception as error:  # Resolving the annotations of a class may raise anything.
-        raise TypeError(f"{_name(kind)} cannot be recorded: {error_text(error)}") from None
+        raise TypeError(f"{name_of(kind)} cannot be recorded: {reason(error)}") from None
 
 
 def prepare(kind: Any) -> None:
@@ -87,84 +107,70 @@ def _check(kind: Any, seen: set[object]) -> None:
     if kind in seen or kind in (*_PLAIN, *_AS_TEXT, Decimal, timedelta, Any, ...) or is_model(kind):
         return
     seen.add(kind)
-    base, inner = _base(kind), typing.get_args(kind)
+    base, inner = base_of(kind), typing.get_args(kind)
     is_class = isinstance(base, type)
     if base is typing.Literal or isinstance(kind, typing.TypeVar):
         return
     if is_class and issubclass(base, Enum):
         if not all(isinstance(member.value, _PLAIN) for member in base):
-            raise TypeError(f"the values of {_name(kind)} are not all text or numbers")
+            raise TypeError(f"the values of {name_of(kind)} are not all text or numbers")
         return
-    if hasattr(kind, "__supertype__"):  # A NewType.
-        inner = (kind.__supertype__,)
-    elif base in (typing.Annotated, typing.Final):
-        inner = inner[:1]
-    elif is_class and (has_fields(base) or typing.is_typeddict(base) or _is_named_tuple(base)):
+    if (meant := kinds.stands_for(kind)) is not None:
+        inner = (meant,)
+    elif is_class and (has_fields(base) or typing.is_typeddict(base) or is_named_tuple(base)):
         if attrs.has(base):
             attrs.resolve_types(base)
         hints = typing.get_type_hints(base).values()
         inner += tuple(hint for hint in hints if not _is_one_of(_NO_FIELD)(hint))
     elif base in (typing.Union, types.UnionType):
         if str in inner and any(one in (*_AS_TEXT, Decimal) for one in inner):
-            raise TypeError(f"every value of {_name(kind)} would come back as str")
+            raise TypeError(f"every value of {name_of(kind)} would come back as str")
         _converter.get_structure_hook(kind)
     elif base in _MAPPINGS and inner and _has_parts(inner[0]):
-        raise TypeError(f"{_name(inner[0])} cannot be the key of a JSON object")
+        raise TypeError(f"{name_of(inner[0])} cannot be the key of a JSON object")
     elif base not in (*_SEQUENCES, *_MAPPINGS):
         raise TypeError(
-            f"{_name(kind)} is not a dataclass, an enum or another type that JSON holds"
+            f"{name_of(kind)} is not a dataclass, an enum or another type that JSON holds"
         )
     for one in inner:
         _check(one, seen)
 
 
-def _name(kind: Any) -> str:
-    return kind.__name__ if isinstance(kind, type) and not typing.get_args(kind) else str(kind)
-
-
 def _explained(error: BaseException, kind: type | None) -> str:
     if isinstance(error, KeyError | AttributeError):
         return format_exception(error, kind)
-    return error_text(error)
+    return reason(error)
 
 
 def _with_field_first(problem: str) -> str:
-    reason, _, path = problem.rpartition(" @ $")
-    return f"{path.removeprefix('.')}: {reason}" if path else reason
+    text, _, path = problem.rpartition(" @ $")
+    return f"{path.removeprefix('.')}: {text}" if path else text
 
 
-def _expect(value: Any, *kinds: type) -> Any:
+def _expect(value: Any, *classes: type) -> Any:
     """cattrs alone would read 5 as the text "5", and "no" as true."""
-    if type(value) not in kinds:
+    if type(value) not in classes:
         found = "null" if value is None else type(value).__name__
-        raise ValueError(f"expected {kinds[0].__name__}, not {found}")
+        raise ValueError(f"expected {classes[0].__name__}, not {found}")
     return value
 
 
-def _base(kind: Any) -> Any:
-    return typing.get_origin(kind) or kind
-
-
 def _is_one_of(bases: tuple[object, ...]) -> Callable[[Any], bool]:
-    return lambda kind: _base(kind) in bases
-
-
-def _is_named_tuple(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+    return lambda kind: base_of(kind) in bases
 
 
 def _has_parts(kind: Any) -> bool:
-    base = _base(kind)
-    return base in _SEQUENCES or has_fields(base) or is_model(base) or _is_named_tuple(base)
+    base = base_of(kind)
+    return base in _SEQUENCES or has_fields(base) or is_model(base) or is_named_tuple(base)
 
 
 def _parts(kind: Any) -> tuple[Any, ...]:
     """The type at each place of a tuple of fixed length. Any other sequence has none."""
-    if _is_named_tuple(kind):
+    if is_named_tuple(kind):
         hints = typing.get_type_hints(kind)
         return tuple(hints.get(name, Any) for name in kind._fields)
     inner = typing.get_args(kind)
-    return inner if _base(kind) is tuple and ... not in inner else ()
+    return inner if base_of(kind) is tuple and ... not in inner else ()
 
 
 def _paired(items: list[Any], parts: tuple[Any, ...]) -> zip[tuple[Any, Any]]:
@@ -176,7 +182,7 @@ def _paired(items: list[Any], parts: tuple[Any, ...]) -> zip[tuple[Any, Any]]:
 def _object_writer(kind: Any) -> Callable[[Any], Any]:
     """cattrs alone would take an instance of a subclass, and drop the fields that it adds."""
     write = _converter.gen_unstructure_attrs_fromdict(kind)
-    return lambda value: write(_expect(value, _base(kind)))
+    return lambda value: write(_expect(value, base_of(kind)))
 
 
 def _sequence_writer(kind: Any) -> Callable[[Any], Any]:
@@ -194,7 +200,7 @@ def _sequence_writer(kind: Any) -> Callable[[Any], Any]:
 
 def _container_reader(kind: Any) -> Callable[[Any, Any], Any]:
     """cattrs alone would read text as a list of characters, and knows nothing of JSON's keys."""
-    base, inner = _base(kind), typing.get_args(kind)
+    base, inner = base_of(kind), typing.get_args(kind)
     if base in _MAPPINGS:
         key_kind, item_kind = inner or (Any, Any)
         as_dict: Any = types.GenericAlias(dict, (str, item_kind))
@@ -221,23 +227,6 @@ def _read_key(key: str, kind: Any) -> Any:
         return _converter.structure(json.loads(key), kind)  # JSON writes the key 1 as "1".
 
 
-def _read_decimal(value: object, _: object) -> Decimal:
-    try:
-        return Decimal(str(_expect(value, str, int, float)))
-    except ArithmeticError:
-        raise ValueError("expected a decimal number") from None
-
-
-def _write_model(model: Any) -> Any:
-    is_version_2 = hasattr(model, "model_dump_json")
-    write = model.model_dump_json if is_version_2 else model.json
-    return json.loads(write(by_alias=True))
-
-
-def _read_model(value: object, kind: Any) -> Any:
-    return (getattr(kind, "model_validate_json", None) or kind.parse_raw)(json.dumps(value))
-
-
 def _make_converter() -> cattrs.Converter:
     converter = cattrs.Converter()
     writer, reader = converter.register_unstructure_hook, converter.register_structure_hook
@@ -248,13 +237,13 @@ def _make_converter() -> cattrs.Converter:
         reader(kind, lambda value, wanted, base=kind: wanted(_expect(value, base)))
     reader(float, lambda value, wanted: wanted(_expect(value, float, int)))
     writer(Decimal, str)
-    reader(Decimal, _read_decimal)
+    reader(Decimal, lambda value, _: scalars.read_decimal(_expect(value, str, int, float)))
     writer(timedelta, lambda span: span // _MICROSECOND)
     reader(timedelta, lambda value, _: _expect(value, int) * _MICROSECOND)
-    converter.register_unstructure_hook_func(is_model, _write_model)
-    converter.register_structure_hook_func(is_model, _read_model)
-    converter.register_unstructure_hook_factory(lambda k: has_fields(_base(k)), _object_writer)
-    for is_sequence in (_is_one_of(_SEQUENCES), _is_named_tuple):
+    converter.register_unstructure_hook_func(is_model, models.write)
+    converter.register_structure_hook_func(is_model, models.read)
+    converter.register_unstructure_hook_factory(lambda k: has_fields(base_of(k)), _object_writer)
+    for is_sequence in (_is_one_of(_SEQUENCES), is_named_tuple):
         converter.register_unstructure_hook_factory(is_sequence, _sequence_writer)
         converter.register_structure_hook_factory(is_sequence, _container_reader)
     converter.register_structure_hook_factory(_is_one_of(_MAPPINGS), _container_reader)
