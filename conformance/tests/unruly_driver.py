@@ -44,7 +44,8 @@ def answer(id):
     return JUNK.get(id, json.dumps(UNKNOWN))
 
 
-os.write(1, (sys.argv[1] if sys.argv[1:] else '{"protocol":1,"features":[]}').encode() + b"\n")
+greeting = sys.argv[1] if sys.argv[1:] else '{"protocol":1,"features":["exact-messages"]}'
+os.write(1, greeting.encode() + b"\n")
 for line in sys.stdin:
     request = json.loads(line)
     is_open = request["op"] == "open"

@@ -58,19 +58,6 @@ def stall(server, connection):
     server.stopped.wait()
 
 
-def drip(head, tail):
-    """Send `head`, then `tail` a byte at a time: 20 s for a thousand."""
-
-    def act(server, connection):
-        connection.sendall(head)
-        for byte in tail:
-            if server.stopped.wait(0.02):
-                return
-            connection.sendall(bytes([byte]))
-
-    return act
-
-
 @dataclass
 class Seen:
     method: str

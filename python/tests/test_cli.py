@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from python.tests.frames import frame
+from python.tests.frames import field, frame
 from python.tests.scripted import RUNNING, close_after, relayed, reply
 from wkflow._cli import main
 
@@ -72,6 +72,7 @@ def test_json(command):
         "output_base64": "77u/AP8NCg==",
         "error": None,
         "positions": 6,
+        "is_held": False,
     }
     assert json.loads(command("send orders a n --json", RUNNING)[1]) == {"sent": "n"}
     assert json.loads(command("status orders a --json", relayed(500, b"oops"))[1]) == {
@@ -82,6 +83,30 @@ def test_json(command):
             "undelivered": False,
         }
     }
+
+
+def test_a_held_instance_is_shown_as_held(command):
+    held = relayed(200, frame(b"waiting", error=b"held: a bug"))
+    assert b"state        waiting (held)\n" in command("status orders a", held)[1]
+    assert json.loads(command("status orders a --json", held)[1])["is_held"] is True
+
+
+def test_an_event_with_a_key_is_retried(command):
+    code, _, _, server = command("send orders a n --key k", close_after(), relayed(200))
+    assert code == 0
+    assert [seen.target for seen in server.requests] == [
+        "/call/orders/a/wkflow/v1/event?name=6e&key=6b"
+    ] * 2
+
+
+def test_progress(command):
+    some, none = relayed(200, bytes(7) + b"\1" + field(b"3\n")), relayed(200, bytes(12))
+    assert command("progress orders a", some)[:2] == (0, b"3\\n\n")
+    assert command("progress orders a --raw", some)[:2] == (0, b"3\n")
+    assert command("progress orders a", none)[:2] == (0, b"(none)\n")
+    assert command("progress orders a --raw", none)[:2] == (1, b"")
+    shown = json.loads(command("progress orders a --json", some)[1])
+    assert shown == {"progress": "3\n", "progress_base64": "Mwo="}
 
 
 def test_raw_prints_the_output_and_nothing_else(command):
@@ -128,6 +153,8 @@ def test_bodies_are_binary_safe(command, tmp_path, monkeypatch, start):
         ("status Orders a", RUNNING, 6, "class must match"),
         ("start orders a --file /dev/zero", RUNNING, 6, "body too large"),
         ("send orders a n", close_after(), 6, "may have been recorded"),
+        ("send orders a n --key k --retries 0", close_after(), 6, "with the same key is safe"),
+        ("send orders a n --key=", RUNNING, 5, "event key must be 1 to 512 bytes"),
         ("wait orders a --timeout 0", RUNNING, 7, "did not finish"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

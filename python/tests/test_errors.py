@@ -7,57 +7,16 @@ from python.tests.frames import frame
 from python.tests.scripted import Script
 from wkflow import Answer, CallError, Client, Status, WaitTimeout, WorkflowError, WorkflowFailed
 
-REENTRANT = "call to orders/a would re-enter an actor already in this call chain"
 
-
-@pytest.mark.parametrize(
-    ("outcome", "kind", "status", "message", "undelivered"),
-    [
-        (Answer(404, b"anything"), "unknown", None, "no such workflow instance", False),
-        (Answer(409), "finished", None, "the workflow instance has finished", False),
-        (Answer(500, b"oops {x}\n"), "refused", 500, "refused (500): oops {x}", False),
-        (Answer(201, frame()[4:11]), "refused", 201, "refused (201): running", False),
-        (Answer(403), "refused", 403, "refused (403): ", False),
-        (CallError("invalid-address", "no"), "call", None, "invalid address orders/a: no", True),
-        (CallError("reentrant"), "call", None, REENTRANT, True),
-        (CallError("too-large"), "call", None, "call to orders/a: body too large", False),
-        (CallError("timeout"), "call", None, "call to orders/a timed out", False),
-        (CallError("failed", " x "), "call", None, "call to orders/a failed:  x ", False),
-    ],
-)
-def test_e1_to_e5_and_e9(scripted, outcome, kind, status, message, undelivered):
-    orders, _ = scripted(outcome)
-    for operation in (
-        orders.start,
-        orders.status,
-        orders.cancel,
-        lambda id: orders.send_event(id, "n"),
-    ):
-        with pytest.raises(WorkflowError) as raised:
-            operation("a")
-        error = raised.value
-        assert (error.kind, error.status, str(error)) == (kind, status, message)
-        assert error.undelivered is undelivered
-        if kind == "call":
-            assert (error.detail, error.__cause__) == (message, outcome)
-
-
-@pytest.mark.parametrize(
-    ("body", "text"),
-    [
-        (b"\xe2\x82", "\ufffd"),
-        (b"\xed\xa0\x80", "\ufffd" * 3),
-        (b"\xf0\x9f\x92a\xc0\x80", "\ufffda\ufffd\ufffd"),
-        ("\t\r\x85\xa0\u1680\u2000 a b\u200a\u2028\u2029\u202f\u205f\u3000".encode(), "a b"),
-        (b"\x1c a \x1f", "\x1c a \x1f"),
-        ("\ufeffa\u200b".encode(), "\ufeffa\u200b"),
-    ],
-)
-def test_e6(scripted, body, text):
-    orders, _ = scripted(Answer(500, body))
-    with pytest.raises(WorkflowError) as raised:
+def test_an_error_has_its_parts_and_its_cause(scripted):
+    orders, _ = scripted(Answer(500, b"oops {x}\n"), cause := CallError("timeout"))
+    with pytest.raises(WorkflowError) as refused:
         orders.status("a")
-    assert raised.value.detail == text
+    with pytest.raises(WorkflowError) as call:
+        orders.status("a")
+    assert (refused.value.status, refused.value.detail) == (500, "oops {x}")
+    assert (call.value.status, call.value.detail) == (None, "call to orders/a timed out")
+    assert call.value.__cause__ is cause
 
 
 @pytest.mark.parametrize(

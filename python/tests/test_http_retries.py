@@ -1,42 +1,12 @@
-"""H7 and H8: what is sent again, and when."""
+"""H7 and H8: the pauses, which the conformance cases can only bound."""
 
 import asyncio
 import time
 
 import pytest
 
-from python.tests.scripted import RUNNING, close_after, relayed, reply, reset_after
+from python.tests.scripted import RUNNING, relayed, reply
 from wkflow import WorkflowError
-
-OPERATIONS = {
-    "start": lambda orders: orders.start("a"),
-    "status": lambda orders: orders.status("a"),
-    "cancel": lambda orders: orders.cancel("a"),
-    "event": lambda orders: orders.send_event("a", "n"),
-}
-ALL, NOT_EVENTS, NONE = set(OPERATIONS), set(OPERATIONS) - {"event"}, set()
-RETRIED = {
-    "host-429": (relayed(429, b"", "retry-after: 0"), ALL),
-    "host-503": (relayed(503, b"", "Retry-After: 1"), ALL),
-    "host-503-bare": (relayed(503), NONE),
-    "host-503-date": (relayed(503, b"", "retry-after: Fri, 01 Jan 2100 00:00:00 GMT"), NONE),
-    "host-503-negative": (relayed(503, b"", "retry-after: -1"), NONE),
-    "host-500": (relayed(500, b"", "retry-after: 0"), NONE),
-    "closed": (close_after(), NOT_EVENTS),
-    "reset": (reset_after(), NOT_EVENTS),
-    "cut-short": (close_after(RUNNING[:-1]), NOT_EVENTS),
-    "timeout": (reply(504, b"", "wkflow-call-error: timeout"), NOT_EVENTS),
-    "failed": (relayed(503, b"", "wkflow-call-error: failed", "retry-after: 0"), NOT_EVENTS),
-    "too-large": (reply(413, b"", "wkflow-call-error: too-large"), NONE),
-    "reentrant": (reply(508, b"", "wkflow-call-error: reentrant"), NONE),
-    "invalid": (reply(400, b"", "wkflow-call-error: invalid-address"), NONE),
-    "proxy-429": (reply(429, b"", "retry-after: 0"), NOT_EVENTS),
-    "proxy-502": (reply(502), NOT_EVENTS),
-    "proxy-503": (reply(503, b"", "retry-after: 0"), NOT_EVENTS),
-    "proxy-504": (reply(504), NOT_EVENTS),
-    "proxy-500": (reply(500), NONE),
-    "proxy-401": (reply(401), NONE),
-}
 
 
 @pytest.fixture
@@ -59,16 +29,6 @@ def pauses(monkeypatch):
     monkeypatch.setattr(time, "sleep", taken.take)
     monkeypatch.setattr(asyncio, "sleep", sleep)
     return taken
-
-
-@pytest.mark.parametrize("name", RETRIED)
-def test_h7_what_is_retried(served, pauses, name):
-    answer, expected = RETRIED[name]
-    for operation_name, operation in OPERATIONS.items():
-        orders, server = served(answer)
-        with pytest.raises(WorkflowError):
-            operation(orders)
-        assert len(server.requests) == (3 if operation_name in expected else 1), operation_name
 
 
 def test_h7_backs_off_with_jitter(served, pauses):
@@ -106,32 +66,6 @@ def test_h7_an_event_is_retried_until_there_is_a_connection(make_client, serve, 
     pauses.then = server.listen
     orders.send_event("a", "n")
     assert len(server.requests) == 1
-
-
-@pytest.mark.parametrize("first", [close_after(), relayed(503, b"", "retry-after: 0")])
-def test_e9_speaks_of_every_attempt(served, pauses, first):
-    orders, _ = served(first, reply(404))
-    with pytest.raises(WorkflowError, match="HTTP 404") as raised:
-        orders.start("a")
-    assert not raised.value.undelivered
-
-
-@pytest.mark.parametrize("loss", [close_after(), reset_after()], ids=["closed", "reset"])
-def test_h8_an_event_whose_reply_is_lost_on_a_reused_connection(served, loss):
-    orders, server = served(RUNNING, loss, RUNNING)
-    orders.status("a")
-    with pytest.raises(WorkflowError, match="connection broke") as raised:
-        orders.send_event("a", "n")
-    assert not raised.value.undelivered
-    assert (len(server.requests), len(server.connections)) == (2, 1)
-
-
-def test_h8_a_closed_idle_connection_does_not_fail_an_event(served):
-    orders, server = served(RUNNING, retries=0)
-    orders.status("a")
-    server.close_connections()
-    orders.send_event("a", "n")
-    assert (len(server.requests), len(server.connections)) == (2, 2)
 
 
 def test_h8_a_connection_that_was_idle_for_four_seconds_is_dropped(served, monkeypatch):

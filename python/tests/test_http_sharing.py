@@ -27,13 +27,6 @@ def run_strictly(program, url):
     return done.stdout
 
 
-def test_a_connection_is_kept_alive(served):
-    orders, server = served(RUNNING)
-    for operation in (orders.start, orders.status, orders.cancel):
-        operation("a")
-    assert len(server.connections) == 1
-
-
 def test_many_threads_each_get_their_own_answer(serve):
     server = serve(echo_id)
     with Client("orders", url=server.url) as orders, ThreadPoolExecutor(8) as threads:
@@ -84,6 +77,17 @@ def test_before_and_after_fork(serve):
     assert run_strictly(program, server.url) == "2\n3\n"
     before, child, after = (seen.connection for seen in server.requests)
     assert child not in (before, after)
+
+
+def test_a_program_that_is_started_inherits_no_socket(served):
+    def sockets_of_a_child():
+        listing = subprocess.check_output(["ls", "-l", "/proc/self/fd"], close_fds=False)
+        return listing.count(b"socket:")
+
+    before = sockets_of_a_child()
+    orders, server = served(RUNNING)
+    orders.status("a")
+    assert (len(server.connections), sockets_of_a_child()) == (1, before)
 
 
 def test_in_two_event_loops(serve):

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from python.tests.frames import frame
-from wkflow import Answer, CallError, WaitTimeout, WorkflowError, WorkflowFailed
+from wkflow import Answer, CallError, WaitTimeout
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -12,18 +12,6 @@ ASLEEP = Answer(200, frame(b"waiting", wake_at=2**62))
 NEEDS_APPROVAL = Answer(200, frame(b"waiting", names=b"paid\napproved"))
 DONE = Answer(200, frame(b"completed", has_output=1, output=b"shipped"))
 DOWN = CallError("failed", "down")
-
-
-def test_w1_waits_for_the_end(scripted):
-    orders, script = scripted(RUNNING, NEEDS_APPROVAL, DONE)
-    assert orders.wait("a").output == b"shipped"
-    assert len(script.requests) == 3
-
-
-def test_w1_waits_for_an_event_or_the_end(scripted):
-    orders, _ = scripted(ASLEEP, NEEDS_APPROVAL, NEEDS_APPROVAL, DONE)
-    assert orders.wait("a", event="approved").state == "waiting"
-    assert orders.wait("a", event="approve").state == "completed"
 
 
 def test_w1_reports_the_last_status_at_its_deadline(scripted, clock):
@@ -81,48 +69,3 @@ def test_w3_outlasts_a_failover(scripted, clock, failure):
 
     orders, _ = scripted(answer)
     assert orders.result("a") == b"shipped"
-
-
-@pytest.mark.parametrize(
-    "failure",
-    [
-        Answer(404),
-        Answer(500, retry_after=1),
-        Answer(503),
-        Answer(200, b"junk"),
-        CallError("too-large"),
-        CallError("reentrant"),
-        CallError("invalid-address"),
-        CallError("failed", "HTTP 401: ", transient=False),
-    ],
-    ids=repr,
-)
-def test_w3_other_errors_end_it_at_once(scripted, failure):
-    orders, script = scripted(RUNNING, failure, DONE)
-    with pytest.raises(WorkflowError):
-        orders.wait("a")
-    assert len(script.requests) == 2
-
-
-def test_w3_reports_the_last_error_when_no_status_was_seen(scripted, clock):
-    def cut_short(request):
-        clock.now = request.deadline
-        raise CallError("timeout")
-
-    orders, _ = scripted(CallError("timeout"), DOWN, cut_short)
-    with pytest.raises(WorkflowError, match="failed: down"):
-        orders.wait("a", timeout=5)
-
-
-@pytest.mark.parametrize(
-    ("end", "message"),
-    [
-        (frame(b"failed", error=b"no stock"), "the workflow failed: no stock"),
-        (frame(b"cancelled"), "the workflow was cancelled"),
-    ],
-)
-def test_result_raises_unless_completed(scripted, end, message):
-    orders, _ = scripted(Answer(200, end))
-    with pytest.raises(WorkflowFailed, match=message) as raised:
-        orders.result("a")
-    assert raised.value.last_status.is_finished

@@ -43,27 +43,6 @@ def frame_of(status):
     )
 
 
-def test_q1_to_q5(scripted):
-    orders, script = scripted(Answer(200, frame()))
-    orders.start("a", "é")
-    orders.status("a")
-    orders.send_event("a", "clé", b"\0\xff")
-    orders.send_event("a", "")
-    orders.cancel("a")
-    assert [(r.address, r.method, r.path, r.body) for r in script.requests] == [
-        ("orders/a", "POST", "/wasmkeep-workflow/v1/start", b"\xc3\xa9"),
-        ("orders/a", "GET", "/wasmkeep-workflow/v1/status", b""),
-        ("orders/a", "POST", "/wasmkeep-workflow/v1/event?name=636cc3a9", b"\0\xff"),
-        ("orders/a", "POST", "/wasmkeep-workflow/v1/event?name=", b""),
-        ("orders/a", "POST", "/wasmkeep-workflow/v1/cancel", b""),
-    ]
-
-
-def test_q3_ignores_the_body_of_its_answer(scripted):
-    orders, _ = scripted(Answer(200, b"not a frame"))
-    assert orders.send_event("a", "n") is None
-
-
 @pytest.mark.parametrize(
     "body", [bytearray(b"ab"), memoryview(b"a-b-")[::2], array.array("B", b"ab")], ids=type
 )
@@ -71,14 +50,6 @@ def test_any_bytes_like_is_a_body(scripted, body):
     orders, script = scripted(Answer(200, frame()))
     orders.start("a", body)
     assert script.requests[0].body == b"ab"
-
-
-def test_the_frame_on_the_protocol_page():
-    data = bytes.fromhex(
-        "0000000777616974696e67000000000000002a0000000d617070726f7665640a70616964"
-        "000000000000000000000000000000000000000000000003"
-    )
-    assert read(data) == Status("waiting", 42, ["approved", "paid"], positions=3)
 
 
 @given(STATUSES, st.binary())
@@ -98,33 +69,6 @@ def test_a_damaged_frame_is_malformed_or_a_status(status, data):
     damaged[data.draw(st.integers(0, len(damaged) - 1))] = data.draw(st.integers(0, 255))
     status = read(bytes(damaged))
     assert status is None or read(frame_of(status)) == status
-
-
-@pytest.mark.parametrize("state", [b"", b"Running", b"running ", b"canceled", b"running\0"])
-def test_s1_any_other_state_is_malformed(state):
-    assert read(frame(state)) is None
-
-
-def test_s3_splits_on_newline_alone_and_drops_empty_names():
-    names = "\na\r\n\nb\u2028c\x85\n\ufeff\0".encode()
-    assert read(frame(names=names)).waiting_for == ["a\r", "b\u2028c\x85", "\ufeff\0"]
-
-
-@pytest.mark.parametrize("has_output", [0, 2, 257, 2**32 + 1, 2**56])
-def test_s4_only_exactly_one_means_an_output(has_output):
-    assert read(frame(has_output=has_output, output=b"x", positions=7)) == Status(
-        "running", positions=7
-    )
-
-
-def test_s7_a_huge_length_is_only_malformed():
-    assert read(b"\xff\xff\xff\xffrunning") is None
-
-
-@pytest.mark.parametrize("field", ["names", "error"])
-@pytest.mark.parametrize("text", [b"\xc0\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"])
-def test_s9_utf8_is_strict(field, text):
-    assert read(frame(**{field: text})) is None
 
 
 def test_status_is_a_frozen_record():

@@ -76,7 +76,7 @@ def _reply(draw: st.DrawFn, body: st.SearchStrategy[str], over_http: bool) -> Dr
 def _answers(draw: st.DrawFn) -> Draft:
     over_http = draw(st.booleans())
     return {
-        "rules": ["E6"],
+        "rules": ["E3", "E6"],
         **({"needs": ["http"]} if over_http else {}),
         "client": {"retries": 0},
         "do": draw(st.sampled_from(_OPERATIONS)),

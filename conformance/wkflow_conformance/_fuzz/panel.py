@@ -37,14 +37,28 @@ class Testimony:
     outcomes: tuple[Outcome, ...] = ()
     requests: tuple[tuple[tuple[str, str, bytes], ...], ...] = ()
     """For each operation, the method, target and body of each request."""
-    has_short_messages: bool = False
+    features: frozenset[str] = frozenset()
     crash: str = ""
 
     def agrees_with(self, other: Testimony) -> bool:
-        outcomes = other.outcomes
-        if self.has_short_messages:
-            outcomes = tuple(with_short_message(outcome) for outcome in outcomes)
-        return not self.crash and (self.outcomes, self.requests) == (outcomes, other.requests)
+        shared, is_short = self.features & other.features, "short-messages" in self.features
+        theirs = [with_short_message(one) if is_short else one for one in other.outcomes]
+        return (
+            not self.crash
+            and self.requests == other.requests
+            and _promised(self.outcomes, shared) == _promised(theirs, shared)
+        )
+
+
+def _promised(outcomes: Sequence[Outcome], features: frozenset[str]) -> list[Outcome]:
+    """Without what a client that has only these features may give otherwise."""
+
+    def is_promised(key: str, value: object) -> bool:
+        if isinstance(value, int) and value >= 2**53:
+            return "exact-numbers" in features
+        return key != "message" or "exact-messages" in features
+
+    return [{k: v for k, v in outcome.items() if is_promised(k, v)} for outcome in outcomes]
 
 
 @attrs.frozen
@@ -140,16 +154,16 @@ class Panel(contextlib.ExitStack):
                     requests.append(tuple((one.method, one.target, one.body) for one in seen))
         except Crash as crash:
             return Testimony(name, crash=f"{crash}: {crash.stderr[-300:]}")
-        short = "short-messages" in driver.features
-        return Testimony(name, tuple(outcomes), tuple(requests), short)
+        return Testimony(name, tuple(outcomes), tuple(requests), driver.features)
 
 
 def _majority(heard: list[Testimony]) -> Testimony:
-    """The one that most others agree with; with whole messages, if any has them."""
+    """The one that most others agree with; an exact one with whole messages, if there is any."""
 
-    def support(one: Testimony) -> tuple[bool, bool, int]:
+    def support(one: Testimony) -> tuple[bool, bool, bool, int]:
         agreeing = sum(other.agrees_with(one) for other in heard)
-        return not one.crash, not one.has_short_messages, agreeing
+        is_exact = {"exact-messages", "exact-numbers"} <= one.features
+        return not one.crash, is_exact, "short-messages" not in one.features, agreeing
 
     return max(heard, key=support)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wkflow._cli import output
 from wkflow._cli.arguments import Exit, parse
-from wkflow._cli.progress import Progress
+from wkflow._cli.wait_line import WaitLine
 from wkflow._client import Client
 from wkflow._core.address import MAX_BODY_BYTES
 from wkflow._core.command import run_command
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> Exit:
     try:
-        status = _operate(args)
+        return _operate(args)
     except ValueError as error:
         output.complain(str(error))
         return Exit.USAGE
@@ -37,9 +37,29 @@ def _run(args: argparse.Namespace) -> Exit:
         output.complain(str(error))
         return Exit.WAIT_TIMEOUT
 
-    if status is None:
-        output.show_sent(args)
-        return Exit.OK
+
+def _operate(args: argparse.Namespace) -> Exit:
+    from wkflow.http import HTTPTransport  # Slow to import, and --help does not need it.
+
+    http = HTTPTransport(args.url, token=args.token, retries=args.retries, ca_file=args.ca_file)
+    if args.command == "wait":
+        with WaitLine(http) as line:
+            status = Client(args.class_name, transport=line).wait(args.id, args.timeout, args.event)
+        return _report(status, args)
+    client = Client(args.class_name, timeout=args.timeout, transport=http)
+    match args.command:
+        case "start":
+            return _report(client.start(args.id, _body(args)), args)
+        case "cancel":
+            return _report(client.cancel(args.id), args)
+        case "send":
+            return _send(client, args)
+        case "progress":
+            return _show_progress(client.progress(args.id), args)
+    return _report(client.status(args.id), args)
+
+
+def _report(status: Status, args: argparse.Namespace) -> Exit:
     output.show_status(status, args)
     if (args.command == "wait" or args.raw) and status.state in ("failed", "cancelled"):
         output.complain(str(WorkflowFailed(status)))
@@ -50,26 +70,23 @@ def _run(args: argparse.Namespace) -> Exit:
     return Exit.OK
 
 
-def _operate(args: argparse.Namespace) -> Status | None:
-    from wkflow.http import HTTPTransport  # Slow to import, and --help does not need it.
+def _send(client: Client, args: argparse.Namespace) -> Exit:
+    payload = _body(args)
+    try:
+        client.send_event(args.id, args.name, payload, key=args.key)
+    except KeyboardInterrupt:
+        output.warn_of_a_lost_answer(args)
+        raise
+    output.show_sent(args)
+    return Exit.OK
 
-    http = HTTPTransport(args.url, token=args.token, retries=args.retries, ca_file=args.ca_file)
-    if args.command == "wait":
-        with Progress(http) as progress:
-            client = Client(args.class_name, transport=progress)
-            return client.wait(args.id, args.timeout, args.event)
-    client = Client(args.class_name, timeout=args.timeout, transport=http)
-    if args.command == "start":
-        return client.start(args.id, _body(args))
-    if args.command == "send":
-        payload = _body(args)
-        try:
-            client.send_event(args.id, args.name, payload)
-        except KeyboardInterrupt:
-            output.complain(output.MAYBE_RECORDED)
-            raise
-        return None
-    return client.cancel(args.id) if args.command == "cancel" else client.status(args.id)
+
+def _show_progress(progress: bytes | None, args: argparse.Namespace) -> Exit:
+    if args.raw and progress is None:
+        output.complain("the workflow has set no progress")
+        return Exit.NO_RESULT
+    output.show_progress(progress, args)
+    return Exit.OK
 
 
 def _body(args: argparse.Namespace) -> bytes:

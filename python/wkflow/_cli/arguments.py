@@ -13,7 +13,7 @@ from wkflow._core.command import Parser, add_version
 _EXIT_CODES = """\
 exit codes:
   0  done
-  1  no result: wait ended in failed or cancelled, or --raw found no output
+  1  no result: wait ended in failed or cancelled, or --raw found nothing to print
   2  wrong arguments, URL, token or file
   3  unknown: there is no such instance
   4  finished: the instance takes no more events
@@ -25,7 +25,8 @@ exit codes:
 _COMMANDS = {
     "start": "start an instance, unless it exists, and show its status",
     "status": "show where an instance stands",
-    "send": "send an event to an instance, at most once",
+    "send": "send an event to an instance; without --key, at most once",
+    "progress": "show the latest progress value that the workflow has set",
     "cancel": "cancel an instance, unless it has finished, and show its status",
     "wait": "wait until an instance has finished, and show its status",
 }
@@ -96,7 +97,7 @@ def _name(word: str) -> str:
 
 
 def _main_parser() -> _Parser:
-    commands = "".join(f"  {name:8}{summary}\n" for name, summary in _COMMANDS.items())
+    commands = "".join(f"  {name:10}{summary}\n" for name, summary in _COMMANDS.items())
     parser = _Parser(
         "wkflow",
         "Start, query, signal and cancel durable workflows.",
@@ -109,13 +110,14 @@ def _main_parser() -> _Parser:
 
 def _command_parser(command: str) -> _Parser:
     parser = _Parser(f"wkflow {command}", f"{_COMMANDS[command].capitalize()}.")
-    parser.set_defaults(command=command, body=None, file=None, raw=False)
+    parser.set_defaults(command=command, body=None, file=None, raw=False, key=None)
     add = parser.add_argument
 
     add("class_name", type=_name, metavar="CLASS", help="the workflow class")
     add("id", type=_name, metavar="ID", help="the instance")
     if command == "send":
         add("name", type=_name, metavar="NAME", help="the event's name")
+        add("--key", type=_name, help="record the event once, however often this key is sent")
     if command in ("start", "send"):
         body = "input" if command == "start" else "payload"
         summary = f"the {body}; - reads standard input"
@@ -126,8 +128,9 @@ def _command_parser(command: str) -> _Parser:
 
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object")
-    if command in ("status", "wait"):
-        form.add_argument("--raw", action="store_true", help="print only the output's bytes")
+    if command in ("status", "wait", "progress"):
+        value = "value" if command == "progress" else "output"
+        form.add_argument("--raw", action="store_true", help=f"print only the {value}'s bytes")
 
     add(
         "--timeout",

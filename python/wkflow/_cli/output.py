@@ -12,8 +12,6 @@ from wkflow._core.errors import WorkflowError
 from wkflow._core.text import format_time, is_never, printable
 from wkflow._core.wire import Status
 
-MAYBE_RECORDED = "the event may have been recorded; sending it again could record a second one"
-
 
 def show_status(status: Status, args: argparse.Namespace) -> None:
     if args.raw:
@@ -23,7 +21,7 @@ def show_status(status: Status, args: argparse.Namespace) -> None:
     else:
         rows = {
             "instance": f"{args.class_name}/{args.id}",
-            "state": status.state,
+            "state": f"{status.state} (held)" if status.is_held else status.state,
             "waiting for": ", ".join(status.waiting_for) or None,
             "wakes at": None if status.wake_at is None else _wake_time(status.wake_at),
             "output": "(empty)" if status.output == b"" else status.output,
@@ -33,6 +31,15 @@ def show_status(status: Status, args: argparse.Namespace) -> None:
         for label, value in rows.items():
             if value is not None:
                 print(f"{label:13}{printable(value)}")
+
+
+def show_progress(progress: bytes | None, args: argparse.Namespace) -> None:
+    if args.raw:
+        sys.stdout.buffer.write(progress or b"")
+    elif args.json:
+        print(json.dumps(_bytes_fields("progress", progress)))
+    else:
+        print("(none)" if progress is None else printable(progress or "(empty)"))
 
 
 def show_sent(args: argparse.Namespace) -> None:
@@ -55,7 +62,12 @@ def show_error(error: WorkflowError, args: argparse.Namespace) -> None:
     if isinstance(error.__cause__, CallError) and (advice := advice_for(error.__cause__)):
         complain(advice)
     if args.command == "send" and error.kind == "call" and not error.undelivered:
-        complain(MAYBE_RECORDED)
+        warn_of_a_lost_answer(args)
+
+
+def warn_of_a_lost_answer(args: argparse.Namespace) -> None:
+    again = "could record a second one" if args.key is None else "with the same key is safe"
+    complain(f"the event may have been recorded; sending it again {again}")
 
 
 def advice_for(error: CallError) -> str | None:
@@ -83,15 +95,21 @@ def _wake_time(ms: int) -> str:
 
 
 def _status_object(status: Status) -> dict[str, object]:
-    output = status.output
     return {
         "state": status.state,
         "wake_at": status.wake_at,
         "waiting_for": status.waiting_for,
-        "output": None if output is None else _text_or_none(output),
-        "output_base64": None if output is None else base64.b64encode(output).decode("ascii"),
+        **_bytes_fields("output", status.output),
         "error": status.error,
         "positions": status.positions,
+        "is_held": status.is_held,
+    }
+
+
+def _bytes_fields(name: str, data: bytes | None) -> dict[str, str | None]:
+    return {
+        name: None if data is None else _text_or_none(data),
+        f"{name}_base64": None if data is None else base64.b64encode(data).decode("ascii"),
     }
 
 

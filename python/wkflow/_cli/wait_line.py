@@ -16,7 +16,7 @@ from wkflow._core.wire import MalformedFrame, decode_status
 _CLEAR_LINE = "\r\x1b[K"
 
 
-class Progress:
+class WaitLine:
     """A transport that shows each poll of another, on one line of the terminal."""
 
     def __init__(self, transport: Transport) -> None:
@@ -41,10 +41,11 @@ class Progress:
             with contextlib.suppress(MalformedFrame):
                 status = decode_status(answer.body)
                 names = f" for {', '.join(status.waiting_for)}" if status.waiting_for else ""
-                self._show(f"{request.address} is {status.state}{names}")
+                now = status.error if status.is_held else f"{status.state}{names}"
+                self._show(f"{request.address} is {now}")
         return answer
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> WaitLine:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
