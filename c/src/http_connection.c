@@ -11,11 +11,9 @@
 #include <unistd.h>
 
 #include "allocator.h"
-#include "ascii.h"
 #include "call.h"
 #include "clock.h"
 #include "http_response.h"
-#include "http_tls.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 80, 0)
 #error "wkflow needs libcurl 7.80 or later, or -DWK_WORKFLOW_NO_CURL"
@@ -29,7 +27,6 @@ struct wk_connection {
     struct curl_slist *headers;
     pid_t process;
     uint64_t idle_since_us;
-    struct curl_tlssessioninfo tls; /* Valid while the last attempt's socket is open. */
 
     /* The attempt in progress. */
     bool was_sent; /* libcurl had a connection and began the request. */
@@ -60,12 +57,7 @@ static int before_send(void *user, char *server_ip, char *own_ip, int server_por
     return CURL_PREREQFUNC_OK;
 }
 
-static size_t on_line(char *line, size_t size, size_t count, void *user) {
-    wk_connection *connection = user;
-    wk_response *response = &connection->response;
-    struct curl_tlssessioninfo *tls; /* libcurl shows it only during a transfer. */
-    if (curl_easy_getinfo(connection->curl, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK)
-        connection->tls = *tls;
+static size_t on_line(char *line, size_t size, size_t count, void *response) {
     return wk_response_add_line(response, wk_bytes_of(line, size * count)) ? size * count : 0;
 }
 
@@ -96,9 +88,7 @@ static bool configure(wk_connection *connection) {
 #endif
     if (endpoint->ca_file[0] != '\0') {
         (void)SET(CAPATH, (char *)NULL); /* Some TLS libraries have no such folder to forget. */
-        struct curl_blob pem = {endpoint->ca_pem, wk_str(endpoint->ca_pem).len, CURL_BLOB_NOCOPY};
-        /* And some can only be given a path. */
-        if (!(pem.data && SET(CAINFO_BLOB, &pem)) && !SET(CAINFO, endpoint->ca_file))
+        if (!SET(CAINFO, endpoint->ca_file))
             return false;
     }
     return SET(NOSIGNAL, 1L) && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
@@ -107,7 +97,7 @@ static bool configure(wk_connection *connection) {
            SET(HTTPHEADER, connection->headers) && SET(ERRORBUFFER, connection->reason) &&
            SET(SOCKOPTFUNCTION, before_connect) && SET(SOCKOPTDATA, connection) &&
            SET(PREREQFUNCTION, before_send) && SET(PREREQDATA, connection) &&
-           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, connection) &&
+           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, &connection->response) &&
            SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &connection->response);
 }
 
@@ -152,18 +142,6 @@ void wk_connection_free(wk_connection *connection) {
     wk_memory_free(connection);
 }
 
-static bool is_https(const char *url) {
-    wk_bytes text = wk_str(url);
-    return wk_ascii_is(wk_bytes_of(text.ptr, wk_ascii_find(text, ':')), "https");
-}
-
-static bool may_hide_bytes(const wk_connection *connection) {
-    const wk_endpoint *endpoint = connection->endpoint;
-    /* libcurl does not show its TLS session with a proxy. */
-    return is_https(endpoint->proxy) ||
-           (is_https(endpoint->base) && !wk_tls_is_drained(&connection->tls));
-}
-
 bool wk_connection_is_stale(const wk_connection *connection) {
     if (connection->process != getpid())
         return true;
@@ -174,8 +152,7 @@ bool wk_connection_is_stale(const wk_connection *connection) {
     /* An idle connection has nothing to say but goodbye. libcurl's own check takes a TLS close or
      * a parting 408 for a sign of life, and an event sent there would fail (H8). */
     struct pollfd news = {.fd = socket, .events = POLLIN};
-    return wk_clock_now_us() - connection->idle_since_us >= MAX_IDLE_US ||
-           poll(&news, 1, 0) != 0 || may_hide_bytes(connection);
+    return wk_clock_now_us() - connection->idle_since_us >= MAX_IDLE_US || poll(&news, 1, 0) != 0;
 }
 
 static const char *reason_for(const wk_connection *connection, CURLcode code) {
@@ -196,14 +173,21 @@ static wk_workflow_answer failure_of(const wk_connection *connection, CURLcode c
     if (code == CURLE_OPERATION_TIMEDOUT)
         return (wk_workflow_answer){.outcome = WK_WORKFLOW_CALL_TIMEOUT,
                                     .undelivered = undelivered};
-    char detail[sizeof "could not connect to : " + sizeof connection->endpoint->authority +
-                CURL_ERROR_SIZE];
-    if (undelivered)
-        snprintf(detail, sizeof detail, "could not connect to %s: %s",
-                 connection->endpoint->authority, reason_for(connection, code));
+    const wk_endpoint *endpoint = connection->endpoint;
+    const char *reason = reason_for(connection, code);
+    bool is_ca_file = code == CURLE_SSL_CACERT_BADFILE && endpoint->ca_file[0] != '\0';
+    char detail[1024];
+    if (is_ca_file)
+        snprintf(detail, sizeof detail, "could not connect: cannot use the CA file %.300s: %s",
+                 endpoint->ca_file, reason);
+    else if (undelivered)
+        snprintf(detail, sizeof detail, "could not connect to %.300s: %s", endpoint->authority,
+                 reason);
     else
-        snprintf(detail, sizeof detail, "connection broke: %s", reason_for(connection, code));
-    return wk_response_failure(wk_str(detail), undelivered);
+        snprintf(detail, sizeof detail, "connection broke: %s", reason);
+    wk_workflow_answer failure = wk_response_failure(wk_str(detail), undelivered);
+    failure.permanent |= is_ca_file;
+    return failure;
 }
 
 wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workflow_request *request,
@@ -213,7 +197,6 @@ wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workfl
     wk_response *response = &connection->response;
     *response = (wk_response){0};
     connection->was_sent = connection->stopped_resend = false;
-    connection->tls.internals = NULL;
 
     CURLcode code = curl_easy_perform(connection->curl);
     connection->idle_since_us = wk_clock_now_us();

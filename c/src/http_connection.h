@@ -1,4 +1,4 @@
-/* One libcurl handle, with at most one connection. Nothing else knows libcurl. */
+/* One libcurl handle, with at most one connection. */
 #ifndef WKFLOW_HTTP_CONNECTION_H
 #define WKFLOW_HTTP_CONNECTION_H
 
@@ -12,8 +12,7 @@ wk_connection *wk_connection_new(const wk_endpoint *endpoint);
 
 void wk_connection_free(wk_connection *connection);
 
-/* Whether it must be dropped: idle for too long, closed by the server, perhaps holding bytes that
- * nobody asked for, or a parent process's. */
+/* Whether it must be dropped: idle for too long, closed by the server, or a parent process's. */
 bool wk_connection_is_stale(const wk_connection *connection);
 
 /* Makes one attempt, which sends the request at most once. The caller releases the answer.

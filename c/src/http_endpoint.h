@@ -4,17 +4,14 @@
 
 #include "internal.h"
 
-#define WK_MAX_HOST_BYTES 254
-
 /* It owns its strings. One that does not apply is empty. */
 typedef struct {
-    char authority[WK_MAX_HOST_BYTES + sizeof ":65535"];
+    char *authority;     /* The host, and the port if it has one. */
     char *base;          /* Without a trailing slash. */
     char *authorization; /* The whole header line. */
     wk_bytes token;      /* The end of that line. */
     char *proxy;
     char *ca_file;
-    char *ca_pem; /* What a given CA file held when it was read; else NULL. */
 } wk_endpoint;
 
 /* Uses what is given, else the environment, else the default. On failure nothing is left to free,

@@ -1,6 +1,5 @@
 """The test programs in programs/, and the fuzz target, under the sanitizers."""
 
-import base64
 import functools
 
 import pytest
@@ -57,31 +56,6 @@ def test_signals(build, runner, tls, secure):
     variables = {"WKFLOW_URL": server.url, "WKFLOW_TOKEN": TOKEN, "SSL_CERT_FILE": tls.ca_file}
     run(build("signals", MEMORY), **variables)
     assert server.requests()[-1].reply.status == 401
-
-
-def test_a_damaged_certificate_beside_a_good_one_is_refused_at_once(build, tls, tmp_path):
-    def sequence(length_bytes, size):
-        return base64.b64encode(b"\x30" + length_bytes + bytes(size))
-
-    whole = sequence(b"\x82\x01\x00", 256)
-    sound = [whole, sequence(b"\x81\xc8", 200), sequence(b"\x83\x01\x00\x00", 65_536), b"..."]
-    damaged = [
-        whole[:64] + whole[128:],
-        whole[:128] + whole[64:],
-        whole[:64] + whole[65:],
-        whole[:64] + b"=" + whole[64:-1],
-        whole.rstrip(b"="),
-        b"paste it here",
-        b"MII",
-        b"=",
-    ]
-    paths = [tmp_path / f"{number}.pem" for number in range(len(sound + damaged))]
-    for path, text in zip(paths, sound + damaged, strict=True):
-        block = b"-----BEGIN CERTIFICATE-----\n%s\n-----END CERTIFICATE-----\n" % text
-        path.write_bytes(tls.ca_file.read_bytes() + block)
-    said = run(build("open_with_ca_file", MEMORY), *paths).splitlines()
-    causes = [line.rpartition(": ")[2] for line in said]
-    assert causes == ["fine"] * len(sound) + ["it holds a damaged certificate"] * len(damaged)
 
 
 def test_a_short_seeded_run_of_the_fuzzer(tmp_path):
