@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(wkflow VERSION 0.1.0 DESCRIPTION "A client for WasmKeep's durable workflows" LANGUAGES C)
+file(STRINGS include/wkflow/wasmkeep_workflow.h version REGEX "^#define WK_WORKFLOW_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(wkflow VERSION ${version} DESCRIPTION "A client for WasmKeep's durable workflows" LANGUAGES C)
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

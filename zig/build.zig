@@ -14,6 +14,7 @@ const c_sources = [_][]const u8{
     "http_connection.c",
     "http_endpoint.c",
     "http_response.c",
+    "interrupt.c",
     "text.c",
     "transport_host.c",
     "transport_http.c",

@@ -71,6 +71,11 @@ static void ask(wk_bytes id, wk_workflow_answer answer) {
     } else {
         check_error(&error);
     }
+    wk_workflow_value progress = {0};
+    if (!wk_workflow_get_progress(&client, id, &progress, &error))
+        check_error(&error);
+    assert(!progress.ptr || progress.ptr[progress.len] == '\0');
+    wk_workflow_value_free(&progress);
 }
 
 static void fuzz_messages(wk_bytes input) {

@@ -19,7 +19,7 @@ def declarations(header: str) -> str:
     for unparsable in (
         r"^static inline .*?^\}$",
         r"^#ifdef __cplusplus$.*?^#endif$",
-        r"^#[^\n]*",
+        r"^#(?:\\\n|[^\n])*",
         r"WK_WORKFLOW_API",
     ):
         header = re.sub(unparsable, "", header, flags=re.MULTILINE | re.DOTALL)

@@ -9,6 +9,7 @@
 #define WK_MAX_ADDRESS_BYTES (WK_MAX_CLASS_BYTES + 1 + WK_MAX_ID_BYTES)
 #define WK_MAX_BODY_BYTES 16777216
 #define WK_MAX_EVENT_NAME_BYTES 31727
+#define WK_MAX_KEY_BYTES 512
 
 /* An instance's address as the caller gave it, valid or not. */
 typedef struct {

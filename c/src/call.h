@@ -35,6 +35,10 @@ static inline wk_workflow_answer wk_answer_local_failure(const char *detail, boo
                                 .body = wk_str(detail)};
 }
 
+static inline wk_workflow_answer wk_answer_interrupted(bool undelivered) {
+    return wk_answer_local_failure("interrupted", undelivered);
+}
+
 static inline wk_workflow_answer wk_answer_out_of_memory(bool undelivered) {
     return wk_answer_local_failure("out of memory", undelivered);
 }

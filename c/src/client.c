@@ -1,9 +1,10 @@
-/* The four operations (Q) and waiting (W). */
+/* The operations (Q, X) and waiting (W). */
 #include "address.h"
 #include "allocator.h"
 #include "call.h"
 #include "clock.h"
 #include "errors.h"
+#include "interrupt.h"
 #include "text.h"
 #include "wire.h"
 
@@ -14,11 +15,15 @@
 
 typedef struct {
     const char *method;
-    const char *path;
+    const char *path; /* NULL for an event, whose path holds its name. */
     wk_bytes body;
-    bool is_event;
+    wk_route route;
     wk_bytes event_name;
+    wk_bytes key;
     uint64_t limit_ms; /* A wait's own limit on the call, or 0. */
+    /* Where the answer goes, if anywhere. */
+    wk_workflow_status *status;
+    wk_workflow_value *progress;
 } operation;
 
 typedef enum { SUCCEEDED, FAILED_FOR_NOW, FAILED } ending;
@@ -40,7 +45,8 @@ static wk_workflow_answer call_transport(const wk_workflow *client, wk_address a
         .path = path,
         .body = or_empty(op->body),
         .timeout_ms = op->limit_ms ? wk_min(timeout_ms, op->limit_ms) : timeout_ms,
-        .repeatable = !op->is_event,
+        .repeatable = op->route != WK_EVENT_ROUTE,
+        .interrupter = client->interrupter,
     };
     wk_workflow_answer answer = {0};
     if (client->transport.call)
@@ -56,8 +62,11 @@ static wk_workflow_answer call_transport(const wk_workflow *client, wk_address a
     return answer;
 }
 
-/* Makes the call, unless it breaks an A rule. The caller releases the answer. */
+/* Makes the call, unless it breaks a limit. The caller releases the answer. */
 static wk_workflow_answer call(const wk_workflow *client, wk_address address, const operation *op) {
+    if (op->route == WK_KEYED_EVENT_ROUTE && (op->key.len == 0 || op->key.len > WK_MAX_KEY_BYTES))
+        return (wk_workflow_answer){.status = 400, /* As the instance would answer (X2). */
+                                    .body = wk_str("event key must be 1 to 512 bytes")};
     const char *problem = wk_address_problem(address);
     if (problem)
         return (wk_workflow_answer){.outcome = WK_WORKFLOW_CALL_INVALID_ADDRESS,
@@ -65,10 +74,12 @@ static wk_workflow_answer call(const wk_workflow *client, wk_address address, co
                                     .body = wk_str(problem)};
     if (or_empty(op->body).len > WK_MAX_BODY_BYTES || op->event_name.len > WK_MAX_EVENT_NAME_BYTES)
         return (wk_workflow_answer){.outcome = WK_WORKFLOW_CALL_TOO_LARGE, .undelivered = true};
-    if (!op->is_event)
+    if (wk_workflow_is_interrupted(client->interrupter))
+        return wk_answer_interrupted(true);
+    if (op->path)
         return call_transport(client, address, op, op->path);
 
-    char *path = wk_wire_event_path(op->event_name);
+    char *path = wk_wire_event_path(op->event_name, op->key);
     if (!path)
         return wk_answer_out_of_memory(true);
     wk_workflow_answer answer = call_transport(client, address, op, path);
@@ -77,16 +88,16 @@ static wk_workflow_answer call(const wk_workflow *client, wk_address address, co
 }
 
 /* Whether the answer is a success. If not, it is left as the one to report. */
-static bool accept_answer(const operation *op, wk_workflow_answer *answer,
-                          wk_workflow_status *status) {
+static bool accept_answer(const operation *op, wk_workflow_answer *answer) {
     if (answer->outcome != WK_WORKFLOW_ANSWERED || answer->status != 200)
         return false;
-    if (op->is_event)
-        return true;
-    wk_frame frame;
-    if (!wk_wire_read_frame(answer->body, &frame))
+    wk_frame frame = {0};
+    wk_bytes progress = {0};
+    if ((op->route == WK_STATUS_ROUTE && !wk_wire_read_frame(answer->body, &frame)) ||
+        (op->route == WK_PROGRESS_ROUTE && !wk_wire_read_progress(answer->body, &progress)))
         return false;
-    if (!status || wk_wire_copy_status(&frame, status))
+    if ((!op->status || wk_wire_copy_status(&frame, op->status)) &&
+        (!op->progress || wk_wire_copy_value(progress, op->progress)))
         return true;
     wk_answer_release(answer);
     *answer = wk_answer_out_of_memory(false);
@@ -94,13 +105,13 @@ static bool accept_answer(const operation *op, wk_workflow_answer *answer,
 }
 
 static ending perform(const wk_workflow *client, wk_bytes id, const operation *op,
-                      wk_workflow_status *status, wk_workflow_error *error) {
+                      wk_workflow_error *error) {
     /* A NULL client has no class, so it stops at A1. */
     wk_address address = {wk_str(client ? client->class_name : NULL), or_empty(id)};
     wk_workflow_answer answer = call(client, address, op);
     ending end = SUCCEEDED;
-    if (!accept_answer(op, &answer, status)) {
-        wk_error_of_answer(error, address, &answer);
+    if (!accept_answer(op, &answer)) {
+        wk_error_of_answer(error, address, op->route, &answer);
         end = wk_answer_is_transient(&answer) ? FAILED_FOR_NOW : FAILED;
     }
     wk_answer_release(&answer);
@@ -113,27 +124,44 @@ wk_workflow wk_workflow_client(const char *class_name) {
 
 bool wk_workflow_start(const wk_workflow *client, wk_bytes id, wk_bytes input,
                        wk_workflow_status *status, wk_workflow_error *error) {
-    operation op = {.method = "POST", .path = WK_PATH_START, .body = input};
-    return perform(client, id, &op, status, error) == SUCCEEDED;
+    operation op = {.method = "POST", .path = WK_PATH_START, .body = input, .status = status};
+    return perform(client, id, &op, error) == SUCCEEDED;
 }
 
 bool wk_workflow_get_status(const wk_workflow *client, wk_bytes id, wk_workflow_status *status,
                             wk_workflow_error *error) {
-    operation op = {.method = "GET", .path = WK_PATH_STATUS};
-    return perform(client, id, &op, status, error) == SUCCEEDED;
+    operation op = {.method = "GET", .path = WK_PATH_STATUS, .status = status};
+    return perform(client, id, &op, error) == SUCCEEDED;
 }
 
 bool wk_workflow_send_event(const wk_workflow *client, wk_bytes id, wk_bytes name, wk_bytes payload,
                             wk_workflow_error *error) {
     operation op = {
-        .method = "POST", .body = payload, .is_event = true, .event_name = or_empty(name)};
-    return perform(client, id, &op, NULL, error) == SUCCEEDED;
+        .method = "POST", .body = payload, .route = WK_EVENT_ROUTE, .event_name = or_empty(name)};
+    return perform(client, id, &op, error) == SUCCEEDED;
+}
+
+bool wk_workflow_send_keyed_event(const wk_workflow *client, wk_bytes id, wk_bytes name,
+                                  wk_bytes payload, wk_bytes key, wk_workflow_error *error) {
+    operation op = {.method = "POST",
+                    .body = payload,
+                    .route = WK_KEYED_EVENT_ROUTE,
+                    .event_name = or_empty(name),
+                    .key = or_empty(key)};
+    return perform(client, id, &op, error) == SUCCEEDED;
+}
+
+bool wk_workflow_get_progress(const wk_workflow *client, wk_bytes id, wk_workflow_value *progress,
+                              wk_workflow_error *error) {
+    operation op = {
+        .method = "GET", .path = WK_PATH_PROGRESS, .route = WK_PROGRESS_ROUTE, .progress = progress};
+    return perform(client, id, &op, error) == SUCCEEDED;
 }
 
 bool wk_workflow_cancel(const wk_workflow *client, wk_bytes id, wk_workflow_status *status,
                         wk_workflow_error *error) {
-    operation op = {.method = "POST", .path = WK_PATH_CANCEL};
-    return perform(client, id, &op, status, error) == SUCCEEDED;
+    operation op = {.method = "POST", .path = WK_PATH_CANCEL, .status = status};
+    return perform(client, id, &op, error) == SUCCEEDED;
 }
 
 /* W1 */
@@ -145,15 +173,15 @@ static bool is_reached(const wk_workflow_status *status, wk_bytes event) {
 }
 
 /* Sleeps before the next poll (W2). False if there is no time for one. */
-static bool pause_until_next_poll(uint64_t deadline_us, uint64_t *interval_us) {
+static bool pause_until_next_poll(const wk_workflow *client, uint64_t deadline_us,
+                                  uint64_t *interval_us) {
     uint64_t left_us = wk_left_us(deadline_us);
     if (left_us < LAST_POLL_US) {
-        if (left_us > 0)
-            wk_clock_sleep_us(left_us);
+        wk_pause(left_us, client->interrupter);
         return false;
     }
     /* Never more than half of what is left, so that a late change is still seen. */
-    wk_clock_sleep_us(wk_min(*interval_us, left_us / 2));
+    wk_pause(wk_min(*interval_us, left_us / 2), client->interrupter);
     *interval_us = wk_min(*interval_us + *interval_us / 2, LONGEST_POLL_US);
     return true;
 }
@@ -167,12 +195,13 @@ bool wk_workflow_wait(const wk_workflow *client, wk_bytes id, wk_bytes event, ui
     bool has_status = false;
     bool is_there = false;
     do {
+        wk_workflow_status polled;
         operation op = {.method = "GET",
                         .path = WK_PATH_STATUS,
-                        .limit_ms = timeout_ms ? wk_left_ms(deadline_us) : 0};
-        wk_workflow_status polled;
+                        .limit_ms = timeout_ms ? wk_left_ms(deadline_us) : 0,
+                        .status = &polled};
         wk_workflow_error failure;
-        ending end = perform(client, id, &op, &polled, &failure);
+        ending end = perform(client, id, &op, &failure);
         if (end == SUCCEEDED) {
             wk_workflow_status_free(&last);
             last = polled;
@@ -185,7 +214,7 @@ bool wk_workflow_wait(const wk_workflow *client, wk_bytes id, wk_bytes event, ui
         } else if (last_error.kind == WK_WORKFLOW_OK || wk_left_us(deadline_us) > 0) {
             last_error = failure; /* The wait's own deadline never hides an earlier failure. */
         }
-    } while (!is_there && pause_until_next_poll(deadline_us, &interval_us));
+    } while (!is_there && pause_until_next_poll(client, deadline_us, &interval_us));
 
     if (has_status && reached)
         *reached = is_there;
@@ -196,4 +225,26 @@ bool wk_workflow_wait(const wk_workflow *client, wk_bytes id, wk_bytes event, ui
     if (!has_status && error)
         *error = last_error;
     return has_status;
+}
+
+bool wk_workflow_result(const wk_workflow *client, wk_bytes id, uint64_t timeout_ms,
+                        wk_workflow_value *output, wk_workflow_status *last,
+                        wk_workflow_error *error) {
+    wk_workflow_status status = {0};
+    bool succeeded = false;
+    if (wk_workflow_wait(client, id, wk_str(""), timeout_ms, &status, NULL, error)) {
+        wk_address address = {wk_str(client->class_name), id};
+        wk_workflow_answer no_memory = wk_answer_out_of_memory(false);
+        if (status.state != WK_WORKFLOW_COMPLETED)
+            wk_error_of_result(error, address, &status);
+        else if (output && !wk_wire_copy_value(status.output, output))
+            wk_error_of_answer(error, address, WK_STATUS_ROUTE, &no_memory);
+        else
+            succeeded = true;
+    }
+    if (last)
+        *last = status;
+    else
+        wk_workflow_status_free(&status);
+    return succeeded;
 }

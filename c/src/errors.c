@@ -60,20 +60,50 @@ static void set_call(wk_workflow_error *error, wk_address address,
         wk_text_add_replacing(&message, answer->body, WK_REPLACE_NUL);
 }
 
-void wk_error_of_answer(wk_workflow_error *error, wk_address address,
+void wk_error_of_answer(wk_workflow_error *error, wk_address address, wk_route route,
                         const wk_workflow_answer *answer) {
     if (!error)
         return;
+    /* On a route of our own, a 404 may mean that the class does not have the route (X6). */
+    bool is_progress = route == WK_PROGRESS_ROUTE;
+    bool is_ours = is_progress || route == WK_KEYED_EVENT_ROUTE;
     if (answer->outcome != WK_WORKFLOW_ANSWERED)
         set_call(error, address, answer);
-    else if (answer->status == 404)
+    else if (answer->status == 404 &&
+             (!is_ours || wk_bytes_equal(answer->body, wk_str("no such workflow instance\n"))))
         set_fixed(error, WK_WORKFLOW_UNKNOWN, "no such workflow instance");
+    else if (answer->status == 404 && wk_bytes_equal(answer->body, wk_str("not a workflow path\n")))
+        set_refused(error, 404,
+                    wk_str(is_progress ? "the class does not support progress"
+                                       : "the class does not support events with a key"));
     else if (answer->status == 409)
         set_fixed(error, WK_WORKFLOW_FINISHED, "the workflow instance has finished");
     else if (answer->status == 200)
-        set_refused(error, 200, wk_str("malformed status"));
+        set_refused(error, 200, wk_str(is_progress ? "malformed progress" : "malformed status"));
     else
         set_refused(error, answer->status, answer->body);
+}
+
+void wk_error_of_result(wk_workflow_error *error, wk_address address,
+                        const wk_workflow_status *status) {
+    if (!error)
+        return;
+    if (status->state == WK_WORKFLOW_CANCELLED) {
+        set_fixed(error, WK_WORKFLOW_FINISHED, "the workflow was cancelled");
+        return;
+    }
+    bool has_failed = status->state == WK_WORKFLOW_FAILED;
+    wk_text message = begin(error, has_failed ? WK_WORKFLOW_FINISHED : WK_WORKFLOW_CALL);
+    if (has_failed) {
+        wk_text_add(&message, "the workflow failed: ");
+        wk_text_add(&message, status->error.len ? "" : "no reason given");
+    } else {
+        add_address(&message, address);
+        wk_text_add(&message, " did not finish in time: it is ");
+        wk_text_add(&message, wk_workflow_state_name(status->state));
+        wk_text_add(&message, status->error.len ? ", " : "");
+    }
+    wk_text_add_replacing(&message, status->error, WK_REPLACE_NUL);
 }
 
 void wk_error_of_setting(wk_workflow_error *error, const char *message) {

@@ -1,6 +1,6 @@
 /* The attempts at one call: whether there is another, and after how long (H6 to H8). No I/O.
  *
- *     An attempt ended with                     Start, status, cancel   Event
+ *     An attempt ended with                     Any other operation     Event with no key
  *     no connection                             again                   again
  *     the host's 429 or 503 with Retry-After    again                   again
  *     any other failure that may pass           again                   stop

@@ -8,12 +8,14 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "allocator.h"
 #include "call.h"
 #include "clock.h"
 #include "http_response.h"
+#include "interrupt.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 80, 0)
 #error "wkflow needs libcurl 7.80 or later, or -DWK_WORKFLOW_NO_CURL"
@@ -24,8 +26,10 @@
 struct wk_connection {
     const wk_endpoint *endpoint;
     CURL *curl;
+    CURLSH *share; /* Keeps the connection and the TLS session between attempts. */
     struct curl_slist *headers;
     pid_t process;
+    curl_socket_t idle_socket;
     uint64_t idle_since_us;
 
     /* The attempt in progress. */
@@ -42,10 +46,17 @@ static bool stops_resend(wk_connection *connection) {
     return connection->stopped_resend = connection->was_sent;
 }
 
-static int before_connect(void *connection, curl_socket_t socket, curlsocktype purpose) {
+static curl_socket_t open_socket(void *connection, curlsocktype purpose, struct curl_sockaddr *to) {
     (void)purpose;
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-    return stops_resend(connection) ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
+    if (stops_resend(connection))
+        return CURL_SOCKET_BAD;
+#ifdef SOCK_CLOEXEC /* In one step, since another thread may be starting a child process. */
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+#else
+    curl_socket_t opened = socket(to->family, to->socktype, to->protocol);
+    fcntl(opened, F_SETFD, FD_CLOEXEC);
+    return opened;
+#endif
 }
 
 static int before_send(void *user, char *server_ip, char *own_ip, int server_port, int own_port) {
@@ -80,6 +91,8 @@ static bool add_headers(wk_connection *connection) {
 }
 
 #define SET(option, value) (curl_easy_setopt(connection->curl, CURLOPT_##option, value) == CURLE_OK)
+#define SHARE(what) \
+    (curl_share_setopt(connection->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_##what) == CURLSHE_OK)
 
 static bool configure(wk_connection *connection) {
     const wk_endpoint *endpoint = connection->endpoint;
@@ -91,11 +104,13 @@ static bool configure(wk_connection *connection) {
         if (!SET(CAINFO, endpoint->ca_file))
             return false;
     }
-    return SET(NOSIGNAL, 1L) && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
-           SET(MAXCONNECTS, 1L) && SET(PATH_AS_IS, 1L) && SET(PROXY, endpoint->proxy) &&
+    (void)SHARE(SSL_SESSION); /* A libcurl without TLS has none. */
+    return SHARE(CONNECT) && SHARE(DNS) && SET(SHARE, connection->share) && SET(NOSIGNAL, 1L) &&
+           SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(PATH_AS_IS, 1L) &&
+           SET(PROXY, endpoint->proxy) &&
            SET(SUPPRESS_CONNECT_HEADERS, 1L) && SET(HTTP_CONTENT_DECODING, 0L) &&
            SET(HTTPHEADER, connection->headers) && SET(ERRORBUFFER, connection->reason) &&
-           SET(SOCKOPTFUNCTION, before_connect) && SET(SOCKOPTDATA, connection) &&
+           SET(OPENSOCKETFUNCTION, open_socket) && SET(OPENSOCKETDATA, connection) &&
            SET(PREREQFUNCTION, before_send) && SET(PREREQDATA, connection) &&
            SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, &connection->response) &&
            SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &connection->response);
@@ -126,9 +141,12 @@ wk_connection *wk_connection_new(const wk_endpoint *endpoint) {
     wk_connection *connection = wk_memory_new(sizeof *connection);
     if (!connection)
         return NULL;
-    *connection =
-        (wk_connection){.endpoint = endpoint, .curl = curl_easy_init(), .process = getpid()};
-    if (connection->curl && add_headers(connection) && configure(connection))
+    *connection = (wk_connection){.endpoint = endpoint,
+                                  .curl = curl_easy_init(),
+                                  .share = curl_share_init(),
+                                  .process = getpid(),
+                                  .idle_socket = CURL_SOCKET_BAD};
+    if (connection->curl && connection->share && add_headers(connection) && configure(connection))
         return connection;
     wk_connection_free(connection);
     return NULL;
@@ -136,8 +154,10 @@ wk_connection *wk_connection_new(const wk_endpoint *endpoint) {
 
 void wk_connection_free(wk_connection *connection) {
     /* After a fork the handle is abandoned: closing it would end the parent's TLS session. */
-    if (connection->process == getpid())
+    if (connection->process == getpid()) {
         curl_easy_cleanup(connection->curl);
+        curl_share_cleanup(connection->share);
+    }
     curl_slist_free_all(connection->headers);
     wk_memory_free(connection);
 }
@@ -145,13 +165,11 @@ void wk_connection_free(wk_connection *connection) {
 bool wk_connection_is_stale(const wk_connection *connection) {
     if (connection->process != getpid())
         return true;
-    curl_socket_t socket = CURL_SOCKET_BAD;
-    curl_easy_getinfo(connection->curl, CURLINFO_ACTIVESOCKET, &socket);
-    if (socket == CURL_SOCKET_BAD)
+    if (connection->idle_socket == CURL_SOCKET_BAD)
         return false;
     /* An idle connection has nothing to say but goodbye. libcurl's own check takes a TLS close or
      * a parting 408 for a sign of life, and an event sent there would fail (H8). */
-    struct pollfd news = {.fd = socket, .events = POLLIN};
+    struct pollfd news = {.fd = connection->idle_socket, .events = POLLIN};
     return wk_clock_now_us() - connection->idle_since_us >= MAX_IDLE_US || poll(&news, 1, 0) != 0;
 }
 
@@ -170,6 +188,8 @@ static const char *reason_for(const wk_connection *connection, CURLcode code) {
 
 static wk_workflow_answer failure_of(const wk_connection *connection, CURLcode code) {
     bool undelivered = !connection->was_sent;
+    if (code == CURLE_AGAIN)
+        return wk_answer_interrupted(undelivered);
     if (code == CURLE_OPERATION_TIMEDOUT)
         return (wk_workflow_answer){.outcome = WK_WORKFLOW_CALL_TIMEOUT,
                                     .undelivered = undelivered};
@@ -190,6 +210,29 @@ static wk_workflow_answer failure_of(const wk_connection *connection, CURLcode c
     return failure;
 }
 
+/* As curl_easy_perform, or CURLE_AGAIN once interrupted. That function keeps a multi handle between
+ * calls, and with it a pair of sockets that libcurl 7 lets child processes inherit. */
+static CURLcode perform(wk_connection *connection, const wk_workflow_interrupter *interrupter) {
+    CURLM *multi = curl_multi_init();
+    if (!multi)
+        return CURLE_OUT_OF_MEMORY;
+    int running = 1;
+    CURLMcode trouble = curl_multi_add_handle(multi, connection->curl);
+    while (!trouble && running && !wk_workflow_is_interrupted(interrupter)) {
+        trouble = curl_multi_perform(multi, &running);
+        if (!trouble && running)
+            trouble = curl_multi_poll(multi, NULL, 0, WK_INTERRUPT_CHECK_MS, NULL);
+    }
+    const CURLMsg *ended = curl_multi_info_read(multi, &running);
+    CURLcode code = ended ? ended->data.result : trouble ? CURLE_OUT_OF_MEMORY : CURLE_AGAIN;
+    connection->idle_socket = CURL_SOCKET_BAD;
+    if (ended)
+        curl_easy_getinfo(connection->curl, CURLINFO_ACTIVESOCKET, &connection->idle_socket);
+    curl_multi_remove_handle(multi, connection->curl);
+    curl_multi_cleanup(multi);
+    return code;
+}
+
 wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workflow_request *request,
                                       uint64_t deadline_us, uint64_t *retry_after_s) {
     if (!set_request(connection, request, deadline_us))
@@ -198,7 +241,7 @@ wk_workflow_answer wk_connection_send(wk_connection *connection, const wk_workfl
     *response = (wk_response){0};
     connection->was_sent = connection->stopped_resend = false;
 
-    CURLcode code = curl_easy_perform(connection->curl);
+    CURLcode code = perform(connection, request->interrupter);
     connection->idle_since_us = wk_clock_now_us();
     if (code != CURLE_OK && response->fault == WK_RESPONSE_SOUND) {
         wk_memory_free(response->body);

@@ -30,9 +30,11 @@
 #define wk_endpoint_free WK_WORKFLOW_SYMBOL(wk_endpoint_free)
 #define wk_endpoint_url WK_WORKFLOW_SYMBOL(wk_endpoint_url)
 #define wk_error_of_answer WK_WORKFLOW_SYMBOL(wk_error_of_answer)
+#define wk_error_of_result WK_WORKFLOW_SYMBOL(wk_error_of_result)
 #define wk_error_of_setting WK_WORKFLOW_SYMBOL(wk_error_of_setting)
 #define wk_memory_free WK_WORKFLOW_SYMBOL(wk_memory_free)
 #define wk_memory_resize WK_WORKFLOW_SYMBOL(wk_memory_resize)
+#define wk_pause WK_WORKFLOW_SYMBOL(wk_pause)
 #define wk_response_add_body WK_WORKFLOW_SYMBOL(wk_response_add_body)
 #define wk_response_add_line WK_WORKFLOW_SYMBOL(wk_response_add_line)
 #define wk_response_failure WK_WORKFLOW_SYMBOL(wk_response_failure)
@@ -45,8 +47,10 @@
 #define wk_utf8_is_valid WK_WORKFLOW_SYMBOL(wk_utf8_is_valid)
 #define wk_utf8_next WK_WORKFLOW_SYMBOL(wk_utf8_next)
 #define wk_wire_copy_status WK_WORKFLOW_SYMBOL(wk_wire_copy_status)
+#define wk_wire_copy_value WK_WORKFLOW_SYMBOL(wk_wire_copy_value)
 #define wk_wire_event_path WK_WORKFLOW_SYMBOL(wk_wire_event_path)
 #define wk_wire_read_frame WK_WORKFLOW_SYMBOL(wk_wire_read_frame)
+#define wk_wire_read_progress WK_WORKFLOW_SYMBOL(wk_wire_read_progress)
 #endif
 
 #endif

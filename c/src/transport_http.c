@@ -6,11 +6,11 @@
 #include <stdatomic.h>
 
 #include "allocator.h"
-#include "clock.h"
 #include "errors.h"
 #include "http_attempts.h"
 #include "http_connection.h"
 #include "http_response.h"
+#include "interrupt.h"
 
 #define DEFAULT_ATTEMPTS 3
 #define MAX_IDLE_CONNECTIONS 64
@@ -62,7 +62,7 @@ static void http_call(void *user, const wk_workflow_request *request, wk_workflo
         if (!wk_attempts_again(&attempts, answer, retry_after_s, &pause_us))
             return;
         wk_answer_release(answer);
-        wk_clock_sleep_us(pause_us);
+        wk_pause(pause_us, request->interrupter);
     }
 }
 

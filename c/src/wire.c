@@ -18,19 +18,29 @@ bool wk_workflow_state_is_finished(wk_workflow_state state) {
            state == WK_WORKFLOW_CANCELLED;
 }
 
-char *wk_wire_event_path(wk_bytes name) {
+bool wk_workflow_status_is_held(const wk_workflow_status *status) {
+    return (status->state == WK_WORKFLOW_WAITING || status->state == WK_WORKFLOW_CANCELLED) &&
+           strncmp(status->error.ptr, "held: ", strlen("held: ")) == 0;
+}
+
+/* Writes a string, the bytes in hex and a NUL, and returns where that NUL is. */
+static char *add_hex(char *end, const char *before, wk_bytes bytes) {
     static const char hex[] = "0123456789abcdef";
-    char *path = wk_memory_new(sizeof WK_PATH_EVENT + 2 * name.len);
-    if (!path)
-        return NULL;
-    memcpy(path, WK_PATH_EVENT, sizeof WK_PATH_EVENT);
-    char *end = path + strlen(WK_PATH_EVENT);
-    for (size_t i = 0; i < name.len; i++) {
-        unsigned char byte = (unsigned char)name.ptr[i];
+    end = stpcpy(end, before);
+    for (size_t i = 0; i < bytes.len; i++) {
+        unsigned char byte = (unsigned char)bytes.ptr[i];
         *end++ = hex[byte >> 4];
         *end++ = hex[byte & 0xF];
     }
     *end = '\0';
+    return end;
+}
+
+char *wk_wire_event_path(wk_bytes name, wk_bytes key) {
+    const char *route = key.len ? WK_PATH_KEYED_EVENT : WK_PATH_EVENT;
+    char *path = wk_memory_new(strlen(route) + sizeof "&key=" + 2 * (name.len + key.len));
+    if (path)
+        add_hex(add_hex(path, route, name), key.len ? "&key=" : "", key);
     return path;
 }
 
@@ -88,6 +98,15 @@ bool wk_wire_read_frame(wk_bytes body, wk_frame *frame) {
     return true;
 }
 
+bool wk_wire_read_progress(wk_bytes body, wk_bytes *progress) {
+    uint64_t has_progress;
+    if (!(take_number(&body, 8, &has_progress) && take_bytes(&body, progress)))
+        return false;
+    if (has_progress != 1)
+        *progress = wk_str(NULL);
+    return true;
+}
+
 /* Takes the next name that is not empty (S3). False when there is none. */
 static bool take_name(wk_bytes *rest, wk_bytes *name) {
     wk_bytes separator;
@@ -130,6 +149,23 @@ bool wk_wire_copy_status(const wk_frame *frame, wk_workflow_status *status) {
     status->output = store(&next, frame->output);
     status->error = store(&next, frame->error);
     return true;
+}
+
+bool wk_wire_copy_value(wk_bytes bytes, wk_workflow_value *value) {
+    char *block = bytes.ptr ? wk_memory_new(bytes.len + 1) : NULL;
+    if (bytes.ptr && !block)
+        return false;
+    *value = (wk_workflow_value){block, bytes.len};
+    if (block)
+        store(&block, bytes);
+    return true;
+}
+
+void wk_workflow_value_free(wk_workflow_value *value) {
+    if (!value)
+        return;
+    wk_memory_free(value->ptr);
+    *value = (wk_workflow_value){0};
 }
 
 void wk_workflow_status_free(wk_workflow_status *status) {

@@ -266,7 +266,9 @@ def test_the_password_of_a_bad_proxy_is_not_shown(wkflow_c, serve, monkeypatch, 
     assert "proxy" in message and "hunter2" not in message
 
 
-def test_a_ca_file_is_named_when_refused_and_may_be_saved_by_windows(wkflow_c, serve, tls, tmp_path):
+def test_a_ca_file_is_named_when_refused_and_may_be_saved_by_windows(
+    wkflow_c, serve, tls, tmp_path
+):
     url, saved = serve(RUNNING, tls=tls.context).url, tmp_path / "ca.pem"
     with pytest.raises(ValueError, match=r"ca\.pem: No such file"):
         wkflow_c.Client("orders", url=url, ca_file=saved)

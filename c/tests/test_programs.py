@@ -7,6 +7,7 @@ import pytest
 from c.tests.toolchain import C_DIR, SOURCES, WARNINGS, run
 
 MEMORY = "address,undefined"
+EITHER = [MEMORY, pytest.param("thread", marks=pytest.mark.release)]
 TOKEN = "secret"
 
 
@@ -44,7 +45,7 @@ def test_each_failed_allocation_is_a_call_error_and_leaks_nothing(build, runner)
     assert runner.client("orders").status("oom").state == "completed"
 
 
-@pytest.mark.parametrize("sanitizers", [MEMORY, "thread"])
+@pytest.mark.parametrize("sanitizers", EITHER)
 def test_many_threads_share_the_default_client(build, runner, sanitizers):
     run(build("threads", sanitizers), WKFLOW_URL=runner.serve().url)
     assert runner.counts()["orders"]["completed"] == 48
@@ -58,6 +59,17 @@ def test_signals(build, runner, tls, secure):
     assert server.requests()[-1].reply.status == 401
 
 
+@pytest.mark.parametrize("sanitizers", EITHER)
+def test_another_thread_interrupts_a_request_and_a_backoff(build, sanitizers):
+    run(build("interrupting", sanitizers))
+
+
+def test_a_child_process_inherits_no_socket(build, runner):
+    listing = run(build("child_process", MEMORY), WKFLOW_URL=runner.serve().url)
+    assert "pipe:" in listing and "socket:" not in listing
+
+
+@pytest.mark.release
 def test_a_short_seeded_run_of_the_fuzzer(tmp_path):
     run(C_DIR / "fuzz" / "run", "200", "-seed=1", "-runs=30000", FUZZ_DIR=tmp_path)
     assert len(list((tmp_path / "corpus").iterdir())) > 100

@@ -36,6 +36,7 @@ def test_by_default_a_failure_ends_the_program_with_its_reason(program):
     assert done.stderr.startswith("wk_test: POST /stubs: HTTP 401: ")
 
 
+@pytest.mark.release
 def test_the_client_alone_has_no_trace_of_the_kit(installed, tmp_path):
     assert not list(installed.rglob("*test*"))
     (tmp_path / "CMakeLists.txt").write_text("""

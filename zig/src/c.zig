@@ -20,12 +20,14 @@ pub const Bytes = extern struct {
     }
 };
 
+pub const Value = extern struct { ptr: ?[*]u8, len: usize };
+
 pub const State = enum(c_uint) { running, waiting, completed, failed, cancelled };
 
 pub const Status = extern struct {
     state: State,
     wake_at: u64,
-    waiting_for: [*]Bytes,
+    waiting_for: ?[*]Bytes,
     waiting_count: usize,
     has_output: bool,
     output: Bytes,
@@ -42,6 +44,8 @@ pub const Error = extern struct {
     undelivered: bool = false,
 };
 
+pub const Interrupter = extern struct { reserved: c_int };
+
 pub const Request = extern struct {
     address: [*:0]const u8,
     method: [*:0]const u8,
@@ -49,6 +53,7 @@ pub const Request = extern struct {
     body: Bytes,
     timeout_ms: u64,
     repeatable: bool,
+    interrupter: ?*const Interrupter = null,
 };
 
 pub const Outcome = enum(c_uint) {
@@ -88,7 +93,8 @@ pub const Client = extern struct {
     class_name: [*:0]const u8,
     transport: Transport,
     timeout_ms: u64,
-    reserved: [4]u64 = @splat(0),
+    interrupter: ?*const Interrupter = null,
+    reserved: [3]u64 = @splat(0),
 };
 
 pub const forever: u64 = 0xffff_ffff_ffff_ffff;
@@ -110,6 +116,15 @@ pub const signatures = struct {
         payload: Bytes,
         *Error,
     ) callconv(.c) bool;
+    pub const send_keyed_event = fn (
+        *const Client,
+        id: Bytes,
+        name: Bytes,
+        payload: Bytes,
+        key: Bytes,
+        *Error,
+    ) callconv(.c) bool;
+    pub const get_progress = fn (*const Client, id: Bytes, *Value, *Error) callconv(.c) bool;
     pub const cancel = fn (*const Client, id: Bytes, *Status, *Error) callconv(.c) bool;
     pub const wait = fn (
         *const Client,
@@ -120,6 +135,16 @@ pub const signatures = struct {
         reached: *bool,
         *Error,
     ) callconv(.c) bool;
+    pub const result = fn (
+        *const Client,
+        id: Bytes,
+        timeout_ms: u64,
+        output: ?*Value,
+        last: *Status,
+        *Error,
+    ) callconv(.c) bool;
+    pub const value_free = fn (*Value) callconv(.c) void;
+    pub const status_is_held = fn (*const Status) callconv(.c) bool;
     pub const status_free = fn (*Status) callconv(.c) void;
     pub const state_is_finished = fn (State) callconv(.c) bool;
     pub const http_open = fn (*const HttpOptions, *Transport, *Error) callconv(.c) bool;

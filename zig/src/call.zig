@@ -20,7 +20,7 @@ pub const Transport = struct {
         body: []const u8,
         /// The time for the whole call, retries included.
         timeout_ms: u64,
-        /// False for an event: never resend one that may have arrived.
+        /// False for an event with no key: never resend one that may have arrived.
         repeatable: bool,
     };
 

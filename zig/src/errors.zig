@@ -1,4 +1,4 @@
-//! The four errors, and what a thread remembers of its last one.
+//! The four errors, and the details of one.
 
 const std = @import("std");
 const c = @import("c.zig");
@@ -9,36 +9,51 @@ pub const Error = error{
     Unknown,
     /// An event was sent to an instance that has finished.
     Finished,
-    /// There was no answer, or no memory. See `lastUndelivered`.
+    /// There was no answer. See `Diagnostics.undelivered`.
     Call,
-    /// Any other answer. See `lastStatus`.
+    /// Any other answer. See `Diagnostics.status`.
     Refused,
 };
 
-threadlocal var last: c.Error = .{};
+/// The details of a failure. An operation that is given one overwrites it if it fails. It owns
+/// nothing.
+pub const Diagnostics = struct {
+    /// The status of the answer after `error.Refused`, else 0.
+    status: u16 = 0,
+    /// After `error.Call`: the request cannot have reached the instance. Without this, an event
+    /// may or may not have been recorded.
+    undelivered: bool = false,
+    /// Private.
+    raw: @FieldType(c.Error, "message") = @splat(0),
 
-/// The message of this thread's last failure, or "" before any: UTF-8, at most 511 bytes.
-/// The thread's next failure overwrites it; a success does not.
+    /// UTF-8, at most 511 bytes, and empty before any failure.
+    pub fn message(diagnostics: *const Diagnostics) [:0]const u8 {
+        return std.mem.span(@as([*:0]const u8, @ptrCast(&diagnostics.raw)));
+    }
+};
+
+threadlocal var last: Diagnostics = .{};
+
+/// The message of this thread's last failure. Its next failure overwrites it; a success does not.
 pub fn lastError() [:0]const u8 {
-    const message: [*:0]const u8 = @ptrCast(&last.message);
-    return std.mem.span(message);
+    return last.message();
 }
 
-/// The status of the answer if this thread's last failure was `error.Refused`, else 0.
+/// The `Diagnostics.status` of this thread's last failure.
 pub fn lastStatus() u16 {
     return last.status;
 }
 
-/// Whether this thread's last failure was an `error.Call` that cannot have reached the instance.
-/// After any other `error.Call`, an event may or may not have been recorded.
+/// The `Diagnostics.undelivered` of this thread's last failure.
 pub fn lastUndelivered() bool {
     return last.undelivered;
 }
 
-/// Makes `failure` this thread's last. The C client is never handed `last` itself to fill in,
-/// because an argument or a transport's detail may be `lastError()`.
-pub fn record(failure: *const c.Error) Error {
-    last = failure.*;
+/// Makes `failure` this thread's last, and the caller's. The C client is never handed either to
+/// fill in, because an argument or a transport's detail may be the message that it holds.
+pub fn record(failure: *const c.Error, diagnostics: ?*Diagnostics) Error {
+    last = .{ .status = failure.status, .undelivered = failure.undelivered, .raw = failure.message };
+    if (diagnostics) |given| given.* = last;
     return switch (failure.kind) {
         .ok => unreachable,
         .unknown => error.Unknown,
@@ -48,10 +63,10 @@ pub fn record(failure: *const c.Error) Error {
     };
 }
 
-/// Records that the wrapper itself ran out of memory before anything was sent.
-pub fn outOfMemory() Error {
+/// Running out of memory, for a function that takes no allocator and so has only the four errors.
+pub fn outOfMemory(undelivered: bool, diagnostics: ?*Diagnostics) Error {
     const message = "out of memory";
-    var failure: c.Error = .{ .kind = .call, .undelivered = true };
+    var failure: c.Error = .{ .kind = .call, .undelivered = undelivered };
     @memcpy(failure.message[0..message.len], message);
-    return record(&failure);
+    return record(&failure, diagnostics);
 }

@@ -21,23 +21,25 @@ pub const HttpTransport = struct {
         ca_file: ?[]const u8 = null,
         /// How many attempts may follow the first. An event that may have arrived gets none.
         retries: u32 = 2,
+        /// For a failure of `init`.
+        diagnostics: ?*errors.Diagnostics = null,
     };
 
     /// Does not connect yet. A bad option, or a build without libcurl, is an undelivered
-    /// `error.Call` whose `lastError` names the cause.
+    /// `error.Call` whose message names the cause.
     pub fn init(options: Options) errors.Error!HttpTransport {
         var arena: std.heap.ArenaAllocator = .init(std.heap.c_allocator);
         defer arena.deinit();
         const raw_options: c.HttpOptions = .{
-            .url = try cString(&arena, options.url),
-            .token = try cString(&arena, options.token),
-            .ca_file = try cString(&arena, options.ca_file),
+            .url = try cString(&arena, options, "url"),
+            .token = try cString(&arena, options, "token"),
+            .ca_file = try cString(&arena, options, "ca_file"),
             .attempts = options.retries +| 1,
         };
         var raw: c.Transport = .{};
         var failure: c.Error = undefined;
         const opened = c.function("http_open")(&raw_options, &raw, &failure);
-        return if (opened) .{ .raw = raw } else errors.record(&failure);
+        return if (opened) .{ .raw = raw } else errors.record(&failure, options.diagnostics);
     }
 
     /// Closes the connections. No operation may be using the transport, now or later.
@@ -52,8 +54,13 @@ pub const HttpTransport = struct {
     }
 };
 
-fn cString(arena: *std.heap.ArenaAllocator, option: ?[]const u8) errors.Error!?[*:0]const u8 {
-    const text = option orelse return null;
-    const buffer = arena.allocator().alloc(u8, text.len + 1) catch return errors.outOfMemory();
+fn cString(
+    arena: *std.heap.ArenaAllocator,
+    options: HttpTransport.Options,
+    comptime name: []const u8,
+) errors.Error!?[*:0]const u8 {
+    const text = @field(options, name) orelse return null;
+    const buffer = arena.allocator().alloc(u8, text.len + 1) catch
+        return errors.outOfMemory(true, options.diagnostics);
     return c.terminate(buffer, text);
 }

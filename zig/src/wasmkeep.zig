@@ -12,6 +12,7 @@ pub const workflow = struct {
     pub const Status = @import("wire.zig").Status;
 
     pub const Error = @import("errors.zig").Error;
+    pub const Diagnostics = @import("errors.zig").Diagnostics;
     pub const lastError = @import("errors.zig").lastError;
     pub const lastStatus = @import("errors.zig").lastStatus;
     pub const lastUndelivered = @import("errors.zig").lastUndelivered;

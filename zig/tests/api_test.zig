@@ -1,4 +1,4 @@
-//! Pins the public API. A change here is a change of promise: add to it, never take away.
+//! Pins the public API. A break must be made here too, on purpose.
 
 const std = @import("std");
 const wk = @import("wasmkeep");
@@ -13,6 +13,9 @@ const Status = workflow.Status;
 const Transport = workflow.Transport;
 const Allocator = std.mem.Allocator;
 const Bytes = []const u8;
+const AllocError = Client.AllocError;
+const Diagnostics = workflow.Diagnostics;
+const Options = Client.Options;
 
 test "declarations" {
     try expectDeclarations(wk, .{ .workflow = type });
@@ -21,6 +24,7 @@ test "declarations" {
         .State = type,
         .Status = type,
         .Error = type,
+        .Diagnostics = type,
         .lastError = fn () [:0]const u8,
         .lastStatus = fn () u16,
         .lastUndelivered = fn () bool,
@@ -28,19 +32,33 @@ test "declarations" {
         .HttpTransport = type,
     });
     try expectDeclarations(Client, .{
+        .AllocError = type,
+        .ResultError = type,
+        .Options = type,
+        .EventOptions = type,
         .WaitOptions = type,
         .WaitResult = type,
+        .ResultOptions = type,
         .init = fn (Bytes) Client,
         .start = fn (Client, Bytes, Bytes) Error!Status,
+        .startAlloc = fn (Client, Allocator, Bytes, Bytes, Options) AllocError!Status,
         .status = fn (Client, Bytes) Error!Status,
+        .statusAlloc = fn (Client, Allocator, Bytes, Options) AllocError!Status,
         .sendEvent = fn (Client, Bytes, Bytes, Bytes) Error!void,
+        .sendEventWith = fn (Client, Bytes, Bytes, Bytes, Client.EventOptions) Error!void,
         .cancel = fn (Client, Bytes) Error!Status,
+        .cancelAlloc = fn (Client, Allocator, Bytes, Options) AllocError!Status,
         .wait = fn (Client, Bytes, Client.WaitOptions) Error!Client.WaitResult,
+        .waitAlloc = fn (Client, Allocator, Bytes, Client.WaitOptions) AllocError!Client.WaitResult,
+        .result = fn (Client, Allocator, Bytes, Client.ResultOptions) Client.ResultError![]u8,
+        .progress = fn (Client, Allocator, Bytes, Options) AllocError!?[]u8,
     });
+    try expectDeclarations(Diagnostics, .{ .message = fn (*const Diagnostics) [:0]const u8 });
     try expectDeclarations(workflow.State, .{ .isFinished = fn (workflow.State) bool });
     try expectDeclarations(Status, .{
         .waitingCount = fn (Status) usize,
         .waitingFor = fn (Status, usize) Bytes,
+        .isHeld = fn (Status) bool,
         .deinit = fn (Status) void,
     });
     try expectDeclarations(Transport, .{
@@ -62,7 +80,19 @@ test "declarations" {
 
 test "fields" {
     try expectFields(Client, .{ .class_name = Bytes, .transport = ?Transport, .timeout_ms = ?u64 });
-    try expectFields(Client.WaitOptions, .{ .event = ?Bytes, .timeout_ms = ?u64 });
+    try expectFields(Options, .{ .diagnostics = ?*Diagnostics });
+    try expectFields(Client.EventOptions, .{ .key = ?Bytes, .diagnostics = ?*Diagnostics });
+    try expectFields(Client.WaitOptions, .{
+        .event = ?Bytes,
+        .timeout_ms = ?u64,
+        .diagnostics = ?*Diagnostics,
+    });
+    try expectFields(Client.ResultOptions, .{
+        .timeout_ms = ?u64,
+        .diagnostics = ?*Diagnostics,
+        .last_status = ?*Status,
+    });
+    try expectFields(Diagnostics, .{ .status = u16, .undelivered = bool, .raw = [512]u8 });
     try expectFields(Client.WaitResult, .{ .status = Status, .reached = bool });
     try expectFields(Status, .{
         .state = workflow.State,
@@ -96,6 +126,7 @@ test "fields" {
         .token = ?Bytes,
         .ca_file = ?Bytes,
         .retries = u32,
+        .diagnostics = ?*Diagnostics,
     });
 }
 

@@ -33,6 +33,8 @@ fn addHeaderCheck(b: *std.Build) void {
     }) });
     printer.root_module.addAnonymousImport("c", .{ .root_source_file = b.path("../src/c.zig") });
     const assertions = b.addRunArtifact(printer).captureStdOut(.{ .basename = "assertions.c" });
+    const install = b.addInstallFile(assertions, "assertions.c");
+    b.step("assertions", "Install the header check's C file").dependOn(&install.step);
 
     const wasm = b.resolveTargetQuery(.{ .cpu_arch = .wasm32, .os_tag = .wasi });
     for ([_]std.Build.ResolvedTarget{ b.graph.host, wasm }) |target| {

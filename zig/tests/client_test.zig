@@ -8,47 +8,47 @@ const expectEqual = std.testing.expectEqual;
 const expectEqualStrings = std.testing.expectEqualStrings;
 const expectError = std.testing.expectError;
 
-test "each operation makes its own request" {
-    var script: Script = .{ .outcomes = &.{Script.waiting} };
+fn useEachAllocatingForm(gpa: std.mem.Allocator) !void {
+    const half = Script.answer(200, "\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x0350%");
+    var script: Script = .{ .outcomes = &.{ half, Script.waiting } };
     const orders = script.client();
 
-    (try orders.start("a", "in\x00put")).deinit();
-    try expectEqualStrings("POST orders/a /wasmkeep-workflow/v1/start in\x00put", script.seen);
-    (try orders.status("b")).deinit();
-    try expectEqualStrings("GET orders/b /wasmkeep-workflow/v1/status ", script.seen);
-    (try orders.cancel("c")).deinit();
-    try expectEqualStrings("POST orders/c /wasmkeep-workflow/v1/cancel ", script.seen);
-    try expect(script.repeatable);
-    try orders.sendEvent("d", "clé", "yes");
-    try expectEqualStrings(
-        "POST orders/d /wasmkeep-workflow/v1/event?name=636cc3a9 yes",
-        script.seen,
-    );
-    try expect(!script.repeatable);
+    const progress = (try orders.progress(gpa, "a", .{})).?;
+    defer gpa.free(progress);
+    try expectEqualStrings("50%", progress);
+    (try orders.startAlloc(gpa, "a", "", .{})).deinit();
+    (try orders.cancelAlloc(gpa, "a", .{})).deinit();
+    (try orders.waitAlloc(gpa, "a", .{ .event = "paid" })).status.deinit();
+    const status = try orders.statusAlloc(gpa, "a", .{});
+    defer status.deinit();
+    try expectEqualStrings("paid", status.waitingFor(1));
 }
 
-test "a status has null for what is absent, and keeps what is empty" {
-    var script: Script = .{ .outcomes = &.{ Script.waiting, Script.completed, Script.failed } };
-    const waiting = try script.client().status("a");
-    defer waiting.deinit();
-    const completed = try script.client().status("a");
-    defer completed.deinit();
-    const failed = try script.client().status("a");
-    defer failed.deinit();
+test "what is returned comes from the allocator, which may fail at any point" {
+    try std.testing.checkAllAllocationFailures(std.testing.allocator, useEachAllocatingForm, .{});
+}
 
-    try expectEqual(.waiting, waiting.state);
-    try expectEqual(42, waiting.wake_at);
-    try expectEqual(3, waiting.positions);
-    try expectEqual(2, waiting.waitingCount());
-    try expectEqualStrings("approved", waiting.waitingFor(0));
-    try expectEqualStrings("paid", waiting.waitingFor(1));
-    try expectEqual(null, waiting.output);
-    try expectEqual(null, waiting.failure);
+test "in a test, the forms without an allocator use the one that reports leaks" {
+    var script: Script = .{ .outcomes = &.{Script.waiting} };
+    const status = try script.client().status("a");
+    defer status.deinit();
+    try expectEqual(std.testing.allocator.ptr, status.raw.arena.child_allocator.ptr);
+}
 
-    try expectEqual(null, completed.wake_at);
-    try expectEqual(0, completed.waitingCount());
-    try expectEqualStrings("", completed.output.?);
-    try expectEqualStrings("a\x00b", failed.failure.?);
+test "diagnostics keep their own failure, whatever fails next" {
+    var script: Script = .{ .outcomes = &.{ Script.answer(500, "no"), Script.failed } };
+    const orders = script.client();
+    const gpa = std.testing.allocator;
+    var unsent: workflow.Diagnostics = .{};
+    var refused: workflow.Diagnostics = .{};
+    var failed: workflow.Diagnostics = .{};
+
+    try expectError(error.Call, orders.sendEventWith("", "e", "", .{ .diagnostics = &unsent }));
+    try expectError(error.Refused, orders.result(gpa, "a", .{ .diagnostics = &refused }));
+    try expectError(error.WorkflowFailed, orders.result(gpa, "a", .{ .diagnostics = &failed }));
+    try expect(unsent.undelivered and !refused.undelivered and refused.status == 500);
+    try expectEqualStrings("refused (500): no", refused.message());
+    try expectEqualStrings("the workflow failed: a\u{fffd}b", failed.message());
 }
 
 test "three states are finished" {

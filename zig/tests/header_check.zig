@@ -74,6 +74,7 @@ fn spell(comptime T: type) []const u8 {
         bool => "bool",
         u8 => "char",
         u16, u32, u64 => print("uint{d}_t", .{@bitSizeOf(T)}),
+        c_int => "int",
         usize => "size_t",
         c.Bytes => "wk_bytes",
         c.Client => "wk_workflow",

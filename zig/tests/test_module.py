@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pytest
 
 from zig import package
-from zig.tests.toolchain import ROOT, ZigError, zig
+from zig.tests.toolchain import CACHE, ROOT, ZigError, zig
 
 # Changes to the header that the wrapper would not survive, with what the check must then name.
 HEADER_DRIFTS = [
@@ -14,20 +14,23 @@ HEADER_DRIFTS = [
     ("    WK_WORKFLOW_RUNNING,", "    WK_WORKFLOW_RUNNING = 7,", "WK_WORKFLOW_RUNNING"),
     ("WK_WORKFLOW_CANCELLED\n", "WK_WORKFLOW_CANCELLED, WK_WORKFLOW_NEW\n", "WK_WORKFLOW_NEW"),
     ("uint64_t wake_at;", "int64_t wake_at;", "wake_at"),
-    ("uint64_t timeout_ms, ", "uint32_t timeout_ms, ", "wk_workflow_wait"),
+    ("bool *reached", "int *reached", "wk_workflow_wait"),
 ]
 
 
-def test_zig_tests_pass_and_the_externs_match_the_header(tmp_path):
-    zig("build", "--cache-dir", tmp_path, cwd=ROOT / "zig/tests")
+def test_zig_tests_pass_and_the_externs_match_the_header():
+    zig("build", "--cache-dir", CACHE, cwd=ROOT / "zig/tests")
 
-    (assertions,) = tmp_path.glob("o/*/assertions.c")
+
+@pytest.mark.release
+def test_the_header_check_notices_a_change(tmp_path):
+    zig("build", "assertions", "--cache-dir", CACHE, "--prefix", tmp_path, cwd=ROOT / "zig/tests")
     header = (ROOT / "c/include/wkflow/wasmkeep_workflow.h").read_text()
     for old, new, named in HEADER_DRIFTS:
         assert header.count(old) == 1
         (tmp_path / "wasmkeep_workflow.h").write_text(header.replace(old, new))
         with pytest.raises(ZigError, match=f"error: .*{named}"):
-            zig("cc", "-c", "-I.", assertions, cwd=tmp_path)
+            zig("cc", "-c", "-I.", "assertions.c", cwd=tmp_path)
 
 
 def test_the_build_lists_every_c_source():

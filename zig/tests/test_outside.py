@@ -13,6 +13,8 @@ from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
 from zig.tests.toolchain import ROOT, zig
 
+pytestmark = pytest.mark.release
+
 TOKEN = "zig-test-token"
 EXAMPLE_OUTPUT = (
     r"(zig-[0-9a-f]{8}): running\n\1: waiting for approved\n\1: completed: shipped lamp\n"

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# Kept between runs, so that only what has changed is built again.
+CACHE = ROOT / "build/zig-cache"
 
 
 class ZigError(Exception):

@@ -9,8 +9,8 @@
  *         fprintf(stderr, "%s\n", error.message);
  *
  * Ownership: a function borrows its arguments until it returns and keeps no pointer to them. The
- * caller owns two things, and releases each: a filled wk_workflow_status and an opened HTTP
- * transport.
+ * caller owns three things, and releases each: a filled wk_workflow_status, a filled
+ * wk_workflow_value and an opened HTTP transport.
  *
  * Threads: any number may use one client at once, if its transport allows it. Ours do.
  *
@@ -25,6 +25,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#define WK_WORKFLOW_VERSION_MAJOR 0
+#define WK_WORKFLOW_VERSION_MINOR 1
+#define WK_WORKFLOW_VERSION_PATCH 0
+#define WK_WORKFLOW_VERSION "0.1.0"
+/* For #if: version 1.2.3 is 10203. */
+#define WK_WORKFLOW_VERSION_NUMBER \
+    (WK_WORKFLOW_VERSION_MAJOR * 10000 + WK_WORKFLOW_VERSION_MINOR * 100 + WK_WORKFLOW_VERSION_PATCH)
+
 /* WasmKeep's own SDK defines some of these names. With -DWK_WORKFLOW_PREFIX=my_, given to the
  * library and to its callers, wk_workflow_start links as my_wk_workflow_start, and so on. */
 #ifdef WK_WORKFLOW_PREFIX
@@ -33,15 +41,22 @@
 #define WK_WORKFLOW_SYMBOL(name) WK_WORKFLOW_EXPAND_(WK_WORKFLOW_PREFIX, name)
 #define wk_workflow_cancel WK_WORKFLOW_SYMBOL(wk_workflow_cancel)
 #define wk_workflow_client WK_WORKFLOW_SYMBOL(wk_workflow_client)
+#define wk_workflow_get_progress WK_WORKFLOW_SYMBOL(wk_workflow_get_progress)
 #define wk_workflow_get_status WK_WORKFLOW_SYMBOL(wk_workflow_get_status)
 #define wk_workflow_http_close WK_WORKFLOW_SYMBOL(wk_workflow_http_close)
 #define wk_workflow_http_open WK_WORKFLOW_SYMBOL(wk_workflow_http_open)
+#define wk_workflow_interrupt WK_WORKFLOW_SYMBOL(wk_workflow_interrupt)
+#define wk_workflow_is_interrupted WK_WORKFLOW_SYMBOL(wk_workflow_is_interrupted)
+#define wk_workflow_result WK_WORKFLOW_SYMBOL(wk_workflow_result)
 #define wk_workflow_send_event WK_WORKFLOW_SYMBOL(wk_workflow_send_event)
+#define wk_workflow_send_keyed_event WK_WORKFLOW_SYMBOL(wk_workflow_send_keyed_event)
 #define wk_workflow_set_allocator WK_WORKFLOW_SYMBOL(wk_workflow_set_allocator)
 #define wk_workflow_start WK_WORKFLOW_SYMBOL(wk_workflow_start)
 #define wk_workflow_state_is_finished WK_WORKFLOW_SYMBOL(wk_workflow_state_is_finished)
 #define wk_workflow_state_name WK_WORKFLOW_SYMBOL(wk_workflow_state_name)
 #define wk_workflow_status_free WK_WORKFLOW_SYMBOL(wk_workflow_status_free)
+#define wk_workflow_status_is_held WK_WORKFLOW_SYMBOL(wk_workflow_status_is_held)
+#define wk_workflow_value_free WK_WORKFLOW_SYMBOL(wk_workflow_value_free)
 #define wk_workflow_wait WK_WORKFLOW_SYMBOL(wk_workflow_wait)
 #endif
 
@@ -79,6 +94,15 @@ static inline wk_bytes wk_str(const char *string) {
     return wk_bytes_of(string, string ? strlen(string) : 0);
 }
 
+/* An output or a progress value. It owns its bytes, which a NUL follows. NULL is no value. */
+typedef struct wk_workflow_value {
+    char *ptr;
+    size_t len;
+} wk_workflow_value;
+
+/* Releases a value and zeroes it. NULL, a zeroed value and a second call are safe. */
+WK_WORKFLOW_API void wk_workflow_value_free(wk_workflow_value *value);
+
 /* ---- Status --------------------------------------------------------------------------------- */
 
 typedef enum wk_workflow_state {
@@ -98,12 +122,15 @@ typedef struct wk_workflow_status {
     size_t waiting_count;
     bool has_output; /* An empty output differs from none. */
     wk_bytes output;
-    wk_bytes error;     /* Why the workflow failed, in UTF-8, or empty. */
+    wk_bytes error;     /* Why the workflow failed or is held, in UTF-8, or empty. */
     uint64_t positions; /* How many steps, sleeps and waits are recorded. */
 } wk_workflow_status;
 
 /* Releases what a status owns and zeroes it. NULL, a zeroed status and a second call are safe. */
 WK_WORKFLOW_API void wk_workflow_status_free(wk_workflow_status *status);
+
+/* Whether a fault in the workflow's code holds the instance until it is mended. */
+WK_WORKFLOW_API bool wk_workflow_status_is_held(const wk_workflow_status *status);
 
 /* "running", "waiting" and so on, or "invalid" for what is no state. The string is static. */
 WK_WORKFLOW_API const char *wk_workflow_state_name(wk_workflow_state state);
@@ -117,8 +144,8 @@ WK_WORKFLOW_API bool wk_workflow_state_is_finished(wk_workflow_state state);
 typedef enum wk_workflow_error_kind {
     WK_WORKFLOW_OK,       /* Never set by the library: what a zeroed error holds. */
     WK_WORKFLOW_UNKNOWN,  /* There is no such instance. */
-    WK_WORKFLOW_FINISHED, /* An event was sent to an instance that has finished. */
-    WK_WORKFLOW_CALL,     /* There was no answer, or no memory. */
+    WK_WORKFLOW_FINISHED, /* It has finished, so it takes no event, or has no result. */
+    WK_WORKFLOW_CALL,     /* There was no answer in time, or no memory. */
     WK_WORKFLOW_REFUSED   /* Any other answer. */
 } wk_workflow_error_kind;
 
@@ -132,6 +159,20 @@ typedef struct wk_workflow_error {
     bool undelivered;
 } wk_workflow_error;
 
+/* ---- Interrupting --------------------------------------------------------------------------- */
+
+/* Ends the operations of the clients that point to it. Start it from zero. It owns nothing. */
+typedef struct wk_workflow_interrupter {
+    int reserved;
+} wk_workflow_interrupter;
+
+/* Within about 20 ms, every operation under way fails with the call error "interrupted". Later
+ * ones fail undelivered. Any thread, and a signal handler, may call it. */
+WK_WORKFLOW_API void wk_workflow_interrupt(wk_workflow_interrupter *interrupter);
+
+/* False for NULL. */
+WK_WORKFLOW_API bool wk_workflow_is_interrupted(const wk_workflow_interrupter *interrupter);
+
 /* ---- Transports ----------------------------------------------------------------------------- */
 
 /* One call to one instance. It and its pointers are the library's, valid during the callback.
@@ -142,7 +183,8 @@ typedef struct wk_workflow_request {
     const char *path;    /* The path at the instance, with its query. */
     wk_bytes body;       /* Its pointer is never NULL. */
     uint64_t timeout_ms; /* The time for the whole call, retries included. At least 1. */
-    bool repeatable;     /* False for an event: never resend one that may have arrived. */
+    bool repeatable;     /* False for an event with no key: never resend one that may be there. */
+    const wk_workflow_interrupter *interrupter; /* The client's. A slow transport looks at it. */
 } wk_workflow_request;
 
 typedef enum wk_workflow_outcome {
@@ -207,7 +249,8 @@ typedef struct wk_workflow {
      * clients share, and which reads the environment at its first use. */
     wk_workflow_transport transport;
     uint64_t timeout_ms; /* For one operation, from connecting to the last byte. 0: 30,000. */
-    uint64_t reserved[4];
+    const wk_workflow_interrupter *interrupter; /* Optional, and borrowed like the class name. */
+    uint64_t reserved[3];
 } wk_workflow;
 
 /* As a timeout: no limit. */
@@ -216,8 +259,8 @@ typedef struct wk_workflow {
 /* The same as {.class_name = class_name}. */
 WK_WORKFLOW_API wk_workflow wk_workflow_client(const char *class_name);
 
-/* The operations return true on success. Success overwrites `status`, without freeing it, and
- * leaves `error` alone. Failure fills in `error` and leaves `status` alone. Either may be NULL. */
+/* The operations return true on success. Success overwrites the status or value, without freeing
+ * it, and leaves `error` alone. Failure does the opposite. Any of them may be NULL. */
 
 /* Starts an instance. If one with this id is kept, changes nothing and gives its status. */
 WK_WORKFLOW_API bool wk_workflow_start(const wk_workflow *client, wk_bytes id, wk_bytes input,
@@ -230,6 +273,17 @@ WK_WORKFLOW_API bool wk_workflow_get_status(const wk_workflow *client, wk_bytes 
 WK_WORKFLOW_API bool wk_workflow_send_event(const wk_workflow *client, wk_bytes id, wk_bytes name,
                                             wk_bytes payload, wk_workflow_error *error);
 
+/* The same with a key of 1 to 512 bytes. An instance records each key once, so this is retried as
+ * a status is, and is safe to call again after any error. */
+WK_WORKFLOW_API bool wk_workflow_send_keyed_event(const wk_workflow *client, wk_bytes id,
+                                                  wk_bytes name, wk_bytes payload, wk_bytes key,
+                                                  wk_workflow_error *error);
+
+/* Gives the workflow's latest progress value, whose pointer is NULL if it has set none. */
+WK_WORKFLOW_API bool wk_workflow_get_progress(const wk_workflow *client, wk_bytes id,
+                                              wk_workflow_value *progress,
+                                              wk_workflow_error *error);
+
 /* Cancels the instance unless it has finished, and gives its status. */
 WK_WORKFLOW_API bool wk_workflow_cancel(const wk_workflow *client, wk_bytes id,
                                         wk_workflow_status *status, wk_workflow_error *error);
@@ -241,6 +295,13 @@ WK_WORKFLOW_API bool wk_workflow_cancel(const wk_workflow *client, wk_bytes id,
 WK_WORKFLOW_API bool wk_workflow_wait(const wk_workflow *client, wk_bytes id, wk_bytes event,
                                       uint64_t timeout_ms, wk_workflow_status *status,
                                       bool *reached, wk_workflow_error *error);
+
+/* Waits for the end, and succeeds only if the workflow has completed. A failed or cancelled one is
+ * an error of kind finished that gives the reason, and the end of `timeout_ms` a call error.
+ * `last`, which is usually NULL, always gets the last status seen, or a zeroed one. Free it. */
+WK_WORKFLOW_API bool wk_workflow_result(const wk_workflow *client, wk_bytes id, uint64_t timeout_ms,
+                                        wk_workflow_value *output, wk_workflow_status *last,
+                                        wk_workflow_error *error);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 

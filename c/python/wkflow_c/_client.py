@@ -13,7 +13,7 @@ from wkflow._core import arguments
 from wkflow._core.arguments import Body
 from wkflow._core.errors import output_of
 from wkflow_c._transports import Callback, call_transport, open_http
-from wkflow_c._values import c_bytes, c_milliseconds, c_string, exception_of, take_status
+from wkflow_c._values import bytes_of, c_bytes, c_milliseconds, c_string, exception_of, take_status
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 class Client:
     """A `wkflow.Client`, with the same arguments and methods, that runs the C client.
 
-    Messages are cut to 511 bytes. A class, an id or an event name may also be `bytes`, which C
-    gets as they are. The GIL is released while C works.
+    Messages are cut to 511 bytes. A class, an id, an event name or a key may also be `bytes`,
+    which C gets as they are. The GIL is released while C works.
     """
 
     def __init__(
@@ -67,10 +67,26 @@ class Client:
         """Return where the instance stands."""
         return self._status(lib.wk_workflow_get_status, id)
 
-    def send_event(self, id: str | bytes, name: str | bytes, payload: Body = b"") -> None:
-        """Record an event for the instance, at most once."""
-        body = c_bytes(arguments.body("payload", payload))
-        self._perform(lib.wk_workflow_send_event, id, _event_name("name", name), body)
+    def send_event(
+        self,
+        id: str | bytes,
+        name: str | bytes,
+        payload: Body = b"",
+        *,
+        key: str | bytes | None = None,
+    ) -> None:
+        """Record an event for the instance: at most once, or once for each ``key``."""
+        event = _utf8("name", name), c_bytes(arguments.body("payload", payload))
+        if key is None:
+            self._perform(lib.wk_workflow_send_event, id, *event)
+        else:
+            self._perform(lib.wk_workflow_send_keyed_event, id, *event, _utf8("key", key))
+
+    def progress(self, id: str | bytes) -> bytes | None:
+        """Return what the workflow last gave to ``wf.set_progress``, if anything."""
+        value = ffi.gc(ffi.new("wk_workflow_value *"), lib.wk_workflow_value_free)
+        self._perform(lib.wk_workflow_get_progress, id, value)
+        return bytes_of(value) if value.ptr else None
 
     def cancel(self, id: str | bytes) -> Status:
         """Cancel the instance unless it has finished, and return its status."""
@@ -81,7 +97,7 @@ class Client:
     ) -> Status:
         """Poll until the instance has finished, or waits for ``event``, and return that status."""
         timeout = math.inf if timeout is None else arguments.seconds("timeout", timeout)
-        goal = _event_name("event", b"" if event is None else event)
+        goal = _utf8("event", b"" if event is None else event)
         status, reached = _new_status(), ffi.new("bool *")
         self._perform(lib.wk_workflow_wait, id, goal, c_milliseconds(timeout), status, reached)
         last = take_status(status)
@@ -145,7 +161,7 @@ def _raw(name: str, value: str | bytes) -> bytes:
     return arguments.text(name, value).encode("utf-8", "surrogatepass")
 
 
-def _event_name(name: str, value: str | bytes) -> tuple[Any, int]:
+def _utf8(name: str, value: str | bytes) -> tuple[Any, int]:
     return c_bytes(value if isinstance(value, bytes) else arguments.utf8(name, value))
 
 

@@ -39,8 +39,11 @@ static bool wait_for_approval(void) {
                             &error);
 }
 
-static bool get_status(void) {
-    return wk_workflow_get_status(&client, wk_str("oom"), &status, &error);
+static bool get_result(void) {
+    wk_workflow_value output = {0};
+    bool succeeded = wk_workflow_result(&client, wk_str("oom"), 0, &output, &status, &error);
+    wk_workflow_value_free(&output);
+    return succeeded;
 }
 
 static bool cancel(void) { return wk_workflow_cancel(&client, wk_str("oom"), &status, &error); }
@@ -86,7 +89,7 @@ int main(void) {
     CHECK(wk_workflow_send_event(&client, wk_str("oom"), wk_str("approved"), wk_str(""), NULL));
     CHECK(wk_workflow_wait(&client, wk_str("oom"), wk_str(""), 60000, NULL, NULL, NULL));
     wk_workflow_http_close(&client.transport);
-    fail_each_allocation(get_status, NULL, NULL);
+    fail_each_allocation(get_result, NULL, NULL);
     fail_each_allocation(cancel, NULL, NULL);
     fail_each_allocation(send_event, NULL, "has finished");
     return 0;

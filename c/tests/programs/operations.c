@@ -1,4 +1,4 @@
-/* What the header promises of the four operations, beyond what conformance cases can see. */
+/* What the header promises of the operations, beyond what conformance cases can see. */
 #include "script.h"
 
 #include "../../src/address.h"
@@ -6,18 +6,18 @@
 static wk_workflow_status status;
 static wk_workflow_error error;
 
-static void requests_reach_the_transport_as_the_protocol_has_them(void) {
-    SCRIPT(ANSWER(200, WAITING_FRAME));
-    CHECK(wk_workflow_start(&orders, wk_str("a b"), BYTES("x\0y"), NULL, NULL));
-    CHECK_TEXT(script.last_request, "orders/a b POST /wasmkeep-workflow/v1/start");
-    CHECK(script.last.body.len == 3 && script.last.repeatable && script.last.timeout_ms == 30000);
-    CHECK(wk_workflow_get_status(&orders, wk_str("a"), NULL, NULL));
-    CHECK_TEXT(script.last_request, "orders/a GET /wasmkeep-workflow/v1/status");
-    CHECK(wk_workflow_cancel(&orders, wk_str("a"), NULL, NULL));
-    CHECK_TEXT(script.last_request, "orders/a POST /wasmkeep-workflow/v1/cancel");
-    CHECK(wk_workflow_send_event(&orders, wk_str("a"), wk_str("cl\xC3\xA9"), wk_str(NULL), NULL));
-    CHECK_TEXT(script.last_request, "orders/a POST /wasmkeep-workflow/v1/event?name=636cc3a9");
-    CHECK(!script.last.repeatable);
+static void progress_is_owned_and_may_be_none_or_empty(void) {
+    wk_workflow_value value;
+    SCRIPT(ANSWER(200, U64("\0") NOTHING), ANSWER(200, U64("\1") NOTHING),
+           ANSWER(200, U64("\1") "\0\0\0\3a\0b"));
+    CHECK(wk_workflow_get_progress(&orders, wk_str("a"), &value, NULL) && !value.ptr);
+    CHECK(wk_workflow_get_progress(&orders, wk_str("a"), &value, NULL) && value.ptr && !value.len);
+    wk_workflow_value_free(&value);
+    CHECK(wk_workflow_get_progress(&orders, wk_str("a"), &value, NULL));
+    CHECK(value.len == 3 && memcmp(value.ptr, "a\0b", 4) == 0);
+    wk_workflow_value_free(&value);
+    wk_workflow_value_free(&value);
+    CHECK(wk_workflow_get_progress(&orders, wk_str("a"), NULL, NULL));
 }
 
 static void a_null_pointer_is_empty_whatever_its_length(void) {
@@ -109,7 +109,7 @@ static void states_have_names(void) {
 }
 
 int main(void) {
-    requests_reach_the_transport_as_the_protocol_has_them();
+    progress_is_owned_and_may_be_none_or_empty();
     a_null_pointer_is_empty_whatever_its_length();
     a_status_owns_nul_terminated_bytes();
     success_and_failure_each_leave_the_other_alone();

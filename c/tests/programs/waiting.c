@@ -74,7 +74,17 @@ static void other_errors_end_it_at_once(void) {
     }
 }
 
+static void a_result_that_is_late_is_an_error_with_the_last_status(void) {
+    SCRIPT(ANSWER(200, WAITING_FRAME));
+    wk_workflow_status last;
+    CHECK(!wk_workflow_result(&orders, wk_str("a"), 1000, NULL, &last, &error));
+    CHECK_TEXT(error.message, "orders/a did not finish in time: it is waiting");
+    CHECK(error.kind == WK_WORKFLOW_CALL && last.positions == 3);
+    wk_workflow_status_free(&last);
+}
+
 int main(void) {
+    a_result_that_is_late_is_an_error_with_the_last_status();
     it_ends_at_the_event_or_at_the_end();
     polls_slow_down_and_look_once_more_before_the_deadline();
     a_wait_of_zero_is_one_ordinary_call();

@@ -70,6 +70,7 @@ static void print_status(const wk_workflow_status *status) {
         print_hex(i ? "," : "", status->waiting_for[i]);
     print_optional("],\"output\":", status->has_output, status->output);
     print_optional(",\"error\":", status->error.len > 0, status->error);
+    printf(",\"is_held\":%s", boolean(wk_workflow_status_is_held(status)));
     printf(",\"positions\":\"%" PRIu64 "\"", status->positions);
 }
 
@@ -80,10 +81,22 @@ static void print_error(const wk_workflow_error *error) {
     print_hex(",\"message\":", wk_str(error->message));
 }
 
+static void print_no_result(const wk_workflow_status *last, const wk_workflow_error *error) {
+    if (error->kind == WK_WORKFLOW_FINISHED) {
+        printf("\"result\":\"failed\",\"state\":\"%s\"", wk_workflow_state_name(last->state));
+        print_hex(",\"message\":", wk_str(error->message));
+    } else {
+        printf("\"reached\":false,");
+        print_status(last);
+    }
+}
+
 /* Runs one operation, and prints the members of its reply. */
 static void perform(const wk_workflow *client, request *request) {
     wk_bytes id = bytes_of(request, "id");
+    uint64_t timeout_ms = strtoull(text_of(request, "timeout_ms").ptr, NULL, 10);
     wk_workflow_status status = {0};
+    wk_workflow_value value = {0};
     wk_workflow_error error;
     bool ok;
     if (is_op(request, "start")) {
@@ -92,11 +105,18 @@ static void perform(const wk_workflow *client, request *request) {
         ok = wk_workflow_get_status(client, id, &status, &error);
     } else if (is_op(request, "send_event")) {
         wk_bytes name = bytes_of(request, "name");
-        ok = wk_workflow_send_event(client, id, name, bytes_of(request, "payload"), &error);
+        wk_bytes payload = bytes_of(request, "payload");
+        wk_bytes key = bytes_of(request, "key");
+        ok = strstr(request->line, "\"key\":")
+                 ? wk_workflow_send_keyed_event(client, id, name, payload, key, &error)
+                 : wk_workflow_send_event(client, id, name, payload, &error);
+    } else if (is_op(request, "progress")) {
+        ok = wk_workflow_get_progress(client, id, &value, &error);
+    } else if (is_op(request, "result")) {
+        ok = wk_workflow_result(client, id, timeout_ms, &value, &status, &error);
     } else if (is_op(request, "cancel")) {
         ok = wk_workflow_cancel(client, id, &status, &error);
     } else if (is_op(request, "wait")) {
-        uint64_t timeout_ms = strtoull(text_of(request, "timeout_ms").ptr, NULL, 10);
         bool reached;
         ok = wk_workflow_wait(client, id, bytes_of(request, "event"), timeout_ms, &status, &reached,
                               &error);
@@ -107,13 +127,21 @@ static void perform(const wk_workflow *client, request *request) {
         exit(EXIT_FAILURE);
     }
 
-    if (!ok)
+    wk_bytes bytes = wk_bytes_of(value.ptr, value.len);
+    if (!ok && status.waiting_for)
+        print_no_result(&status, &error);
+    else if (!ok)
         print_error(&error);
+    else if (is_op(request, "result"))
+        print_hex("\"result\":\"output\",\"output\":", bytes);
+    else if (is_op(request, "progress"))
+        print_optional("\"result\":\"progress\",\"progress\":", value.ptr, bytes);
     else if (is_op(request, "send_event"))
         printf("\"result\":\"ok\"");
     else
         print_status(&status);
     wk_workflow_status_free(&status);
+    wk_workflow_value_free(&value);
 }
 
 static char *allocated(char *block) {
@@ -123,7 +151,8 @@ static char *allocated(char *block) {
 }
 
 int main(void) {
-    puts("{\"protocol\":1,\"features\":[\"wait\",\"raw\",\"short-messages\"]}");
+    puts("{\"protocol\":1,\"features\":[\"wait\",\"result\",\"extensions\",\"raw\","
+         "\"exact-numbers\",\"exact-messages\",\"short-messages\"]}");
     char *class_name = NULL;
     char *line = NULL;
     size_t capacity = 0;

@@ -10,8 +10,14 @@ const Writer = std.Io.Writer;
 const is_native = !@import("builtin").cpu.arch.isWasm();
 const gpa = std.heap.c_allocator;
 
-const greeting = "{\"protocol\":1,\"features\":[\"wait\",\"raw\",\"short-messages\"" ++
-    (if (is_native) ",\"http\",\"threads\"" else "") ++ "]}\n";
+const greeting =
+    \\{"protocol":1,"features":["wait","result","extensions","raw",
+++
+    \\"exact-numbers","exact-messages","short-messages"
+++ (if (is_native)
+    \\,"http","ca-file","proxy","host-port","threads"
+else
+    "") ++ "]}\n";
 
 pub fn main(init: std.process.Init) !void {
     var in_buffer: [64 * 1024]u8 = undefined;

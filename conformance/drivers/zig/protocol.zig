@@ -45,9 +45,9 @@ pub fn decodeHex(arena: Allocator, hex: []const u8) ![]const u8 {
     return std.fmt.hexToBytes(try arena.alloc(u8, hex.len / 2), hex);
 }
 
-/// Performs start, status, send_event, cancel or wait, and writes the reply's line.
+/// Performs an operation, and writes the reply's line.
 pub fn perform(client: workflow.Client, arena: Allocator, request: Request, out: *Writer) !void {
-    const Op = enum { start, status, send_event, cancel, wait };
+    const Op = enum { start, status, send_event, cancel, wait, result, progress };
     const op = std.meta.stringToEnum(Op, request.text("op").?) orelse return error.UnknownOp;
     const id = (try request.bytes(arena, "id")).?;
     switch (op) {
@@ -57,7 +57,9 @@ pub fn perform(client: workflow.Client, arena: Allocator, request: Request, out:
         .send_event => {
             const name = (try request.bytes(arena, "name")).?;
             const payload = (try request.bytes(arena, "payload")).?;
-            client.sendEvent(id, name, payload) catch |err| return writeError(out, err);
+            const key = try request.bytes(arena, "key");
+            client.sendEventWith(id, name, payload, .{ .key = key }) catch |err|
+                return writeError(out, err);
             try writeOk(out);
         },
         .wait => {
@@ -67,6 +69,25 @@ pub fn perform(client: workflow.Client, arena: Allocator, request: Request, out:
             }) catch |err| return writeError(out, err);
             defer waited.status.deinit();
             try writeStatus(out, waited.status, waited.reached);
+        },
+        .result => {
+            var last: workflow.Status = undefined;
+            const output = client.result(arena, id, .{
+                .timeout_ms = (try request.number(u64, "timeout_ms")).?,
+                .last_status = &last,
+            }) catch |err| return switch (err) {
+                error.WaitTimeout => writeStatus(out, last, false),
+                error.WorkflowFailed => writeFailed(out, .failed),
+                error.WorkflowCancelled => writeFailed(out, .cancelled),
+                else => |other| writeError(out, other),
+            };
+            try out.print("{{\"result\":\"output\",\"output\":\"{x}\"}}\n", .{output});
+        },
+        .progress => {
+            const value = client.progress(arena, id, .{}) catch |err| return writeError(out, err);
+            try out.writeAll("{\"result\":\"progress\",\"progress\":");
+            try writeHex(out, value);
+            try out.writeAll("}\n");
         },
     }
 }
@@ -94,12 +115,19 @@ fn writeStatus(out: *Writer, status: workflow.Status, reached: ?bool) Writer.Err
     try writeHex(out, status.output);
     try out.writeAll(",\"error\":");
     try writeHex(out, status.failure);
+    try out.print(",\"is_held\":{}", .{status.isHeld()});
     if (reached) |flag| try out.print(",\"reached\":{}", .{flag});
     try out.print(",\"positions\":\"{d}\"}}\n", .{status.positions});
 }
 
-fn writeError(out: *Writer, err: workflow.Error) Writer.Error!void {
+fn writeFailed(out: *Writer, state: workflow.State) Writer.Error!void {
+    const line = "{{\"result\":\"failed\",\"state\":\"{t}\",\"message\":\"{x}\"}}\n";
+    try out.print(line, .{ state, workflow.lastError() });
+}
+
+fn writeError(out: *Writer, err: workflow.Client.AllocError) Writer.Error!void {
     const kind = switch (err) {
+        error.OutOfMemory => @panic("out of memory"),
         error.Unknown => "unknown",
         error.Finished => "finished",
         error.Call => "call",
