@@ -153,8 +153,10 @@ bool wk_workflow_send_keyed_event(const wk_workflow *client, wk_bytes id, wk_byt
 
 bool wk_workflow_get_progress(const wk_workflow *client, wk_bytes id, wk_workflow_value *progress,
                               wk_workflow_error *error) {
-    operation op = {
-        .method = "GET", .path = WK_PATH_PROGRESS, .route = WK_PROGRESS_ROUTE, .progress = progress};
+    operation op = {.method = "GET",
+                    .path = WK_PATH_PROGRESS,
+                    .route = WK_PROGRESS_ROUTE,
+                    .progress = progress};
     return perform(client, id, &op, error) == SUCCEEDED;
 }
 

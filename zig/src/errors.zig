@@ -52,7 +52,11 @@ pub fn lastUndelivered() bool {
 /// Makes `failure` this thread's last, and the caller's. The C client is never handed either to
 /// fill in, because an argument or a transport's detail may be the message that it holds.
 pub fn record(failure: *const c.Error, diagnostics: ?*Diagnostics) Error {
-    last = .{ .status = failure.status, .undelivered = failure.undelivered, .raw = failure.message };
+    last = .{
+        .status = failure.status,
+        .undelivered = failure.undelivered,
+        .raw = failure.message,
+    };
     if (diagnostics) |given| given.* = last;
     return switch (failure.kind) {
         .ok => unreachable,

@@ -31,7 +31,8 @@
 #define WK_WORKFLOW_VERSION "0.1.0"
 /* For #if: version 1.2.3 is 10203. */
 #define WK_WORKFLOW_VERSION_NUMBER \
-    (WK_WORKFLOW_VERSION_MAJOR * 10000 + WK_WORKFLOW_VERSION_MINOR * 100 + WK_WORKFLOW_VERSION_PATCH)
+    (WK_WORKFLOW_VERSION_MAJOR * 10000 + WK_WORKFLOW_VERSION_MINOR * 100 + \
+     WK_WORKFLOW_VERSION_PATCH)
 
 /* WasmKeep's own SDK defines some of these names. With -DWK_WORKFLOW_PREFIX=my_, given to the
  * library and to its callers, wk_workflow_start links as my_wk_workflow_start, and so on. */

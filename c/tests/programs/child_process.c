@@ -3,7 +3,8 @@
 
 int main(void) {
     wk_workflow_error error;
-    CHECK(!wk_workflow_get_status(&(wk_workflow){.class_name = "orders"}, wk_str("a"), NULL, &error));
+    wk_workflow orders = {.class_name = "orders"};
+    CHECK(!wk_workflow_get_status(&orders, wk_str("a"), NULL, &error));
     CHECK(error.kind == WK_WORKFLOW_UNKNOWN);
     return system("ls -l /proc/self/fd </dev/null") != 0;
 }
