@@ -58,6 +58,7 @@ static void give_answer(void *user, const wk_workflow_request *request,
                         wk_workflow_answer *answer) {
     assert(is_utf8(wk_str(request->address)));
     *answer = *(wk_workflow_answer *)user;
+    answer->release = NULL; /* It is given more than once. */
 }
 
 static void ask(wk_bytes id, wk_workflow_answer answer) {
@@ -76,6 +77,8 @@ static void ask(wk_bytes id, wk_workflow_answer answer) {
         check_error(&error);
     assert(!progress.ptr || progress.ptr[progress.len] == '\0');
     wk_workflow_value_free(&progress);
+    if (answer.release)
+        answer.release(answer.owner);
 }
 
 static void fuzz_messages(wk_bytes input) {
