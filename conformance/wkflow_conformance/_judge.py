@@ -18,7 +18,7 @@ from wkflow_conformance._results import Result, Verdict
 from wkflow_conformance._session import Session
 from wkflow_conformance._stage import FakeStage, Stage
 from wkflow_conformance._trace import Trace
-from wkflow_runner._http.request_log import Seen
+from wkflow_runner._testing.request_log import LoggedRequest
 
 _REPEAT_FOR_S = 30.0
 _REPEAT_PAUSE_S = 0.05
@@ -125,7 +125,7 @@ class Judge:
                 outcomes.describe(actual),
             )
 
-    def _check_rejection(self, actual: Outcome, seen: list[Seen]) -> Iterator[Mismatch]:
+    def _check_rejection(self, actual: Outcome, seen: list[LoggedRequest]) -> Iterator[Mismatch]:
         if seen or any(self._check_outcome("rejected", actual)):
             yield _complaints.not_rejected(self._case), show("rejected"), outcomes.describe(actual)
 
@@ -151,7 +151,7 @@ class Judge:
         self._trace.step(Action("afterwards", {"line": line}))
         self._trace.results([self._session.request(line)])
 
-    def _new_requests(self) -> list[Seen]:
+    def _new_requests(self) -> list[LoggedRequest]:
         seen = self._stage.new_requests() if isinstance(self._stage, FakeStage) else []
         self._trace.requests(seen)
         self._trace.calls(self._driver.take_calls())
@@ -164,7 +164,7 @@ def _check_secrets(step: Operation, results: list[Outcome]) -> Iterator[Mismatch
             yield "the message gives away a secret", f"no {show(secret)}", show(actual["message"])
 
 
-def _check_requests(step: Operation, seen: list[Seen]) -> Iterator[Mismatch]:
+def _check_requests(step: Operation, seen: list[LoggedRequest]) -> Iterator[Mismatch]:
     if len(seen) not in step.requests:
         problem = _complaints.wrong_count(step, len(seen))
         yield problem, f"requests = {show(step.requests)}", f"requests = {len(seen)}"
@@ -184,7 +184,7 @@ def _check_connections(step: Operation, used: int) -> Iterator[Mismatch]:
         yield problem, f"connections = {show(step.connections)}", f"connections = {used}"
 
 
-def _check_request(written: Mapping[str, Any], request: Seen) -> Iterator[Mismatch]:
+def _check_request(written: Mapping[str, Any], request: LoggedRequest) -> Iterator[Mismatch]:
     parts = {"line": f"{request.method} {request.target}".encode("latin-1"), "body": request.body}
     for part, actual in parts.items():
         if part in written and not fits(expected := expected_bytes(written[part]), actual):

@@ -20,8 +20,8 @@ from wkflow_conformance._component.outside import Outside
 from wkflow_conformance._script import Notes, Script
 from wkflow_runner import Config, Runner, UnknownInstance
 from wkflow_runner._host.clock import real_now
-from wkflow_runner._http import serve
-from wkflow_runner._http.request_log import Seen
+from wkflow_runner._testing.request_log import LoggedRequest
+from wkflow_runner._testing.server import serve
 from wkflow_runner.orders import Orders
 
 _PLACEHOLDER = re.compile(r"\{(run|url|port|tunnel|(closed|silent)_port|(other_)?ca_file)\}")
@@ -119,7 +119,7 @@ class FakeStage(Stage):
         if operation.down_ms:
             self._server.refuse_connections(operation.down_ms)
 
-    def new_requests(self) -> list[Seen]:
+    def new_requests(self) -> list[LoggedRequest]:
         seen = [one for one in self._server.requests() if one.number > self._last_request]
         self._last_request = max((one.number for one in seen), default=self._last_request)
         return seen

@@ -11,7 +11,7 @@ from wkflow_conformance._cases.model import DEFAULT_CLIENT, Action, Case, Operat
 from wkflow_conformance._cases.notation import show, show_body
 from wkflow_conformance._cases.outcomes import Outcome, describe
 from wkflow_conformance._stage import Stage
-from wkflow_runner._http.request_log import Seen
+from wkflow_runner._testing.request_log import LoggedRequest
 
 _MOST_REQUESTS = 12
 _LONGEST_LINE = 400
@@ -29,12 +29,14 @@ class Trace:
         self._case = case
         self._stage = stage
         self._began = time.monotonic()
-        self._steps: list[tuple[Action | Operation, list[Seen], list[Outcome], list[str]]] = []
+        self._steps: list[
+            tuple[Action | Operation, list[LoggedRequest], list[Outcome], list[str]]
+        ] = []
 
     def step(self, step: Action | Operation) -> None:
         self._steps.append((step, [], [], []))
 
-    def requests(self, seen: list[Seen]) -> None:
+    def requests(self, seen: list[LoggedRequest]) -> None:
         self._steps[-1][1].extend(seen)
 
     def calls(self, calls: list[tuple[str, str]]) -> None:
@@ -84,7 +86,7 @@ class Trace:
             if value:
                 yield f"with {key} {show(value)}"
 
-    def _exchange(self, request: Seen, raw: str) -> Iterator[str]:
+    def _exchange(self, request: LoggedRequest, raw: str) -> Iterator[str]:
         when = f"at {(request.at - self._began) * 1000:.0f} ms on connection {request.connection}"
         yield f"  > {request.method} {printable(request.target)}{show_body(request.body)} ({when})"
         if request.reply is None:

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from wkflow_runner._history.records import Event as Event
     from wkflow_runner._history.records import Instance as Instance
     from wkflow_runner._history.records import Page as Page
-    from wkflow_runner._http import Server as Server
     from wkflow_runner._instance.current import current as current
     from wkflow_runner._runner.archive import Archive as Archive
     from wkflow_runner._runner.replay import Verdict as Verdict
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from wkflow_runner._testing.factory import RunnerFactory as RunnerFactory
     from wkflow_runner._testing.mocks import Mock as Mock
     from wkflow_runner._testing.mocks import Mocks as Mocks
+    from wkflow_runner._testing.server import Server as Server
     from wkflow_runner._testing.stubs import Stub as Stub
     from wkflow_runner._wasm.component import Component as Component
     from wkflow_runner._wasm.outbound import OutboundRequest as OutboundRequest
@@ -64,7 +64,7 @@ else:
         "Run": "_engine.run",
         "Runner": "_runner.runner",
         "RunnerFactory": "_testing.factory",
-        "Server": "_http",
+        "Server": "_testing.server",
         "StepResult": "_engine.steps",
         "Stub": "_testing.stubs",
         "UnknownInstance": "_errors",

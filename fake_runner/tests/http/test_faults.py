@@ -9,7 +9,7 @@ import pytest
 
 from fake_runner.tests.http.wire import V1, eventually
 from wkflow import WorkflowError
-from wkflow_runner._http import request_log
+from wkflow_runner._testing import request_log
 
 STATUS = f"/call/orders/a{V1}/status"
 EVENT = f"/call/orders/a{V1}/event?name=61"

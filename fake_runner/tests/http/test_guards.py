@@ -5,6 +5,7 @@ import pytest
 
 from fake_runner.tests.http.wire import V1, eventually
 from wkflow import Client, WorkflowError
+from wkflow._core.gateway import is_admin_target
 from wkflow_runner._http import listener
 
 START = f"/call/orders/a{V1}/start"
@@ -149,3 +150,17 @@ def test_a_client_that_falls_silent_is_dropped(runner, connect, monkeypatch, sai
     with contextlib.suppress(ConnectionError):  # Dropped even before it spoke.
         wire.socket.sendall(said)
         assert wire.rest() == b""
+
+
+@pytest.mark.parametrize(
+    ("target", "is_admin"),
+    [
+        ("/call/orders/a/wkflow/v1/admin/history", True),
+        ("/call/orders/a/wkflow/v1/%61dmin/history", True),
+        ("/call/orders/a//wkflow/./v1/x/../Admin/history", True),
+        ("/call/orders/admin/wkflow/v1/progress", False),
+        ("/call/orders/a/wkflow/v1/event?name=/admin/", False),
+    ],
+)
+def test_an_admins_route_is_known_however_its_path_is_spelt(target, is_admin):
+    assert is_admin_target(target) == is_admin

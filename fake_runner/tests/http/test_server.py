@@ -11,7 +11,7 @@ import trustme
 from fake_runner.tests.http.wire import V1, eventually
 from wkflow import Client, WorkflowError
 from wkflow_runner import Runner
-from wkflow_runner._http import serve
+from wkflow_runner._testing.server import serve
 
 
 def test_servers_leave_no_thread_or_descriptor_behind(runner):

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import enum
+import os
+import threading
+
+_EXIT_GRACE_S = 2.0
 
 
 class Exit(enum.IntEnum):
@@ -15,3 +20,12 @@ class Exit(enum.IntEnum):
 
 class CommandError(Exception):
     """Something that the user can put right, shown with no traceback."""
+
+
+def exit_despite_threads(status: int) -> None:
+    """Python waits at exit for threads that a module or a step began, and they may never end."""
+    timer = threading.Timer(_EXIT_GRACE_S, os._exit, [status])
+    timer.daemon = True
+    timer.start()
+    # Exit handlers run after that wait. One may take longer, such as to send the last spans.
+    atexit.register(timer.cancel)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import argparse
+import json
 import logging
 import sys
+from datetime import datetime, timezone
 
 from wkflow._core.text import printable
 from wkflow_runner._host.alarms import running_actor
@@ -12,31 +15,53 @@ from wkflow_runner._log import escape_for_log, log
 _TIME = "%H:%M:%S"
 
 
-def show_runners_lines(quiet: bool) -> None:
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--quiet", action="store_true", help="log failures only")
+    add("--log-format", choices=("text", "json"), default="text", help="json: an object a line")
+
+
+def show_runners_lines(args: argparse.Namespace) -> None:
+    plain = logging.Formatter("%(asctime)s %(message)s", _TIME)
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", _TIME))
+    handler.setFormatter(_AsJson() if args.log_format == "json" else plain)
     log.addHandler(handler)
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.setLevel(logging.WARNING if args.quiet else logging.INFO)
     log.propagate = False
 
 
-def show_users_lines(quiet: bool) -> None:
+def show_users_lines(args: argparse.Namespace) -> None:
     """Call it once the code is loaded, or a ``logging.basicConfig`` in it would do nothing."""
     root = logging.getLogger()
     for theirs in root.handlers.copy():
         if getattr(theirs, "stream", None) in (sys.stderr, sys.stdout):
             root.removeHandler(theirs)  # Each line would show twice.
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_UnderItsInstance())
-    if quiet:
+    handler.setFormatter(_AsJson() if args.log_format == "json" else _UnderItsInstance())
+    logging.captureWarnings(args.log_format == "json")
+    if args.quiet:
         handler.setLevel(logging.WARNING)
     else:
         root.setLevel(min(root.level, logging.INFO))
     root.addHandler(handler)
 
-    # These two work for the runner, and would log every request and every saved file.
-    logging.getLogger("uvicorn.access").propagate = False
-    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    logging.getLogger("uvicorn.access").propagate = False  # It would log every request.
+
+
+class _AsJson(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, timezone.utc)
+        line = {
+            "time": time.isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        if address := running_actor():
+            line["instance"] = str(address)
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line)
 
 
 class _UnderItsInstance(logging.Formatter):

@@ -15,6 +15,7 @@ from wkflow_runner._host.actors import ActorClass
 from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import ManualClock, real_now
 from wkflow_runner._host.real import RealScheduler
+from wkflow_runner._host.run_limit import RunLimit
 from wkflow_runner._host.turns import Turns, closed_error
 from wkflow_runner._log import escape_for_log, log
 
@@ -47,6 +48,7 @@ class Host:
         self.is_stopping = False
         """Whether actors should end their work as soon as they can."""
         self.is_closed = False
+        self.closing_grace_s = _CLOSING_GRACE_S
         self._interference: Interference | None = None
         self._alarms = alarms = Alarms(self.now)
         self._turns = turns = Turns()
@@ -70,6 +72,11 @@ class Host:
         self._alarms.patience_s[name] = patience_s
         self._alarms.classes[name] = actors
         self._scheduler.search_again()
+
+    def limit_runs(self, limit: RunLimit) -> None:
+        """On the real clock, and before it starts."""
+        assert isinstance(self._scheduler, RealScheduler)
+        self._scheduler.limit = limit
 
     def start(self) -> None:
         self._scheduler.start()
@@ -135,7 +142,7 @@ class Host:
     def close(self) -> None:
         """Wait a while for the work in hand, and refuse all else."""
         self.is_closed = True
-        self._turns.close(_CLOSING_GRACE_S)
+        self._turns.close(self.closing_grace_s)
 
     def _admit(self, address: Address, message: Message) -> ActorClass:
         chain = self.chain()

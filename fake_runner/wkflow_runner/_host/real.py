@@ -11,6 +11,7 @@ from wkflow._core.address import Address
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import NEVER, real_now
+from wkflow_runner._host.run_limit import RunLimit
 from wkflow_runner._host.turns import Turns
 from wkflow_runner._log import escape_for_log, log
 
@@ -26,6 +27,7 @@ _LONGEST_SLEEP_MS = 60_000
 
 class RealScheduler:
     def __init__(self, alarms: Alarms, turns: Turns) -> None:
+        self.limit: RunLimit | None = None
         self._alarms = alarms
         self._turns = turns
         self._changed = threading.Condition(threading.Lock())
@@ -65,7 +67,12 @@ class RealScheduler:
                 self._woken_meanwhile.add(address)
                 return
             self._posted.add(address)
-        self._turns.post(address, partial(self._run, address), is_urgent=False)
+        # The host's own classes, which no call can reach, run no user's code.
+        if self.limit and not address.class_name.startswith("_"):
+            run = partial(self._run_within, self.limit, address)
+            self.limit.submit(partial(self._turns.post, address, run, is_urgent=False))
+        else:
+            self._turns.post(address, partial(self._run, address), is_urgent=False)
 
     def search_again(self) -> None:
         with self._changed:
@@ -77,6 +84,12 @@ class RealScheduler:
             self._changed.notify()
         if self._timer.is_alive():
             self._timer.join()
+
+    def _run_within(self, limit: RunLimit, address: Address) -> None:
+        try:
+            self._run(address)
+        finally:
+            limit.release()
 
     def _run(self, address: Address) -> None:
         if self._closed:
@@ -133,7 +146,8 @@ class RealScheduler:
         """Post some of what is due, so that a backlog stays on disk. Say when to look again."""
         now = real_now()
         resting = sum(moment > now for moment in self._alarms.resting.copy().values())
-        if self._turns.pool.backlog >= _BATCH or (self._failing and resting >= _BATCH):
+        backlog = self._turns.pool.backlog + (self.limit.waiting if self.limit else 0)
+        if backlog >= _BATCH or (self._failing and resting >= _BATCH):
             return now + _BACKLOG_PAUSE_MS
         next_look_at = self._alarms.next_due_at(now, deletions=True)
         for class_name in list(self._alarms.classes):

@@ -1,8 +1,8 @@
-"""The runner over HTTP: the gateway, the control API and the inspector."""
+"""The runner over HTTP: the gateway, the control API, the inspector and monitoring."""
 
 try:
     from wkflow_runner._http.listener import bind
-    from wkflow_runner._http.server import Server, serve
+    from wkflow_runner._http.server import BackgroundServer
     from wkflow_runner._http.settings import Settings
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
@@ -11,4 +11,4 @@ except ModuleNotFoundError as missing:
         name=missing.name,
     ) from None
 
-__all__ = ["Server", "Settings", "bind", "serve"]
+__all__ = ["BackgroundServer", "Settings", "bind"]

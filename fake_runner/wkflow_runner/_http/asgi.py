@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from starlette.types import Receive, Send
+from starlette.types import Receive, Scope, Send
 
 from wkflow._core.gateway import Reply
 
 
 class ClientLeft(Exception):
     """The connection closed before the body was whole."""
+
+
+def headers_of(scope: Scope) -> dict[bytes, bytes]:
+    """Of a repeated header, the first counts."""
+    return dict(reversed(scope["headers"]))
 
 
 async def read_body(headers: Mapping[bytes, bytes], receive: Receive, limit: int) -> bytes | None:

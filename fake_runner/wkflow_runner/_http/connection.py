@@ -12,6 +12,7 @@ import struct
 from typing import Any
 
 import attrs
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_TARGET_BYTES = 65_535
@@ -85,7 +86,9 @@ class Connection(HttpToolsProtocol):
         super().on_headers_complete()
         self._head_bytes = 0
         self._requests += 1
-        self.scope["state"]["line"] = Line(self, self.cycle, self.url, self._requests > 1)
+        self.scope["state"]["raw_connection"] = RawConnection(
+            self, self.cycle, self.url, self._requests > 1
+        )
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -115,7 +118,7 @@ def _announces_body(name: bytes, value: bytes) -> bool:
 
 
 @attrs.define
-class Line:
+class RawConnection:
     """One request's hold on its connection, for a reply that HTTP itself would not allow."""
 
     connection: Connection
@@ -165,3 +168,8 @@ class Line:
     def abort(self) -> None:
         self._cycle.disconnected = True
         self.connection.abort()
+
+
+def raw_connection(scope: Scope) -> RawConnection:
+    raw: RawConnection = scope["state"]["raw_connection"]
+    return raw

@@ -6,27 +6,35 @@ import asyncio
 import inspect
 import json
 import logging
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 from urllib.parse import unquote_to_bytes
 
+import attrs
 from starlette.datastructures import QueryParams
-from starlette.routing import compile_path
-from starlette.types import Receive, Scope
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wkflow._core.fields import Fields
 from wkflow._core.gateway import Reply
 from wkflow_runner._errors import DatabaseError, ForkRefused, UnknownInstance
 from wkflow_runner._host.threads import on_a_thread
-from wkflow_runner._http.asgi import read_body
-from wkflow_runner._http.connection import Line
-from wkflow_runner._http.routes import ROUTES, NotFound
-from wkflow_runner._http.site import Site
+from wkflow_runner._http import guards
+from wkflow_runner._http.asgi import headers_of, read_body, send_reply
+from wkflow_runner._http.connection import raw_connection
+from wkflow_runner._http.settings import Settings
+
+Json: TypeAlias = dict[str, Any]
+ControlRoute: TypeAlias = tuple[str, str, Callable[..., Any]]
+"""A method, a path and a function, which gets `Fields` and the path's parameters.
+
+It calls `Fields.finish` before it acts, and returns what JSON can hold. A plain function runs on
+a thread and may block; a coroutine runs on the server's loop.
+"""
 
 PREFIX = "/control/v1"
 MAX_BODY_BYTES = 64 * 2**20
 
-_ROUTES = [(method, compile_path(PREFIX + path)[0], route) for method, path, route in ROUTES]
 _HEADERS = (
     ("content-type", "application/json"),
     ("cache-control", "no-store"),
@@ -35,40 +43,54 @@ _HEADERS = (
 _logger = logging.getLogger("wkflow_runner.http")
 
 
-async def serve(
-    site: Site, line: Line, scope: Scope, headers: Mapping[bytes, bytes], receive: Receive
-) -> Reply:
-    try:
-        path = unquote_to_bytes(scope["raw_path"]).decode().removeprefix(site.settings.base_path)
-    except UnicodeDecodeError:
-        return _error(400, "the path is not UTF-8")
-    found = {
-        method: (route, match.groupdict())
-        for method, pattern, route in _ROUTES
-        if (match := pattern.fullmatch(path))
-    }
-    if not found:
-        return _error(404, f"no such route; the control API is under {PREFIX}")
-    if scope["method"] not in found:
-        return _error(405, f"this route takes {' or '.join(found)}")
-    route, parameters = found[scope["method"]]
+class NotFound(LookupError):
+    """What a route is about does not exist on this runner."""
 
-    body = await read_body(headers, receive, MAX_BODY_BYTES)
-    if body is None:
-        return _error(413, f"the body is larger than {MAX_BODY_BYTES} bytes")
 
-    def run() -> Any:
-        return route(site, _fields(scope, body), **parameters)
+def control_routes(settings: Settings, table: Iterable[ControlRoute]) -> dict[str, ASGIApp]:
+    by_path: dict[str, dict[str, Callable[..., Any]]] = defaultdict(dict)
+    for method, path, function in table:
+        by_path[PREFIX + path][method] = function
+    by_path["/control/{rest:path}"] = {}
+    return {path: _Endpoint(settings, functions) for path, functions in by_path.items()}
 
-    line.connection.working = True
-    try:
-        if inspect.iscoroutinefunction(route):
-            return _json(200, await run())
-        return await asyncio.wrap_future(on_a_thread(lambda: _json(200, run())))
-    except Exception as error:
-        return _explain(error)
-    finally:
-        line.connection.working = False
+
+@attrs.frozen
+class _Endpoint:
+    settings: Settings
+    by_method: Mapping[str, Callable[..., Any]]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = guards.check(self.settings, headers_of(scope), for_admin=True)
+        await send_reply(send, refused or await self._answer(scope, receive))
+
+    async def _answer(self, scope: Scope, receive: Receive) -> Reply:
+        try:
+            unquote_to_bytes(scope["raw_path"]).decode()
+        except UnicodeDecodeError:  # The router has mended it, into another id.
+            return _error(400, "the path is not UTF-8")
+        if not self.by_method:
+            return _error(404, f"no such route; the control API is under {PREFIX}")
+        function = self.by_method.get(scope["method"])
+        if function is None:
+            return _error(405, f"this route takes {' or '.join(self.by_method)}")
+        body = await read_body(headers_of(scope), receive, MAX_BODY_BYTES)
+        if body is None:
+            return _error(413, f"the body is larger than {MAX_BODY_BYTES} bytes")
+
+        def run() -> Any:
+            return function(_fields(scope, body), **scope["path_params"])
+
+        connection = raw_connection(scope).connection
+        connection.working = True
+        try:
+            if inspect.iscoroutinefunction(function):
+                return _json(200, await run())
+            return await asyncio.wrap_future(on_a_thread(lambda: _json(200, run())))
+        except Exception as error:
+            return _explain(error)
+        finally:
+            connection.working = False
 
 
 def _fields(scope: Scope, body: bytes) -> Fields:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
-import ipaddress
 import re
 from collections.abc import Mapping
 
-from wkflow._core.gateway import Reply, check_token, refusal
+from wkflow._core.gateway import Reply, check_access, refusal
+from wkflow_runner._http.settings import Settings, is_loopback
 
 _HOST = re.compile(rb"(?:\[(?P<ipv6>[^\]]*)\]|(?P<name>[^:]*))(?::\d*)?")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+def check(settings: Settings, headers: Mapping[bytes, bytes], *, for_admin: bool) -> Reply | None:
+    """The refusal of a request, if it has one."""
+    refused = check_host(headers, settings.token) or _check_origin(headers)
+    if refused or settings.token is None:
+        return refused
+    authorization = headers.get(b"authorization")
+    return check_access(authorization, settings.token, settings.admin_token, for_admin=for_admin)
 
 
 def check_host(headers: Mapping[bytes, bytes], token: str | None) -> Reply | None:
@@ -26,7 +28,7 @@ def check_host(headers: Mapping[bytes, bytes], token: str | None) -> Reply | Non
     return None
 
 
-def check_caller(headers: Mapping[bytes, bytes], token: str | None) -> Reply | None:
+def _check_origin(headers: Mapping[bytes, bytes]) -> Reply | None:
     origin = headers.get(b"origin")
     if origin is not None:
         # A proxy may have taken TLS off, so either scheme is this server's own.
@@ -36,7 +38,7 @@ def check_caller(headers: Mapping[bytes, bytes], token: str | None) -> Reply | N
     # A browser sends no Origin when it loads an image or a frame, but it does send this.
     if headers.get(b"sec-fetch-site", b"none") not in (b"same-origin", b"none"):
         return refusal(403, "cross-site request: other web pages may not use this runner")
-    return None if token is None else check_token(headers.get(b"authorization"), token)
+    return None
 
 
 @functools.lru_cache(maxsize=8)

@@ -5,7 +5,13 @@ from __future__ import annotations
 import functools
 from importlib import resources
 
+import attrs
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from wkflow._core.gateway import Reply
+from wkflow_runner._http import guards
+from wkflow_runner._http.asgi import headers_of, send_reply
+from wkflow_runner._http.settings import Settings
 
 _FOLDER = resources.files("wkflow_runner._http") / "static"
 _CONTENT_TYPES = {
@@ -26,6 +32,27 @@ _POLICY = (
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
+
+
+def inspector_routes(settings: Settings, otherwise: ASGIApp) -> dict[str, ASGIApp]:
+    """``otherwise`` gets the other methods, which a front may have a use for."""
+    return {path: _File(settings, path, otherwise) for path in PATHS}
+
+
+@attrs.frozen
+class _File:
+    """It needs no token: the page holds no data, and is what asks for one."""
+
+    settings: Settings
+    path: str
+    otherwise: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] in ("GET", "HEAD"):
+            refused = guards.check_host(headers_of(scope), self.settings.token)
+            await send_reply(send, refused or asset(self.path))
+        else:
+            await self.otherwise(scope, receive, send)
 
 
 @functools.cache

@@ -108,7 +108,7 @@ class Listener:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def _connect(self) -> Connection:
-        return Connection(next(self._numbers), self._config, self._state, {})
+        return Connection(next(self._numbers), self._config, self._state, {"listener": self})
 
     def _connections(self) -> list[Connection]:
         connections: set[Any] = self._state.connections

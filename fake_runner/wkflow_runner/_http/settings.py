@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 import ssl
 
 import attrs
 
 from wkflow._core.token import checked_token
-from wkflow_runner._http.guards import is_loopback
 
 _BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _host(host: str) -> str:
@@ -30,6 +37,9 @@ class Settings:
     host: str = attrs.field(converter=_host)
     port: int
     token: str | None = attrs.field(converter=_token, repr=False)
+    """With none, the server is open to every program on this machine."""
+    admin_token: str | None = attrs.field(converter=_token, repr=False)
+    """For records, repair and metrics. A development server has the same token here."""
     tls: ssl.SSLContext | None = None
     base_path: str = attrs.field(default="", converter=_base_path)
 

@@ -16,8 +16,7 @@ from wkflow_runner._errors import DatabaseError
 from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._host.clock import MANUAL_START, ManualClock, real_now
 from wkflow_runner._host.host import Host, Interference
-from wkflow_runner._runner.classes import ServedClass
-from wkflow_runner._runner.long_records import LongRecords
+from wkflow_runner._runner.classes import RunObserver, ServedClass
 from wkflow_runner._store.contract import RunnerStore
 from wkflow_runner._store.file import FileStore
 from wkflow_runner._store.memory import MemoryStore
@@ -61,13 +60,13 @@ class Core:
 
         self.classes: list[str] = []
         self.python_classes: dict[str, ServedClass] = {}
-        self.long_records: LongRecords | None = LongRecords()
-        """Warns of records that a built component could not replay."""
         self.closers: list[Callable[[], None]] = []
         """What to close before the host, such as servers."""
         self._config = config
         self._env = env
         self.plugin: Plugin | None = None
+        self._observer: RunObserver | None = None
+        self._is_closing = False
         self._changing_classes = threading.RLock()
         with ExitStack() as if_it_fails:
             self.store = store = _open_store(db, is_manual, if_it_fails)
@@ -87,9 +86,10 @@ class Core:
             self._record_time_for_components()
             if_it_fails.pop_all()
 
-    def start(self) -> None:
+    def start(self, observer: RunObserver) -> None:
+        self._observer = observer
         for actors in self.python_classes.values():
-            actors.long_records = self.long_records
+            actors.observer = self._observer
         self.host.start()
 
     def add_class(self, name: str, workflow: Workflow | Component) -> None:
@@ -126,9 +126,20 @@ class Core:
         if not self.host.is_closed:
             self.host.after_due_work(lambda: None)
 
-    def close(self) -> None:
+    def find_problem(self) -> str | None:
+        """Why it cannot do its work. It writes to the database to find out."""
         if self.host.is_stopping:
+            return "stopping"
+        try:
+            self.store.record_time(self.host.now())
+        except DatabaseError:
+            return "the database cannot be written"
+        return None
+
+    def close(self) -> None:
+        if self._is_closing:
             return
+        self._is_closing = True
         self.host.stop_alarms()
         with ExitStack() as last_first:
             last_first.callback(self.store.close)
@@ -142,7 +153,7 @@ class Core:
             actors = self.plugin.make_class(name, workflow, config, env)
         else:
             actors = ServedClass(name, workflow, config, self.store, self.host, env)
-        actors.long_records = self.long_records
+        actors.observer = self._observer
         replaced, self.python_classes[name] = self.python_classes.get(name), actors
         self.host.add_class(name, actors, actors.patience_s)
         if replaced:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wkflow_runner._engine.records import Position
-from wkflow_runner._instance.records import Row
+from wkflow_runner._instance.runs import RunHost
 from wkflow_runner._log import escape_for_log, log
 
 LONGEST_RECORD = 8_000
@@ -16,24 +16,26 @@ _POSITIONS_BETWEEN_LOOKS = 100
 
 
 class LongRecords:
+    """A `RunObserver`. Each instance is warned of once."""
+
     def __init__(self) -> None:
         self._warned: set[str] = set()
 
-    def check(self, before: Row, positions: Sequence[Position]) -> None:
-        """After a run. Each instance is warned of once."""
+    def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
+        row, positions = run.row, run.journal.positions
         count, every = len(positions), _POSITIONS_BETWEEN_LOOKS
         if count * _PLAIN_STEPS_IN_ANY_OTHER <= LONGEST_RECORD:
             return
-        if (count - 1) // every == (before.positions - 1) // every:
+        if (count - 1) // every == (len(before) - 1) // every:
             return
-        if before.first_run_id in self._warned or sum(map(_weight, positions)) <= LONGEST_RECORD:
+        if row.first_run_id in self._warned or sum(map(_weight, positions)) <= LONGEST_RECORD:
             return
-        self._warned.add(before.first_run_id)
+        self._warned.add(row.first_run_id)
         log.warning(
             "%s: its record of %s positions is too long to replay in a built component, where the "
             "limit is %s plain steps, or about %s other positions; use wf.restart or children to "
             "keep it shorter",
-            escape_for_log(str(before.address)),
+            escape_for_log(str(row.address)),
             f"{count:,}",
             f"{LONGEST_RECORD:,}",
             f"{LONGEST_RECORD // _PLAIN_STEPS_IN_ANY_OTHER:,}",

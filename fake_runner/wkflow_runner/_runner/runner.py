@@ -28,8 +28,8 @@ from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._instance.runs import new_run_id
 from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._runner import forks
-from wkflow_runner._runner.clients import AsyncCalls, ManualAsyncClient, ManualClient
 from wkflow_runner._runner.core import Core
+from wkflow_runner._runner.long_records import LongRecords
 from wkflow_runner._wasm.component import Component
 from wkflow_runner._wasm.outbound import OutboundRequest
 
@@ -39,10 +39,10 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from wkflow_runner._host.manual import ManualScheduler
-    from wkflow_runner._http import Server
     from wkflow_runner._runner.moving import Mover
     from wkflow_runner._testing.kit import Kit
     from wkflow_runner._testing.mocks import Mocks
+    from wkflow_runner._testing.server import Server
 
 Clock: TypeAlias = Literal["real", "manual", "auto"]
 Env: TypeAlias = Mapping[str, Mapping[str, str]]
@@ -154,7 +154,7 @@ class Runner:
         A ``front`` takes the place of the built-in gateway.
         """
         self.core.check_open()
-        from wkflow_runner._http import serve  # It needs the `runner` extra, and says so.
+        from wkflow_runner._testing.server import serve  # It says so if an extra is missing.
 
         server = serve(self, host=host, port=port, token=token, tls=tls, front=front)
         self.core.closers.append(server.close)
@@ -163,11 +163,15 @@ class Runner:
     def client(self, class_name: str, timeout: float = 30) -> Client:
         """A client that calls this runner directly."""
         if self._host.is_manual:
+            from wkflow_runner._runner.clients import ManualClient
+
             return ManualClient(self, class_name, timeout)
         return Client(class_name, timeout=timeout, transport=self)
 
     def async_client(self, class_name: str, timeout: float = 30) -> AsyncClient:
         """An asyncio client that calls this runner directly."""
+        from wkflow_runner._runner.clients import AsyncCalls, ManualAsyncClient
+
         if self._host.is_manual:
             return ManualAsyncClient(self, class_name, timeout)
         return AsyncClient(class_name, timeout=timeout, transport=AsyncCalls(self))
@@ -311,7 +315,7 @@ class Runner:
         return f"<Runner of {', '.join(self.classes) or 'no class'} on the {self.clock} clock>"
 
     def _start(self) -> None:
-        self.core.start()
+        self.core.start(LongRecords())
 
     def _test_kit(self, *, is_strict: bool = False) -> Kit:
         from wkflow_runner._testing.kit import Kit

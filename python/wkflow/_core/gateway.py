@@ -9,7 +9,7 @@ from __future__ import annotations
 import hmac
 import re
 from dataclasses import dataclass
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 from wkflow._core.address import check_address, check_sizes
 from wkflow._core.call import Answer, CallError, Request, Transport
@@ -51,6 +51,31 @@ def check_token(authorization: bytes | None, token: str) -> Reply | None:
         return None
     reason = "wrong token" if offered else "a token is needed: give one, or set WKFLOW_TOKEN"
     return refusal(401, reason, ("www-authenticate", "Bearer"))
+
+
+def check_access(
+    authorization: bytes | None, token: str, admin_token: str | None, *, for_admin: bool
+) -> Reply | None:
+    """The refusal of a request whose token is not good enough. The admin's is good for all.
+
+    A record holds every input and result, so with no admin token nobody gets an admin's route.
+    """
+    if admin_token and check_token(authorization, admin_token) is None:
+        return None
+    refused = check_token(authorization, token)
+    if refused or not for_admin:
+        return refused
+    if admin_token:
+        return refusal(403, "this needs the token that is in WKFLOW_ADMIN_TOKEN")
+    return refusal(403, "this needs WKFLOW_ADMIN_TOKEN, and the server has none")
+
+
+def is_admin_target(target: str) -> bool:
+    """Whether a request may reach an actor's admin routes, however a host tidies its path."""
+    path = unquote(target.partition("?")[0]).lower().replace("\\", "/")
+    # Wherever ".." or an empty segment puts them, these three must be there, in this order.
+    segments = iter(path.split("/")[2:])
+    return all(name in segments for name in ("wkflow", "v1", "admin"))
 
 
 def parse_call(method: str, target: str, body: bytes, deadline: float) -> Request | Reply:

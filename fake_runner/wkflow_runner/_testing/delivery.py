@@ -5,36 +5,36 @@ from __future__ import annotations
 from http.client import responses
 
 from wkflow._core.gateway import Reply
-from wkflow_runner._http.connection import Line
-from wkflow_runner._http.faults import Delivery
+from wkflow_runner._http.connection import RawConnection
+from wkflow_runner._testing.faults import Delivery
 
 _CHUNK_BYTES = 16_384
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
 _NEVER_HAS_A_BODY = frozenset({*range(100, 200), 204, 304})
 
 
-async def deliver(line: Line, reply: Reply | bytes, how: Delivery) -> None:
+async def deliver(connection: RawConnection, reply: Reply | bytes, how: Delivery) -> None:
     head, body = (b"", reply) if isinstance(reply, bytes) else _serialise(reply, how.chunked)
     data = head + body[: how.cut_at]
     at_once = len(data) if not how.drip_ms else len(head) if how.drip == "body" else 0
 
     if how.delay_ms:
-        await line.pause(how.delay_ms / 1000)
-    await line.write(data[:at_once])
+        await connection.pause(how.delay_ms / 1000)
+    await connection.write(data[:at_once])
     for index in range(at_once, len(data)):
-        await line.pause(how.drip_ms / 1000)
-        if not line.is_open:
+        await connection.pause(how.drip_ms / 1000)
+        if not connection.is_open:
             break
-        await line.write(data[index : index + 1])
+        await connection.write(data[index : index + 1])
 
     if how.then == "hold":
-        await line.pause(None)
+        await connection.pause(None)
     if how.then == "reset":
-        line.reset()
-    elif how.then == "keep" and line.is_open:
-        line.keep()
+        connection.reset()
+    elif how.then == "keep" and connection.is_open:
+        connection.keep()
     else:
-        line.close()
+        connection.close()
 
 
 def _serialise(reply: Reply, chunked: bool) -> tuple[bytes, bytes]:

@@ -15,7 +15,7 @@ from wkflow._core.clock import monotonic
 from wkflow._core.fields import Fields
 from wkflow._core.gateway import Reply, reply_for
 from wkflow._core.wire import OPERATIONS
-from wkflow_runner._http.request_log import Seen
+from wkflow_runner._testing.request_log import LoggedRequest
 
 MAX_FAULTS = 10_000
 
@@ -64,12 +64,12 @@ class Fault:
     def makes_call(self) -> bool:
         return self.kind in ("pass", "lose-reply")
 
-    def take(self, seen: Seen) -> bool:
+    def take(self, request: LoggedRequest) -> bool:
         if (
             self.matched == self.times
-            or self.address not in (None, seen.address)
-            or self.operation not in (None, seen.operation)
-            or self.reused not in (None, seen.reused)
+            or self.address not in (None, request.address)
+            or self.operation not in (None, request.operation)
+            or self.reused not in (None, request.reused)
         ):
             return False
         if self.for_ms is not None:
@@ -81,7 +81,7 @@ class Fault:
         return True
 
 
-class Script:
+class FaultScript:
     """The faults of one server, in order. Safe from any thread."""
 
     def __init__(self) -> None:
@@ -101,12 +101,12 @@ class Script:
                 raise ValueError(f"a server holds at most {MAX_FAULTS} faults: clear them first")
             self._faults += faults
 
-    def take(self, seen: Seen) -> Fault | None:
+    def take(self, request: LoggedRequest) -> Fault | None:
         """The first fault that fits the request and is not used up."""
         if not self._faults:
             return None
         with self._lock:
-            return next((fault for fault in self._faults if fault.take(seen)), None)
+            return next((fault for fault in self._faults if fault.take(request)), None)
 
     def clear(self, address: str | None = None) -> None:
         with self._lock:

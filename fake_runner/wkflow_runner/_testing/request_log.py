@@ -18,7 +18,7 @@ MAX_BYTES = 64 * 2**20
 
 
 @attrs.define
-class Seen:
+class LoggedRequest:
     """One request. It is logged as it arrives, and filled in as it is handled."""
 
     number: int
@@ -56,32 +56,32 @@ class RequestLog:
 
     def __init__(self) -> None:
         self.numbers = itertools.count(1)
-        self._seen: deque[Seen] = deque()
+        self._requests: deque[LoggedRequest] = deque()
         self._sizes: dict[int, int] = {}
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def add(self, seen: Seen, head_bytes: int) -> None:
+    def add(self, request: LoggedRequest, head_bytes: int) -> None:
         with self._lock:
-            self._seen.append(seen)
-            self._sizes[seen.number] = 0
-        self.grew(seen, head_bytes)
+            self._requests.append(request)
+            self._sizes[request.number] = 0
+        self.grew(request, head_bytes)
 
-    def grew(self, seen: Seen, size: int) -> None:
+    def grew(self, request: LoggedRequest, size: int) -> None:
         """Count a body that has been put on a logged request."""
         with self._lock:
-            if seen.number in self._sizes:
-                self._sizes[seen.number] += size
+            if request.number in self._sizes:
+                self._sizes[request.number] += size
                 self._bytes += size
-            while len(self._seen) > MAX_REQUESTS or self._bytes > MAX_BYTES:
-                self._bytes -= self._sizes.pop(self._seen.popleft().number)
+            while len(self._requests) > MAX_REQUESTS or self._bytes > MAX_BYTES:
+                self._bytes -= self._sizes.pop(self._requests.popleft().number)
 
-    def read(self, address: str | None = None) -> list[Seen]:
+    def read(self, address: str | None = None) -> list[LoggedRequest]:
         with self._lock:
-            return [seen for seen in self._seen if address in (None, seen.address)]
+            return [request for request in self._requests if address in (None, request.address)]
 
     def clear(self) -> None:
         with self._lock:
-            self._seen.clear()
+            self._requests.clear()
             self._sizes.clear()
             self._bytes = 0

@@ -1,123 +1,89 @@
-"""The routes of the control API.
-
-Each takes its fields, calls `Fields.finish` before it acts, and returns what JSON can hold.
-Plain functions run on a thread and may block; coroutines run on the server's loop.
-"""
+"""The routes of the control API that only a runner under test has."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import attrs
 
-from wkflow import STATES
 from wkflow._core.fields import Fields, decode_bytes
 from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._history.export import bytes_json
 from wkflow_runner._history.history import History
 from wkflow_runner._history.names import check_class
-from wkflow_runner._http.hex_history import with_hex
-from wkflow_runner._http.site import Site
+from wkflow_runner._http.control import ControlRoute, Json, NotFound
+from wkflow_runner._http.listener import Listener
+from wkflow_runner._http.records import RecordRoutes
 from wkflow_runner._runner.replay import check_replay
 from wkflow_runner._runner.runner import Runner
+from wkflow_runner._testing.gateway import FaultyGateway
 from wkflow_runner._testing.mocks import Mock
 from wkflow_runner._testing.stubs import Stub
 from wkflow_runner.orders import Ledger, Orders
 
-Json = dict[str, Any]
-
 _MOCK_KINDS = ("step", "fail-step", "cut-step", "time-out", "lose-reply", "take-away", "http")
 
 
-class NotFound(LookupError):
-    """What a route is about does not exist on this runner."""
+@attrs.define
+class ServerContext:
+    """What one server's routes share."""
+
+    runner: Runner
+    gateway: FaultyGateway
+    records: RecordRoutes
+    listener: Listener = attrs.field(init=False)
 
 
-def overview(site: Site, fields: Fields) -> Json:
-    return {**clock(site, fields), "classes": site.runner.classes, "counts": site.runner.counts()}
-
-
-def clock(site: Site, fields: Fields) -> Json:
-    fields.finish()
-    return {"clock": site.runner.clock, "now": site.runner.now()}
-
-
-def advance(site: Site, fields: Fields) -> Json:
+def advance(context: ServerContext, fields: Fields) -> Json:
     ms: int = fields.integer("ms")
     fields.finish()
-    site.runner.advance(ms)
-    return clock(site, fields)
+    context.runner.advance(ms)
+    return context.records.clock(fields)
 
 
-def advance_to_next(site: Site, fields: Fields) -> Json:
+def advance_to_next(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    moved = site.runner.advance_to_next() is not None
-    return {**clock(site, fields), "moved": moved}
+    moved = context.runner.advance_to_next() is not None
+    return {**context.records.clock(fields), "moved": moved}
 
 
-def instances(site: Site, fields: Fields) -> Json:
-    class_name = fields.text("class", None)
-    state = fields.choice("state", STATES, None)
-    after = fields.text("after", None)
-    limit = fields.text("limit", "100")
-    search = fields.text("search", "")
+def run(context: ServerContext, fields: Fields, class_name: str, id: str) -> Json:
     fields.finish()
-    if not limit.isdecimal():
-        raise ValueError('"limit" must be a whole number')
-    page = site.runner.instances(class_name, state, after=after, limit=int(limit), search=search)
-    return {"instances": [one.to_json() for one in page.instances], "next": page.next}
+    context.runner.run_until_blocked(class_name, id)
+    return context.records.history(fields, class_name, id)
 
 
-def history(site: Site, fields: Fields, class_name: str, id: str) -> Json:
-    as_hex = fields.choice("bytes", ["hex"], None)
-    fields.finish()
-    found = site.runner.history(class_name, id)
-    return with_hex(found) if as_hex else found.to_json()
-
-
-def run(site: Site, fields: Fields, class_name: str, id: str) -> Json:
-    fields.finish()
-    site.runner.run_until_blocked(class_name, id)
-    return history(site, fields, class_name, id)
-
-
-def fork(site: Site, fields: Fields, class_name: str, id: str) -> Json:
-    new_id: str = fields.text("new_id")
-    at: int = fields.integer("at")
-    rerun = fields.flag("rerun", False)
-    fields.finish()
-    return site.runner.fork(class_name, id, new_id, at=at, rerun=rerun).to_json()
-
-
-def replay(site: Site, fields: Fields) -> Json:
+def replay(context: ServerContext, fields: Fields) -> Json:
     """Only code that is served can be named: a request never imports anything."""
     recorded = History.from_json(fields.value("history"))
     class_name = fields.text("class", recorded.instance.class_name)
     fields.finish()
-    if class_name not in site.runner.classes:
+    if class_name not in context.runner.classes:
         raise NotFound(f"the class {class_name!r} is not served")
-    if class_name not in site.runner.core.python_classes:
+    if class_name not in context.runner.core.python_classes:
         raise RuntimeError(f"{class_name} is a component, whose code only it can replay")
-    verdict = check_replay(site.runner.core.python_classes[class_name].workflow, recorded)
+    verdict = check_replay(context.runner.core.python_classes[class_name].workflow, recorded)
     return {"safe": verdict.safe, **attrs.asdict(verdict)}
 
 
-def add_stub(site: Site, fields: Fields) -> Json:
+def add_stub(context: ServerContext, fields: Fields) -> Json:
     class_name: str = fields.text("class")
     stub = Stub(fields.value("workflow"))
     fields.finish()
     check_class(class_name)
-    if class_name in site.runner.classes and class_name not in site.runner.core.python_classes:
+    if (
+        class_name in context.runner.classes
+        and class_name not in context.runner.core.python_classes
+    ):
         raise RuntimeError(f"{class_name} is a component, whose records a stub cannot take over")
-    site.runner.core.add_class(class_name, Workflow(stub))
+    context.runner.core.add_class(class_name, Workflow(stub))
     return {}
 
 
-def add_mock(site: Site, fields: Fields) -> Json:
+def add_mock(context: ServerContext, fields: Fields) -> Json:
     kind: str = fields.choice("kind", _MOCK_KINDS)
     class_name: str = fields.text("class")
-    mocks = site.runner.mocks
+    mocks = context.runner.mocks
     if kind == "take-away":
         id: str = fields.text("id")
         ms: int = fields.integer("ms")
@@ -151,47 +117,47 @@ def add_mock(site: Site, fields: Fields) -> Json:
     return _mock(adders[kind](class_name, *arguments, **scope))
 
 
-def list_mocks(site: Site, fields: Fields) -> Json:
+def list_mocks(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    mocks = site.runner.mocks
+    mocks = context.runner.mocks
     return {
         "mocks": [_mock(mock) for mock in mocks.all()],
         "unmatched": [mock.description for mock in mocks.unmatched()],
     }
 
 
-def clear_mocks(site: Site, fields: Fields) -> Json:
+def clear_mocks(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    site.runner.mocks.clear()
+    context.runner.mocks.clear()
     return {}
 
 
-def outbound(site: Site, fields: Fields) -> Json:
+def outbound(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    made = site.runner.outbound_requests()
+    made = context.runner.outbound_requests()
     return {"requests": [attrs.asdict(one) | {"body": bytes_json(one.body)} for one in made]}
 
 
-def clear_outbound(site: Site, fields: Fields) -> Json:
+def clear_outbound(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    site.runner.core.components.outbound.clear()
+    context.runner.core.components.outbound.clear()
     return {}
 
 
-def strict(site: Site, fields: Fields) -> Json:
+def strict(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    return {"violations": site.runner.violations}
+    return {"violations": context.runner.violations}
 
 
-def ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(site.runner, fields)
+def ledger(context: ServerContext, fields: Fields) -> Json:
+    found = _ledger(context.runner, fields)
     run_id = fields.text("run_id", None)
     fields.finish()
     return {"entries": [attrs.asdict(entry) for entry in found.entries(run_id)]}
 
 
-def fail_ledger(site: Site, fields: Fields) -> Json:
-    found = _ledger(site.runner, fields)
+def fail_ledger(context: ServerContext, fields: Fields) -> Json:
+    found = _ledger(context.runner, fields)
     prefix = fields.text("prefix", "")
     times = fields.times(1, least=0)
     error = fields.text("error", None)
@@ -200,53 +166,48 @@ def fail_ledger(site: Site, fields: Fields) -> Json:
     return {}
 
 
-def add_faults(site: Site, fields: Fields) -> Json:
+def add_faults(context: ServerContext, fields: Fields) -> Json:
     faults: list[object] = fields.array("faults")
     fields.finish()
-    site.script.add(faults)
+    context.gateway.faults.add(faults)
     return {}
 
 
-def list_faults(site: Site, fields: Fields) -> Json:
+def list_faults(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    return {"faults": site.script.to_json()}
+    return {"faults": context.gateway.faults.to_json()}
 
 
-def clear_faults(site: Site, fields: Fields) -> Json:
-    site.script.clear(_only_address(fields))
+def clear_faults(context: ServerContext, fields: Fields) -> Json:
+    context.gateway.faults.clear(_only_address(fields))
     return {}
 
 
-def requests(site: Site, fields: Fields) -> Json:
-    return {"requests": [seen.to_json() for seen in site.log.read(_only_address(fields))]}
+def requests(context: ServerContext, fields: Fields) -> Json:
+    return {"requests": [one.to_json() for one in context.gateway.log.read(_only_address(fields))]}
 
 
-def clear_requests(site: Site, fields: Fields) -> Json:
+def clear_requests(context: ServerContext, fields: Fields) -> Json:
     fields.finish()
-    site.log.clear()
+    context.gateway.log.clear()
     return {}
 
 
-async def close_idle(site: Site, fields: Fields) -> Json:
-    return {"closed": await site.listener.close_idle(_only_address(fields))}
+async def close_idle(context: ServerContext, fields: Fields) -> Json:
+    return {"closed": await context.listener.close_idle(_only_address(fields))}
 
 
-async def refuse(site: Site, fields: Fields) -> Json:
+async def refuse(context: ServerContext, fields: Fields) -> Json:
     for_ms: int = fields.integer("for_ms")
     fields.finish()
-    await site.listener.refuse(for_ms)
+    await context.listener.refuse(for_ms)
     return {}
 
 
-ROUTES: list[tuple[str, str, Callable[..., object]]] = [
-    ("GET", "/runner", overview),
-    ("GET", "/clock", clock),
+ROUTES: list[ControlRoute] = [
     ("POST", "/clock/advance", advance),
     ("POST", "/clock/next", advance_to_next),
-    ("GET", "/instances", instances),
-    ("GET", "/instances/{class_name}/{id}", history),
     ("POST", "/instances/{class_name}/{id}/run", run),
-    ("POST", "/instances/{class_name}/{id}/fork", fork),
     ("POST", "/replay", replay),
     ("POST", "/stubs", add_stub),
     ("POST", "/mocks", add_mock),
