@@ -30,15 +30,15 @@ MODULES = {
     "_core/address.py": {"A"},
     "_core/call.py": {"E9", "H7", "W3"},
     "_core/endpoint.py": {"H1", "H9"},
-    "_core/errors.py": {"E1", "E2", "E3", "E4", "E5", "E6", "E7", "H4"},
+    "_core/errors.py": {"E1", "E2", "E3", "E4", "E5", "E6", "E7", "H4", "W4", "X"},
     "_core/token.py": {"H1"},
-    "_core/wire.py": {"Q", "S", "W1"},
-    "_operations.py": {"A5", "E3", "Q", "W"},
-    "_transports/attempts.py": {"E9", "H6", "H7", "H8"},
+    "_core/wire.py": {"Q", "S", "W1", "X"},
+    "_operations.py": {"A5", "E3", "Q", "W", "X"},
+    "_transports/attempts.py": {"E9", "H6", "H7", "H8", "X4"},
     "_transports/response.py": {"H2", "H3", "H4", "H5", "H7"},
 }
-# What only a server uses, or a method of the client that no driver calls.
-NOT_IN_A_DRIVER = ("encode_status", "operation_of", "output_of", "WorkflowFailed")
+# What only a server uses.
+NOT_IN_A_DRIVER = ("encode_status", "encode_progress", "operation_of")
 
 _OPTIONS = Options(jobs=1, timeout_s=25)
 

@@ -21,7 +21,7 @@ CRASHES = {
     "prints-bad-hex": "printed junk (non-hexadecimal",
     "prints-a-wrong-type": '"undelivered" must be true or false',
     "leaves-a-key-out": '"waiting_for" is missing',
-    "prints-another-result": "result must be ok, status, error or rejected",
+    "prints-another-result": "result must be ok, status, progress",
     "prints-twice": "printed junk",
     "prints-for-ever": "printed junk with no end",
 }
@@ -105,7 +105,10 @@ def test_an_interrupted_run_still_reports_and_leaves_no_driver(command, interrup
         ("x=true", "the driver exited with status 0"),
         (unruly("hello", name="x")[1], "printed junk"),
         (unruly('{"protocol":2,"features":[]}', name="x")[1], "protocol must be 1"),
-        (unruly('{"protocol":1,"features":["htp"]}', name="x")[1], "the features are http, wait"),
+        (
+            unruly('{"protocol":1,"features":["htp"]}', name="x")[1],
+            "the features are http, ",
+        ),
     ],
 )
 def test_a_driver_that_does_not_start_fails_its_column_alone(command, driver, problem):

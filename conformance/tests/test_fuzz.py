@@ -1,6 +1,10 @@
 """A short, seeded run of the fuzzer over every driver of the checkout."""
 
+import pytest
+
 from conformance.tests.command import ROOT
+
+pytestmark = pytest.mark.release
 
 
 def test_the_clients_agree(command, monkeypatch):

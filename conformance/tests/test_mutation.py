@@ -3,10 +3,14 @@
 import subprocess
 import sys
 
+import pytest
+
 from conformance.mutation import __main__ as mutation
 from conformance.mutation.changes import changes
 from conformance.tests.command import ROOT
 from wkflow_conformance._network import dead_port
+
+pytestmark = pytest.mark.release
 
 
 def test_each_change_is_one_small_step_from_the_source():

@@ -17,7 +17,7 @@ def failed(report):
     return {name for name, verdict in verdicts(report, "python").items() if verdict != "passed"}
 
 
-@pytest.mark.parametrize("k1", [False, True])
+@pytest.mark.parametrize("k1", [pytest.param(False, marks=pytest.mark.release), True])
 def test_the_fake_passes(command, k1):
     with Runner({"orders": Orders(stale_wake_at=k1)}) as runner:
         ran, report = command.report("server", runner.serve().url, "-j", 3)
@@ -106,6 +106,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.release
 @pytest.mark.parametrize(("workflow", "fault", "case", "seen"), BROKEN.values(), ids=BROKEN)
 def test_a_broken_server_fails(command, workflow, fault, case, seen):
     with Runner({"orders": workflow}) as runner:

@@ -6,7 +6,11 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from conformance.tests.command import ROOT, unruly
+
+pytestmark = pytest.mark.release
 
 
 def test_the_wheel_has_the_cases_the_rules_the_python_drivers_and_their_mutants(tmp_path):

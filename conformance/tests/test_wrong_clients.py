@@ -11,6 +11,8 @@ import wkflow
 from conformance.tests.command import unruly
 from wkflow_conformance._cases.loading import load_cases
 
+pytestmark = pytest.mark.release
+
 MANIFEST = """
 [drivers.copy]
 sources = ["wkflow"]

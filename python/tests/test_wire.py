@@ -1,4 +1,3 @@
-import array
 import dataclasses
 
 import pytest
@@ -41,15 +40,6 @@ def frame_of(status):
         (status.error or "").encode(),
         status.positions,
     )
-
-
-@pytest.mark.parametrize(
-    "body", [bytearray(b"ab"), memoryview(b"a-b-")[::2], array.array("B", b"ab")], ids=type
-)
-def test_any_bytes_like_is_a_body(scripted, body):
-    orders, script = scripted(Answer(200, frame()))
-    orders.start("a", body)
-    assert script.requests[0].body == b"ab"
 
 
 @given(STATUSES, st.binary())

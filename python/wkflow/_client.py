@@ -6,18 +6,16 @@ import inspect
 import os
 import time
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from wkflow._core import arguments
-from wkflow._core.arguments import Body
 from wkflow._core.call import Answer, AsyncTransport, Request, Transport
-from wkflow._core.errors import output_of
 from wkflow._core.wire import Status
 from wkflow._operations import Operations
 from wkflow._transports.host import IN_COMPONENT, HostTransport
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, TypeForm
 
     from wkflow._transports.http import AsyncHTTPTransport, HTTPTransport
 
@@ -28,7 +26,8 @@ class Client:
     """Starts, queries, signals and cancels the instances of one workflow class.
 
     It is safe to share between threads and to use after ``fork``. Every operation raises
-    `WorkflowError` when it fails.
+    `WorkflowError` when it fails. An input or a payload is bytes, text, or a value that the
+    workflow takes as JSON, such as a dataclass.
 
     Args:
         class_name: The workflow class, such as ``"orders"``.
@@ -74,7 +73,7 @@ class Client:
 
     cls = class_name
 
-    def start(self, id: str, input: Body = b"") -> Status:
+    def start(self, id: str, input: object = b"") -> Status:
         """Start an instance. If one with this id is kept, change nothing and return its status."""
         return _run(self._operations.start(id, input))
 
@@ -83,7 +82,7 @@ class Client:
         return _run(self._operations.status(id))
 
     def send_event(
-        self, id: str, name: str, payload: Body = b"", *, key: str | None = None
+        self, id: str, name: str, payload: object = b"", *, key: str | None = None
     ) -> None:
         """Record an event for the instance, which need not be waiting for it yet.
 
@@ -93,9 +92,13 @@ class Client:
         """
         _run(self._operations.send_event(id, name, payload, key))
 
-    def progress(self, id: str) -> bytes | None:
-        """Return what the workflow last gave to ``wf.set_progress``, if anything."""
-        return _run(self._operations.progress(id))
+    @overload
+    def progress(self, id: str) -> bytes | None: ...
+    @overload
+    def progress(self, id: str, *, returns: TypeForm[T]) -> T | None: ...
+    def progress(self, id: str, *, returns: object = None) -> Any:
+        """Return what the workflow last gave to ``wf.set_progress``, or ``None``."""
+        return _run(self._operations.progress(id, returns))
 
     def cancel(self, id: str) -> Status:
         """Cancel the instance unless it has finished, and return its status."""
@@ -109,9 +112,17 @@ class Client:
         """
         return _run(self._operations.wait(id, timeout, event))
 
-    def result(self, id: str, timeout: float | None = 60) -> bytes:
-        """`wait` for the end, and return the output or raise `WorkflowFailed`."""
-        return output_of(self.wait(id, timeout))
+    @overload
+    def result(self, id: str, timeout: float | None = 60) -> bytes: ...
+    @overload
+    def result(self, id: str, timeout: float | None = 60, *, returns: TypeForm[T]) -> T: ...
+    def result(self, id: str, timeout: float | None = 60, *, returns: object = None) -> Any:
+        """`wait` for the end, and return the output or raise `WorkflowFailed`.
+
+        The output is bytes, or is read as the type ``returns``; one that does not fit that type
+        is a ``ValueError``.
+        """
+        return _run(self._operations.result(id, timeout, returns))
 
     def close(self) -> None:
         """Close the idle connections. A later operation opens a new one."""
@@ -174,7 +185,7 @@ class AsyncClient:
 
     cls = class_name
 
-    async def start(self, id: str, input: Body = b"") -> Status:
+    async def start(self, id: str, input: object = b"") -> Status:
         """Start an instance; see `Client.start`."""
         return await self._operations.start(id, input)
 
@@ -183,14 +194,18 @@ class AsyncClient:
         return await self._operations.status(id)
 
     async def send_event(
-        self, id: str, name: str, payload: Body = b"", *, key: str | None = None
+        self, id: str, name: str, payload: object = b"", *, key: str | None = None
     ) -> None:
         """Record an event; see `Client.send_event`."""
         await self._operations.send_event(id, name, payload, key)
 
-    async def progress(self, id: str) -> bytes | None:
-        """Return what the workflow last gave to ``wf.set_progress``, if anything."""
-        return await self._operations.progress(id)
+    @overload
+    async def progress(self, id: str) -> bytes | None: ...
+    @overload
+    async def progress(self, id: str, *, returns: TypeForm[T]) -> T | None: ...
+    async def progress(self, id: str, *, returns: object = None) -> Any:
+        """Return what the workflow last gave to ``wf.set_progress``, or ``None``."""
+        return await self._operations.progress(id, returns)
 
     async def cancel(self, id: str) -> Status:
         """Cancel the instance unless it has finished, and return its status."""
@@ -200,9 +215,13 @@ class AsyncClient:
         """Poll until the instance has finished, or waits for ``event``; see `Client.wait`."""
         return await self._operations.wait(id, timeout, event)
 
-    async def result(self, id: str, timeout: float | None = 60) -> bytes:
-        """`wait` for the end, and return the output or raise `WorkflowFailed`."""
-        return output_of(await self.wait(id, timeout))
+    @overload
+    async def result(self, id: str, timeout: float | None = 60) -> bytes: ...
+    @overload
+    async def result(self, id: str, timeout: float | None = 60, *, returns: TypeForm[T]) -> T: ...
+    async def result(self, id: str, timeout: float | None = 60, *, returns: object = None) -> Any:
+        """`wait` for the end, and return the output; see `Client.result`."""
+        return await self._operations.result(id, timeout, returns)
 
     async def aclose(self) -> None:
         """Close this event loop's idle connections. A later operation opens a new one."""

@@ -10,9 +10,8 @@ import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from wkflow._core import arguments, clock, errors, wire
+from wkflow._core import arguments, bodies, clock, codec, errors, wire
 from wkflow._core.address import MAX_BODY_BYTES, check_address, check_sizes
-from wkflow._core.arguments import Body
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._core.errors import WaitTimeout, WorkflowError
 from wkflow._core.wire import Status
@@ -30,15 +29,15 @@ class Operations:
     call: Callable[[Request], Awaitable[Answer]]
     sleep: Callable[[float], Awaitable[None]]
 
-    async def start(self, id: str, input: Body) -> Status:
-        return _status_of(await self._send(id, wire.START, arguments.body("input", input)))
+    async def start(self, id: str, input: object) -> Status:
+        return _status_of(await self._send(id, wire.START, bodies.encode("input", input)))
 
     async def status(self, id: str) -> Status:
         return _status_of(await self._send(id, wire.STATUS))
 
-    async def send_event(self, id: str, name: str, payload: Body, key: str | None) -> None:
+    async def send_event(self, id: str, name: str, payload: object, key: str | None) -> None:
         event_name = arguments.utf8("name", name)
-        body = arguments.body("payload", payload)
+        body = bodies.encode("payload", payload)
         if key is None:
             _body_of(await self._send(id, wire.event_route(event_name), body, event_name))
             return
@@ -49,14 +48,16 @@ class Operations:
         if answer.status != 200:
             raise errors.extension_error(answer, "events with a key")
 
-    async def progress(self, id: str) -> bytes | None:
+    async def progress(self, id: str, returns: object) -> object:
+        codec.check_type(returns)
         answer = await self._send(id, wire.PROGRESS)
         if answer.status != 200:
             raise errors.extension_error(answer, "progress")
         try:
-            return wire.decode_progress(answer.body)
+            progress = wire.decode_progress(answer.body)
         except wire.MalformedFrame as cause:
             raise errors.malformed_error("progress") from cause
+        return bodies.decode("progress", progress, returns)
 
     async def cancel(self, id: str) -> Status:
         return _status_of(await self._send(id, wire.CANCEL))
@@ -85,6 +86,10 @@ class Operations:
             ):
                 seen = polled
         return seen
+
+    async def result(self, id: str, timeout: float | None, returns: object) -> object:
+        codec.check_type(returns)  # Now, and not after a long wait.
+        return bodies.output_of(await self.wait(id, timeout, None), returns)
 
     async def _poll(self, id: str, deadline: float) -> Status | WorkflowError:
         """A status, or a failure that may pass (W3). Any other failure is raised."""

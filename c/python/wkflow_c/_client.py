@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from _wkflow_c import ffi, lib
 from wkflow import Status, Transport, WaitTimeout
-from wkflow._core import arguments
-from wkflow._core.arguments import Body
-from wkflow._core.errors import output_of
+from wkflow._core import arguments, bodies, codec
 from wkflow_c._transports import Callback, call_transport, open_http
 from wkflow_c._values import bytes_of, c_bytes, c_milliseconds, c_string, exception_of, take_status
 
@@ -59,9 +57,9 @@ class Client:
 
     cls = class_name
 
-    def start(self, id: str | bytes, input: Body = b"") -> Status:
+    def start(self, id: str | bytes, input: object = b"") -> Status:
         """Start an instance. If one with this id is kept, change nothing and return its status."""
-        return self._status(lib.wk_workflow_start, id, c_bytes(arguments.body("input", input)))
+        return self._status(lib.wk_workflow_start, id, c_bytes(bodies.encode("input", input)))
 
     def status(self, id: str | bytes) -> Status:
         """Return where the instance stands."""
@@ -71,22 +69,22 @@ class Client:
         self,
         id: str | bytes,
         name: str | bytes,
-        payload: Body = b"",
+        payload: object = b"",
         *,
         key: str | bytes | None = None,
     ) -> None:
         """Record an event for the instance: at most once, or once for each ``key``."""
-        event = _utf8("name", name), c_bytes(arguments.body("payload", payload))
+        event = _utf8("name", name), c_bytes(bodies.encode("payload", payload))
         if key is None:
             self._perform(lib.wk_workflow_send_event, id, *event)
         else:
             self._perform(lib.wk_workflow_send_keyed_event, id, *event, _utf8("key", key))
 
-    def progress(self, id: str | bytes) -> bytes | None:
+    def progress(self, id: str | bytes, *, returns: object = None) -> Any:
         """Return what the workflow last gave to ``wf.set_progress``, if anything."""
         value = ffi.gc(ffi.new("wk_workflow_value *"), lib.wk_workflow_value_free)
         self._perform(lib.wk_workflow_get_progress, id, value)
-        return bytes_of(value) if value.ptr else None
+        return bodies.decode("progress", bytes_of(value) if value.ptr else None, returns)
 
     def cancel(self, id: str | bytes) -> Status:
         """Cancel the instance unless it has finished, and return its status."""
@@ -109,9 +107,10 @@ class Client:
             f"{address} did not {missed} within {timeout:g} s: it is {last.state}", last
         )
 
-    def result(self, id: str | bytes, timeout: float | None = 60) -> bytes:
+    def result(self, id: str | bytes, timeout: float | None = 60, *, returns: object = None) -> Any:
         """`wait` for the end, and return the output or raise `WorkflowFailed`."""
-        return output_of(self.wait(id, timeout))
+        codec.check_type(returns)
+        return bodies.output_of(self.wait(id, timeout), returns)
 
     def close(self) -> None:
         """Close the connections, once no operation uses them. A later one opens a new one."""

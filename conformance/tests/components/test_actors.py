@@ -19,6 +19,8 @@ from wkflow import CallError
 from wkflow_runner import Component, Runner
 from wkflow_runner._wasm.program import load
 
+pytestmark = pytest.mark.release
+
 
 @pytest.fixture(scope="module", params=LANGUAGES)
 def checkout(request):

@@ -3,9 +3,13 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from conformance.drivers.wasm.cache import ROOT
 from conformance.drivers.wasm.host import Reply, guest
 from conformance.tests.components.scripted import WAITING, Script
+
+pytestmark = pytest.mark.release
 
 BESIDE = Path(__file__).parent / "beside"
 CLIENT = [BESIDE / "ours.c", *sorted((ROOT / "c/src").glob("*.c"))]

@@ -25,6 +25,7 @@ def builds(*inputs):
     return bool(made)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_second_build_runs_no_compiler(name, monkeypatch):
     first = example(name)

@@ -9,6 +9,8 @@ from conformance.tests.components.scripted import CANCELLED, Script, post
 from examples.actors.build import example
 from wkflow import CallError
 
+pytestmark = pytest.mark.release
+
 TEXT = "x" * 1024
 ANSWER = Reply(200, [(TEXT, TEXT)] * 3, CANCELLED.body + bytes(64))
 

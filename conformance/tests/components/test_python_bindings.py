@@ -7,6 +7,8 @@ from conformance.tests.components.scripted import CALL_ERRORS, DETAIL, WAITING, 
 from examples.actors.build import build
 from wkflow import CallError
 
+pytestmark = pytest.mark.release
+
 
 @pytest.fixture(scope="module")
 def renamed():

@@ -90,12 +90,6 @@ class WorkflowFailed(Exception):
         return f"the workflow failed: {self.last_status.error or 'no reason given'}"
 
 
-def output_of(finished: Status) -> bytes:
-    if finished.state != "completed":
-        raise WorkflowFailed(finished)
-    return finished.output or b""
-
-
 def answer_error(answer: Answer) -> WorkflowError:
     """The error for an answer that is not a 200 (E1 to E3)."""
     if answer.status == 404:

@@ -18,6 +18,8 @@ _DEFAULT_BINDING = "wit_world.imports.actors"
 if IN_COMPONENT:
     with contextlib.suppress(ImportError):
         importlib.import_module(_DEFAULT_BINDING)
+    with contextlib.suppress(ImportError):  # It needs cattrs, which only typed values need.
+        importlib.import_module("wkflow._core.codec.converter")
 
 _KINDS: dict[str, CallErrorKind] = {
     "CallError_InvalidAddress": "invalid-address",
