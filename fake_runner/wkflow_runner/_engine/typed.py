@@ -8,6 +8,7 @@ from typing import Any
 
 from wkflow._core import codec
 from wkflow._core.codec import kinds
+from wkflow_runner._engine.errors import Mistake
 from wkflow_runner._engine.values import Result, checked_size, decode_result, utf8
 
 check_type = codec.check_type
@@ -42,19 +43,29 @@ def decode(result: Result, kind: Any) -> Any:
     if kind is None or (kind is bytes and isinstance(result, bytes)):
         return decode_result(result)
     value = codec.from_json(result, kind)
-    _refuse_unread(codec.fields_read(result, kind, value)[1], kind)
+    _refuse_unread(codec.unread_fields(result, kind, value) or (), kind)
     return value
 
 
-def fields_read(body: bytes, kind: Any, value: object, earlier: Sequence[str] | None) -> list[str]:
-    """Which fields of a caller's JSON went into ``value``, to be recorded.
+def read_sent(
+    body: bytes, kind: Any, ignored: Sequence[str] | None
+) -> tuple[Any, list[str] | None]:
+    """What a caller or a child sent, and the fields of it that the type ignores.
 
-    A caller may send more than is read. But if a field was read ``earlier`` and is not now, the
-    code has changed under the record, and this raises `ValueError`.
+    Those are recorded at the first reading, and are ``ignored`` at each later one. From then on
+    it is a `Mistake` of the code, and not the sender's `ValueError`, if less of it can be read.
     """
-    read, unread = codec.fields_read(body, kind, value)
-    _refuse_unread([field for field in unread if field in (earlier or ())], kind)
-    return read
+    try:
+        value = read_body(body, kind)
+        unread = None if kind is None else codec.unread_fields(body, kind, value)
+        if ignored is not None and unread:
+            known = set(ignored)
+            _refuse_unread([path for path in unread if known.isdisjoint(_outer_paths(path))], kind)
+    except ValueError as error:
+        if ignored is None:
+            raise
+        raise Mistake(str(error)) from None
+    return value, unread
 
 
 def body_of(value: object, kind: Any = None) -> bytes:
@@ -96,6 +107,10 @@ def output_type(kind: Any) -> Any:
             raise
         return None
     return kind
+
+
+def _outer_paths(path: str) -> list[str]:
+    return [path, *(path[:end] for end, letter in enumerate(path) if letter in ".[")]
 
 
 def _refuse_unread(fields: Sequence[str], kind: Any) -> None:

@@ -56,13 +56,16 @@ def from_json(text: bytes | str, kind: Any) -> Any:
     return converter.read(text, kind)
 
 
-def fields_read(text: bytes | str, kind: Any, value: object) -> tuple[list[str], list[str]]:
-    """The fields of the JSON that went into the ``value`` that it was read as, and the others."""
-    if not _can_skip_fields(kind) or value is None:
-        return [], []
+def unread_fields(text: bytes | str, kind: Any, value: object) -> list[str] | None:
+    """The fields of the JSON that did not go into the ``value`` that it was read as.
+
+    ``None`` if the type has no dataclass or model, and so always reads everything.
+    """
+    if not _can_skip_fields(kind):
+        return None
     from wkflow._core.codec import converter
 
-    return converter.fields_read(text, kind, value)
+    return converter.unread_fields(text, kind, value)
 
 
 def confusable(kind: Any) -> str | None:

@@ -55,14 +55,13 @@ def read(text: bytes | str, kind: Any) -> Any:
     return _structure(*_parse(text), kind)
 
 
-def fields_read(text: bytes | str, kind: Any, value: object) -> tuple[list[str], list[str]]:
+def unread_fields(text: bytes | str, kind: Any, value: object) -> list[str]:
     try:
         data, spellings = _parse(text)
+        rewritten = plain(value, kind)
     except ValueError:
-        return [], []  # It was read as bare text.
-    return unread.split_fields(
-        data, plain(value, kind), value, lambda changed: _structure(changed, spellings, kind)
-    )
+        return []  # It was bare text, or a validator made of it what cannot be written.
+    return unread.unread_fields(data, rewritten, value, lambda d: _structure(d, spellings, kind))
 
 
 def _parse(text: bytes | str) -> tuple[Any, scalars.Spellings]:
