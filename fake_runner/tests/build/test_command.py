@@ -53,27 +53,42 @@ def test_the_gateway_is_built_the_same_way(command, tmp_path):
         (
             "shop:order",
             "import ssl\ndef order(wf, input): pass",
-            "this would fail in production:\n  shop.py:1 (module shop): imports ssl, but",
+            "this would go wrong in a component:\n  shop.py:1 (module shop): imports ssl, but",
         ),
         (
             "shop:order",
             "import threading as t\nt.Thread(target=t.Event().wait).start()\norder=lambda a, b: 1",
-            "this would fail in production:\n  shop.py:2 (module shop): uses threading.Thread, but",
-        ),
-        (
-            "shop:order",
-            "def order(wf, input):\n from built_parts import bank",
-            "in a component, importing fails at\n  shop.py:2 (module shop)\n"
-            "  built_parts/bank.py:5 (module built_parts.bank)\nwith KeyError: 'BANK_URL'",
+            "this would go wrong in a component:\n  shop.py:2 (module shop): uses threading.T",
         ),
     ],
 )
 def test_a_failed_build_says_why_and_leaves_the_old_file(command, tmp_path, spec, source, message):
     (tmp_path / "shop.py").write_text(source)
-    done = command("build", spec, "-o", "old.wasm", BANK_URL="https://bank.example")
+    done = command("build", spec, "-o", "old.wasm")
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr and "Traceback" not in done.stderr
     assert (tmp_path / "old.wasm").read_bytes() == b"old"
+
+
+@pytest.mark.release
+def test_what_goes_wrong_as_a_module_is_imported_is_refused_at_its_line(command, tmp_path):
+    (tmp_path / "shop.py").write_text(
+        "import os, random, secrets, uuid\n"
+        "KEY = secrets.token_hex()\n"
+        "ID = uuid.uuid4()\n"
+        "CODE = random.Random().choice('abc')\n"
+        "MODE = os.environ.get('MODE', 'sandbox')\n"
+        "def order(wf, input):\n from built_parts import bank"
+    )
+    done = command("build", "shop:order", BANK_URL="https://bank.example")
+    assert done.returncode == 2
+    for finding in (
+        *(f"shop.py:{line} (module shop): draws a random value" for line in (2, 3, 4)),
+        "shop.py:5 (module shop): reads MODE as it is imported",
+        "built_parts/bank.py:5 (module built_parts.bank): raises KeyError as it is imported: "
+        "'BANK_URL'\n    from shop.py:7 (module shop)",
+    ):
+        assert finding in done.stderr
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_the_build(command):

@@ -45,20 +45,24 @@ def project(tmp_path, monkeypatch):
         ("import subprocess\nlambda: subprocess.run([])", "2 (module shop): uses subprocess.run"),
         ("from urllib import request\nrequest.urlopen", "2 (module shop): uses urllib.request."),
         ("import hashlib\nlambda: hashlib.scrypt()", "2 (module shop): uses hashlib.scrypt, but"),
+        (
+            "import importlib\nlambda m: importlib.import_module(m)",
+            "2 (module shop): imports a comp",
+        ),
         ("\ufeffimport os\r\nimport ssl\r\n", "2 (module shop): imports ssl"),
     ],
 )
 def test_it_names_the_line_that_would_fail(project, source, finding):
     (found,) = project(source).findings
-    assert found.is_fatal and str(found).startswith(f"shop.py:{finding}")
+    assert str(found).startswith(f"shop.py:{finding}")
 
 
 def test_a_native_dependency_is_traced_to_the_users_import(project):
     project({"shop.py": "import models", "models.py": "\nfrom pydantic import BaseModel"})
     with pytest.raises(BuildError) as raised:
         build_workflow("shop", "order")
-    heading, finding = str(raised.value).split("\n")
-    assert heading == "this would fail in production:"
+    heading, finding, way_out = str(raised.value).split("\n")
+    assert heading == "this would go wrong in a component:" and "Workers run any" in way_out
     assert finding.startswith("  models.py:2 (module models): imports pydantic, which at ")
     assert "(module pydantic_core) imports pydantic_core._pydantic_core, which is native" in finding
 
@@ -67,7 +71,6 @@ def test_a_native_dependency_is_traced_to_the_users_import(project):
 def test_a_module_with_the_name_of_a_standard_one_is_found(project, monkeypatch, name):
     monkeypatch.delitem(sys.modules, name, raising=False)
     (found,) = project({"shop.py": f"import json, os, ast, {name}", f"{name}.py": ""}).findings
-    assert found.is_fatal
     assert str(found).startswith(f"{name}.py:1 (module {name}): has the name of a standard module")
     with pytest.raises(BuildError, match="has the name of a standard module"):
         build_workflow(name, "order")
@@ -94,19 +97,6 @@ def test_a_library_that_needs_ssl_is_found(project):
 )
 def test_what_a_component_never_runs_is_no_finding(project, source):
     assert project(source).findings == []
-
-
-@pytest.mark.parametrize(
-    ("source", "words"),
-    [
-        ("import os\nos.environ.get('URL')", "use current.env"),
-        ("def f():\n open('x')", "files only while its modules are imported"),
-        ("import importlib\nf = lambda name: importlib.import_module(name)", "a computed name"),
-    ],
-)
-def test_what_may_be_meant_is_a_warning(project, source, words):
-    (found,) = project(source).findings
-    assert (found.is_fatal, found.place.line) == (False, 2) and words in found.text
 
 
 def test_it_bundles_what_is_imported_or_read_and_nothing_else(project):

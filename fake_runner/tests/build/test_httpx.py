@@ -95,5 +95,15 @@ def test_more_requests_than_the_host_allows_at_once_take_turns(run):
     assert run("fetch_many", "/together") == "18"
 
 
+def test_a_request_that_meets_the_nodes_limit_waits_its_turn(run, monkeypatch):
+    monkeypatch.setattr("wkflow_runner._wasm.wasi_outgoing.REQUESTS_AT_ONCE", 3)
+    assert run("fetch_many", "/together") == "18"
+
+
+def test_what_the_host_would_ignore_is_an_error(run):
+    verify, host = json.loads(run("choices", "/"))
+    assert "cannot choose verify=" in verify and "cannot choose a Host header" in host
+
+
 def test_a_steps_timeout_cancels_its_request(run):
     assert run("too_slow", "/silent") == "the attempt timed out after 20 ms"

@@ -4,8 +4,8 @@ import json
 import logging
 
 
-def result(hosting, input):
-    _, shop = hosting()
+def result(hosting, input, env=None):
+    _, shop = hosting(env)
     shop.start("a", input)
     return json.loads(shop.result("a"))
 
@@ -28,7 +28,22 @@ def test_every_build_has_this_order_of_a_set(hosting):
 
 def test_instances_do_not_share_the_snapshots_random_numbers(hosting):
     one, other = result(hosting, "chance"), result(hosting, "chance")
-    assert one[0] != other[0] and one[1] != other[1]
+    assert len({*one, *other}) == 6
+
+
+def test_os_environ_is_the_environment_of_the_class(hosting):
+    assert result(hosting, "environment", {"MODE": "live"}) == [
+        "live",
+        "default",
+        "a component cannot list its environment; ask by name",
+    ]
+
+
+def test_the_files_that_were_built_in_can_be_read_in_a_step(hosting):
+    hour, prices, absent, written = result(hosting, "files")
+    assert (hour, prices) == (21, True)
+    assert "only the files that were built into it" in absent
+    assert "cannot write a file" in written
 
 
 def test_a_failure_has_its_place_and_its_line(hosting):

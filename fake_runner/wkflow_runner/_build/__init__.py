@@ -10,11 +10,11 @@ from pathlib import Path
 from wkflow_runner._build.bundle import LIBRARIES, Bundle
 from wkflow_runner._build.cache import cached
 from wkflow_runner._build.componentize import INPUTS, componentize
-from wkflow_runner._build.findings import BuildError
+from wkflow_runner._build.findings import BuildError, refusal
 from wkflow_runner._build.trial import try_component
 
 Report = Callable[[str], object]
-"""Is told of each stage as it begins, and of each warning."""
+"""Is told of each stage as it begins."""
 
 
 def _unreported(text: str) -> None:
@@ -31,15 +31,12 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
     if f"{LIBRARIES}httpx/__init__.py" in bundle.files:
         bundle.add("wkflow_runner._guest.outgoing")
 
-    findings = sorted(set(bundle.findings))
-    for finding in findings:
-        if not finding.is_fatal:
-            report(f"warning: {finding}")
-    if fatal := [f"  {finding}" for finding in findings if finding.is_fatal]:
-        raise BuildError("\n".join(["this would fail in production:", *fatal]))
+    if bundle.findings:
+        raise BuildError(refusal(sorted(bundle.findings)))
 
     own = sorted(m.name for path, m in bundle.modules.items() if not path.startswith(LIBRARIES))
     plan = {"module": module, "name": name, "own_modules": own, "late_imports": bundle.late_imports}
+    plan["files"] = sorted(bundle.files)
     bundle.files["wkflow-plan.json"] = json.dumps(plan).encode()
     return _build("workflow", entry, bundle, report)
 

@@ -138,7 +138,7 @@ class Bundle:
             self.findings.append(Finding(Place(top, module.file, 1), text))
 
     def _report(self, need: Need, place: Place, module: str, why: str) -> None:
-        if any(finding.place == need.place and finding.is_fatal for finding in self.findings):
+        if any(finding.place == need.place for finding in self.findings):
             return
         through = "" if place == need.place else f"{need.module}, which at {place} imports "
         self.findings.append(Finding(need.place, f"imports {through}{module}, {why}"))

@@ -14,7 +14,7 @@ from pathlib import Path
 import wasmtime
 
 from wkflow_runner._build.bundle import LIBRARIES
-from wkflow_runner._build.findings import BuildError, Place
+from wkflow_runner._build.findings import BuildError, Place, refusal
 from wkflow_runner._build.modules import Module
 
 _HERE = Path(__file__).parent
@@ -65,17 +65,17 @@ def componentize(
 
 
 def _explain(output: str, modules: Mapping[str, Module]) -> str:
-    reported = re.search(r"^wkflow-import-failed (.*)$", output, re.M)  # By `_guest.loading`.
-    if reported is None:
-        return f"componentize-py failed:\n{output.strip()}"
-    failure = json.loads(reported[1])
-    places = [
-        Place(module.name, module.file, line)
-        for path, line in failure["places"]
-        if (module := modules.get(path)) and module.file
-    ]
-    lines = [f"  {place}" for place in dict.fromkeys(places)]
-    return "\n".join(["in a component, importing fails at", *lines, f"with {failure['error']}"])
+    findings = []
+    for reported in re.findall(r"^wkflow-refusal (.*)$", output, re.M):  # By `_guest.loading`.
+        frames, text = json.loads(reported)
+        places = [
+            str(Place(module.name, module.file, line))
+            for path, line in frames
+            if (module := modules.get(path)) and module.file and module.top != "wkflow_runner"
+        ]
+        *outer, last = list(dict.fromkeys(places)) or ["the workflow's module"]
+        findings.append("".join([f"{last}: {text}", *(f"\n    from {one}" for one in outer[::-1])]))
+    return refusal(findings) if findings else f"componentize-py failed:\n{output.strip()}"
 
 
 def _without_init_export(component: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +29,6 @@ _FAILING_NAMES = {
         urllib.request.urlopen http.client.HTTPConnection http.client.HTTPSConnection ftplib.FTP""",
     "a component's Python lacks it": "hashlib.pbkdf2_hmac hashlib.scrypt",
 }
-_ENVIRONMENT = "os.environ os.getenv"
-_FILES = "open .read_text .read_bytes .write_text .write_bytes"
 
 
 class Place(NamedTuple):
@@ -47,8 +45,6 @@ class Place(NamedTuple):
 class Finding(NamedTuple):
     place: Place
     text: str
-    is_fatal: bool = True
-    """Otherwise it is a warning: the code may well be ready for it."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.text}"
@@ -58,26 +54,26 @@ class BuildError(Exception):
     """There is no component. The message says what the user can put right."""
 
 
+def refusal(findings: Iterable[object]) -> str:
+    lines = dict.fromkeys(f"  {finding}" for finding in findings)
+    way_out = "Workers run any Python, native code included: see `wkflow-runner worker --help`."
+    return "\n".join(["this would go wrong in a component:", *lines, way_out])
+
+
 def why_unusable(module: str) -> str | None:
     return next((why for why, names in _MISSING_MODULES.items() if _is_in(module, names)), None)
 
 
 def check_uses(module: str, file: Path, scan: Scan) -> Iterator[Finding]:
     """Judge the user's own code. A library may hold such code and never be asked to run it."""
-    for name, line, in_function in scan.uses:
+    for name, line in scan.uses:
         place, shown = Place(module, file, line), name.lstrip(".")
         for why, names in _FAILING_NAMES.items():
             if _is_in(name, names):
                 yield Finding(place, f"uses {shown}, but {why}")
-        if _is_in(name, _ENVIRONMENT):
-            text = "the environment is empty in a component; use current.env in a step"
-            yield Finding(place, text, is_fatal=False)
-        if in_function and _is_in(name, _FILES):
-            text = f"uses {shown}, but a component has files only while its modules are imported"
-            yield Finding(place, text, is_fatal=False)
     for line in scan.computed_imports:
         text = "imports a computed name; a component holds only modules that are named in full"
-        yield Finding(Place(module, file, line), text, is_fatal=False)
+        yield Finding(Place(module, file, line), text)
 
 
 def _is_in(name: str, names: str) -> bool:

@@ -34,7 +34,6 @@ class Use(NamedTuple):
     name: str
     """In full, such as ``threading.Thread``."""
     line: int
-    in_function: bool
 
 
 class Scan(ast.NodeVisitor):
@@ -45,7 +44,7 @@ class Scan(ast.NodeVisitor):
         """The lines on which a function imports a module whose name is not written out."""
         self.strings: set[str] = set()
         self._package = package
-        self._aliases = {"open": "open", "__import__": "__import__"}
+        self._aliases = {"__import__": "__import__"}
         self._in_function = self._optional = False
         self._functions: list[tuple[ast.AST, bool]] = []
 
@@ -106,7 +105,7 @@ class Scan(ast.NodeVisitor):
             name = f".{node.attr}"  # A method of some object.
             self.visit(node.value)
         if name is not None:
-            self.uses.append(Use(name, node.lineno, self._in_function))
+            self.uses.append(Use(name, node.lineno))
 
     visit_Attribute = visit_Name
 

@@ -12,11 +12,16 @@ import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+
+from wit_world.imports import env
 
 from wkflow_runner._engine import values
+from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.workflow import Workflow, as_workflow
 from wkflow_runner._guest import loop, preload
+from wkflow_runner._guest.files import Files
+from wkflow_runner._guest.import_time import ImportTime, Refusal
 
 _SOURCES = Path(__file__).parents[3]
 _MAX_RESULT_BYTES = (
@@ -24,10 +29,27 @@ _MAX_RESULT_BYTES = (
 )  # A row of the host's database has 16 MiB, the step's name included.
 
 
+class _Built(Workflow):
+    """The user's workflow, which first sets an instance apart from the build that it came from."""
+
+    def __init__(self, workflow: Workflow, files: Files, import_time: ImportTime) -> None:
+        super().__init__(workflow)
+        self._left_to_do = [import_time.end, files.take_over]
+
+    def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
+        while self._left_to_do:
+            self._left_to_do[-1]()
+            self._left_to_do.pop()
+        return super().__call__(wf, input)
+
+
 def load_workflow() -> Workflow:
     """Follow the plan that `_build` left beside the sources."""
     os.chdir(_SOURCES)
     plan = json.loads(Path("wkflow-plan.json").read_text())
+    files, import_time = Files(), ImportTime(plan["own_modules"], env.get)
+    files.install()
+    import_time.install_environment()
     values.MAX_RESULT_BYTES = _MAX_RESULT_BYTES
     loop.install()
     if importlib.util.find_spec("httpx"):
@@ -35,39 +57,44 @@ def load_workflow() -> Workflow:
     if importlib.util.find_spec("tzdata"):
         preload.time_zones()
 
-    module = _import(plan["module"], (), None)
-    for name, members, place in plan["late_imports"]:
-        _import(name, members, place)
-    preload.codecs()
-    preload.imports_inside_functions()
+    with import_time.watching():
+        module = _import(plan["module"], (), None, import_time)
+        for name, members, place in plan["late_imports"]:
+            _import(name, members, place, import_time)
+        preload.codecs()
+        preload.imports_inside_functions()
+    if import_time.refusals:
+        _fail_the_build(import_time.refusals)
     preload.own_modules(plan["own_modules"])
     # The host logs what a component prints.
     logging.basicConfig(format="%(levelname)s %(message)s")
     if not logging.getLogger("workflow").level:
         logging.getLogger("workflow").setLevel(logging.INFO)
     found: Any = functools.reduce(getattr, plan["name"].split("."), module)
-    return as_workflow(found)
+    workflow = _Built(as_workflow(found), files, import_time)
+    files.keep(_SOURCES / name for name in plan["files"])
+    return workflow
 
 
-def _import(name: str, members: Sequence[str], place: tuple[str, int] | None) -> Any:
+def _import(
+    name: str, members: Sequence[str], place: tuple[str, int] | None, import_time: ImportTime
+) -> Any:
     try:
         __import__(name, fromlist=members)
-        return sys.modules[name]
     except BaseException as error:
-        frames = [
-            (each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)
-        ]
+        frames = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError):
             frames.append((error.filename or "", error.lineno))
-        places = [
-            (str(Path(file).relative_to(_SOURCES)), line)
-            for file, line in frames
-            if file != __file__ and Path(file).is_relative_to(_SOURCES)
-        ]
-        failure = {
-            "places": [place, *places] if place else places,
-            "error": f"{type(error).__name__}: {error}",
-        }
+        if place:
+            frames.insert(0, (str(_SOURCES / place[0]), place[1]))
+        text = f"raises {type(error).__name__} as it is imported: {error}"
+        _fail_the_build([*import_time.refusals, Refusal(frames, text)])
+    return sys.modules[name]
+
+
+def _fail_the_build(refusals: Sequence[Refusal]) -> NoReturn:
+    for frames, text in refusals:
+        places = [(file.removeprefix(f"{_SOURCES}/"), line) for file, line in frames]
         # Output is the only way out of componentize-py's sandbox.
-        print(f"\nwkflow-import-failed {json.dumps(failure)}")
-        raise
+        print(f"\nwkflow-refusal {json.dumps([places, text])}", flush=True)
+    raise ImportError("the workflow cannot be built")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import random
 import re
 import weakref
 from collections.abc import AsyncIterator, Generator, Iterator
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import httpx
 from componentize_py_types import Err
-from wit_world.imports import outgoing_handler, poll, streams
+from wit_world.imports import monotonic_clock, outgoing_handler, poll, streams
 from wit_world.imports import wasi_http_types as http
 
 from wkflow_runner._guest.loop import Loop, wait
@@ -23,6 +24,7 @@ from wkflow_runner._guest.loop import Loop, wait
 T = TypeVar("T")
 
 _READ_BYTES = 1 << 18
+_LONGEST_WAIT_FOR_A_TURN_S = 20  # The host ends an event after 30.
 
 # These belong to the connection, which is the host's, and it refuses a request that has one.
 _HOSTS_HEADERS = frozenset(
@@ -30,8 +32,11 @@ _HOSTS_HEADERS = frozenset(
     b"proxy-connection te transfer-encoding upgrade".split()
 )
 
+_HOSTS_OPTIONS = ("cert", "proxy", "uds", "local_address")
+
 # By how the name of WASI's error code begins. The first match counts.
 _ERRORS: dict[tuple[str, ...], type[httpx.TransportError]] = {
+    ("connection limit reached",): httpx.PoolTimeout,
     ("connection timeout", "dns timeout"): httpx.ConnectTimeout,
     ("connection read timeout", "http response timeout"): httpx.ReadTimeout,
     ("connection write timeout",): httpx.WriteTimeout,
@@ -51,16 +56,43 @@ class Wait(NamedTuple):
 class Exchange:
     """One request and its response."""
 
-    def __init__(self, request: httpx.Request) -> None:
+    def __init__(self, request: httpx.Request, retries: int) -> None:
         self._request = request
+        self._retries = retries
         self._timeouts: dict[str, float | None] = request.extensions.get("timeout", {})
         self._bytes_due: int | None = None
         self.resources = contextlib.ExitStack()
         """Closing it drops each WASI resource before the one that it came from, as WASI demands."""
 
     def send(self, content: bytes) -> Generator[Wait, None, httpx.Response]:
-        """Send the request. The body of the response takes over `resources`."""
-        keep = self.resources.enter_context
+        """Send the request. The body of the response takes over `resources`.
+
+        A node that has too many requests in flight refuses it unsent, so it waits for its turn.
+        """
+        waited, pause = 0.0, 0.02
+        while True:
+            try:
+                with contextlib.ExitStack() as resources:
+                    status, headers = yield from self._send_once(content, resources)
+                    self.resources.push(resources.pop_all())
+            except httpx.PoolTimeout:
+                if waited >= _LONGEST_WAIT_FOR_A_TURN_S:
+                    raise
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if self._retries <= 0:
+                    raise
+                self._retries -= 1
+            else:
+                return httpx.Response(status, headers=headers, stream=Body(self))
+            seconds = random.uniform(pause / 2, pause)
+            with monotonic_clock.subscribe_duration(int(seconds * 1e9)) as over:
+                yield Wait(over, None, httpx.PoolTimeout("timed out"))
+            waited, pause = waited + seconds, min(2 * pause, 2)
+
+    def _send_once(
+        self, content: bytes, resources: contextlib.ExitStack
+    ) -> Generator[Wait, None, tuple[int, httpx.Headers]]:
+        keep = resources.enter_context
         outgoing = self._outgoing()
         body = outgoing.body()
         try:
@@ -87,7 +119,7 @@ class Exchange:
         if length.isdecimal() and self._request.method != "HEAD" and status not in (204, 304):
             self._bytes_due = int(length)
         self._stream = keep(keep(incoming.consume()).stream())
-        return httpx.Response(status, headers=headers, stream=Body(self))
+        return status, headers
 
     def read(self) -> Generator[Wait, None, bytes]:
         """The next part of the response's body, or nothing at its end."""
@@ -107,6 +139,9 @@ class Exchange:
         request, url = self._request, self._request.url
         if url.scheme not in ("http", "https"):
             raise httpx.UnsupportedProtocol("the URL must begin with http:// or https://")
+        is_renamed = request.headers.get("host", "").lower() not in ("", url.netloc.decode())
+        if is_renamed or request.extensions.get("sni_hostname"):
+            raise ValueError("a component cannot choose a Host header: the host sends the URL's")
         headers = [
             (name.decode("latin-1"), value)
             for name, value in request.headers.raw
@@ -197,22 +232,20 @@ class Body(httpx.SyncByteStream, httpx.AsyncByteStream):
 class Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
     """Stands in for both of httpx's own transports."""
 
-    def __init__(
-        self, verify: object = True, cert: object = None, proxy: object = None, **_pooling: Any
-    ) -> None:
-        if not isinstance(verify, bool) or cert is not None or proxy is not None:
-            raise ValueError(
-                "a component cannot choose verify=, cert= or proxy=: the host connects"
-            )
+    def __init__(self, verify: object = True, *, retries: int = 0, **options: Any) -> None:
+        chosen = [name for name in _HOSTS_OPTIONS if options.get(name) is not None]
+        for name in chosen if verify is True else ["verify"]:
+            raise ValueError(f"a component cannot choose {name}=: the host makes the connection")
+        self._retries = retries
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        exchange = Exchange(request)
+        exchange = Exchange(request, self._retries)
         with exchange.resources:
             return _block(exchange.send(request.read()))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         places = cast(Loop, asyncio.get_running_loop()).requests
-        exchange = Exchange(request)
+        exchange = Exchange(request, self._retries)
         with exchange.resources:
             await places.acquire()
             exchange.resources.callback(places.release)

@@ -1,6 +1,6 @@
 """Loads, while the component is built, all that its code may ask for later.
 
-Afterwards there are no files, and a late import would use up an event's CPU time anyway.
+Afterwards the standard library's files are gone, and an import uses up an event's CPU time.
 """
 
 from __future__ import annotations

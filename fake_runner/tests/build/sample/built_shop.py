@@ -11,8 +11,11 @@ import enum
 import gc
 import json
 import os
+import random
+import zoneinfo
 from pathlib import Path
 
+import dateutil.tz
 import httpx
 
 import wkflow
@@ -20,6 +23,7 @@ from wkflow_runner import ChildFailed, Fail, Retry, Runner, Workflow, current
 
 PRICES = Path(__file__).with_name("prices.csv").read_text()
 CLASS = "shop"
+COUPONS, DEALT = random.Random(), random.Random(7).random()
 
 
 def dispatch(wf, input):
@@ -153,9 +157,41 @@ def set_order(wf, _):
 
 
 def chance(wf, _):
-    import random
+    return wf.step("draw", lambda: [random.random(), os.urandom(8).hex(), COUPONS.random()])
 
-    return wf.step("draw", lambda: [random.random(), os.urandom(8).hex()])
+
+def outcomes(wf, *functions):
+    tried = [wf.try_step("try", function, retry=Retry(attempts=1)) for function in functions]
+    return [one.value if one.ok else one.error for one in tried]
+
+
+def environment(wf, _):
+    return outcomes(
+        wf,
+        lambda: os.environ.get("MODE", "sandbox"),
+        lambda: os.getenv("NOT_SET_ANYWHERE", "default"),
+        lambda: dict(os.environ),
+    )
+
+
+def files(wf, _):
+    noon = datetime.datetime(2030, 1, 1, 12, tzinfo=datetime.timezone.utc)
+    prices = Path(__file__).with_name("prices.csv")
+    return outcomes(
+        wf,
+        lambda: noon.astimezone(dateutil.tz.gettz("Asia/Tokyo")).hour,
+        lambda: prices.is_file() and prices.read_text() == PRICES,
+        lambda: Path("absent").read_text(),
+        lambda: prices.write_text(""),
+    )
+
+
+def choices(wf, url):
+    return outcomes(
+        wf,
+        lambda: httpx.get(url, verify=False),
+        lambda: httpx.get(url, headers={"host": "bank.example"}),
+    )
 
 
 class Size(enum.Enum):
@@ -172,8 +208,10 @@ class Line:
 def typed(wf, _):
     lines = [Line(Size.SMALL, decimal.Decimal("1.10"), datetime.date(2030, 1, 2))]
     got = wf.step("lines", lambda: lines, returns=list[Line])
+    nine = datetime.datetime(2031, 3, 29, 9, tzinfo=zoneinfo.ZoneInfo("Europe/Berlin"))
+    moment = wf.step("moment", lambda: nine, returns=datetime.datetime)
     wf.sleep("so that it is replayed", 1)
-    return got == lines
+    return got == lines and moment.tzinfo == nine.tzinfo
 
 
 def surroundings(wf, _):

@@ -1,0 +1,139 @@
+"""What a module takes from its surroundings as it is imported: chance, and the environment.
+
+That happens once, in the build, and every instance then starts from the same memory.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import random
+import sys
+import traceback
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+# Every random value of the standard library comes through one of these.
+_SOURCES_OF_CHANCE: dict[Any, tuple[str, ...]] = {
+    os: ("urandom",),
+    random: ("_urandom", "random", "getrandbits"),
+    random.Random: ("seed", "random", "getrandbits"),
+}
+_SAME_CHANCE = (
+    "draws a random value as it is imported, which would be the same in every instance; "
+    "draw it in a step"
+)
+
+
+class Refusal(NamedTuple):
+    frames: Sequence[tuple[str, int | None]]
+    """Each file and line, from the outermost."""
+    text: str
+
+
+class ImportTime:
+    def __init__(self, own_modules: Collection[str], env: Callable[[str], str | None]) -> None:
+        self.refusals: list[Refusal] = []
+        self._own_modules = own_modules
+        self._env = env
+        self._is_over = False
+        self._unseeded: set[random.Random] = {vars(random)["_inst"]}
+        self._variables: dict[str, str] = {}
+        """Those that a library found unset, each with that library's module."""
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Notice random draws, and generators that are made with no seed."""
+        originals = [
+            (owner, name, getattr(owner, name))
+            for owner, names in _SOURCES_OF_CHANCE.items()
+            for name in names
+        ]
+        for owner, name, function in originals:
+            setattr(owner, name, self._watched(function, is_method=owner is random.Random))
+        try:
+            yield
+        finally:
+            for owner, name, function in originals:
+                setattr(owner, name, function)
+
+    def end(self) -> None:
+        """Call it in each new instance, before the user's code."""
+        self._is_over = True
+        for generator in self._unseeded:
+            generator.seed()
+        for name, module in self._variables.items():
+            if self._env(name) is not None:
+                raise RuntimeError(
+                    f"{name} is set, but {module} read it during the build, when it was not: "
+                    "unset it, and pass its value to the library in a step"
+                )
+
+    def install_environment(self) -> None:
+        """Make ``os.environ`` give the values of the class's environment."""
+        look_up = self._look_up
+
+        class Environment(type(os.environ)):  # type: ignore[misc]
+            def __getitem__(self, name: str) -> Any:
+                with contextlib.suppress(KeyError):
+                    return super().__getitem__(name)
+                if (value := look_up(name)) is None:
+                    raise KeyError(name)
+                return value
+
+            def __iter__(self) -> Any:
+                if not _is_standard(_asker()):  # Such as urllib, which looks for a proxy.
+                    raise RuntimeError("a component cannot list its environment; ask by name")
+                return super().__iter__()
+
+        os.environ.__class__ = Environment
+
+    def _look_up(self, name: str) -> str | None:
+        module = _asker()
+        if _is_standard(module):
+            return None
+        if self._is_over:
+            return self._env(name)
+        if module in self._own_modules:
+            text = (
+                f"reads {name} as it is imported, when there is no environment; read it in a step"
+            )
+            self._refuse(text)
+        else:
+            self._variables[name] = module
+        return None
+
+    def _watched(self, function: Callable[..., Any], is_method: bool) -> Callable[..., Any]:
+        def watched(*args: Any, **options: Any) -> Any:
+            if function.__name__ == "seed":
+                has_seed = (*args, options.get("a"))[1] is not None
+                (self._unseeded.discard if has_seed else self._unseeded.add)(args[0])
+            elif not self._is_over and (not is_method or args[0] in self._unseeded):
+                imported = next(one for one, _ in _stack() if one.f_code.co_name == "<module>")
+                module = imported.f_globals.get("__name__", "")
+                if not (_is_standard(module) or module.startswith("wkflow_runner.")):
+                    self._refuse(_SAME_CHANCE)
+            return function(*args, **options)
+
+        return watched
+
+    def _refuse(self, text: str) -> None:
+        frames = [(frame.f_code.co_filename, line) for frame, line in _stack()]
+        self.refusals.append(Refusal(frames[::-1], text))
+
+
+def _stack() -> list[tuple[FrameType, int]]:
+    """From the innermost frame outwards."""
+    return list(traceback.walk_stack(sys._getframe(1)))
+
+
+def _asker() -> str:
+    """The module whose code is using ``os.environ``."""
+    between = (__name__, "os", "posixpath", "collections.abc", "_collections_abc")
+    modules = (one.f_globals.get("__name__", "") for one, _ in _stack())
+    return next((module for module in modules if module not in between), "os")
+
+
+def _is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
