@@ -34,7 +34,7 @@ def test_the_python_page(runner):
 
 
 def test_the_command_page():
-    (snippet,) = snippets("docs/cli.md", "sh")
+    (snippet,) = snippets("docs/python.md", "sh")
     subprocess.run(["sh", "-e", "-c", snippet], check=True)
     assert Path("receipt.txt").read_bytes() == b"shipped lamp"
 

@@ -1,4 +1,4 @@
-/* The conformance driver of the C client inside a component. See docs/drivers.md. */
+/* The conformance driver of the C client inside a component. See docs/conformance.md. */
 #define _POSIX_C_SOURCE 200809L
 
 #include <inttypes.h>

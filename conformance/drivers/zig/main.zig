@@ -1,4 +1,4 @@
-//! The conformance driver of the Zig client (docs/drivers.md).
+//! The conformance driver of the Zig client (docs/conformance.md).
 //! Built for wasm32-wasi, it leaves its calls to the host and has no threads.
 
 const std = @import("std");

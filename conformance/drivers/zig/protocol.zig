@@ -1,4 +1,4 @@
-//! The requests and replies of docs/drivers.md that need no threads and no HTTP.
+//! The requests and replies of docs/conformance.md that need no threads and no HTTP.
 
 const std = @import("std");
 const workflow = @import("wasmkeep").workflow;
