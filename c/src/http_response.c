@@ -73,8 +73,6 @@ static bool add_length(wk_response *response, wk_bytes value) {
 static bool add_header(wk_response *response, wk_bytes name, wk_bytes value) {
     if (wk_ascii_is(name, "content-length"))
         return add_length(response, value);
-    if (wk_ascii_is(name, "transfer-encoding")) /* libcurl would undo gzip here. */
-        return wk_ascii_is(value, "chunked") || stop(response, WK_RESPONSE_MALFORMED);
     if (wk_ascii_is(name, "wkflow-relayed") && is_first(response, RELAYED))
         response->is_relayed = wk_bytes_equal(value, wk_str("1"));
     else if (wk_ascii_is(name, "wkflow-call-error") && is_first(response, CALL_ERROR))
@@ -99,16 +97,11 @@ bool wk_response_add_line(wk_response *response, wk_bytes line) {
         response->status = is_interim ? 0 : response->status;
         return true;
     }
-    if (wk_ascii_is_space(line.ptr[0])) /* A folded line: it would change the value just read. */
-        return !response->last_line_counted || stop(response, WK_RESPONSE_MALFORMED);
     size_t colon = wk_ascii_find(line, ':');
     if (is_interim || colon == line.len)
         return true;
-    unsigned seen_before = response->headers_seen;
-    bool reading = add_header(response, wk_bytes_of(line.ptr, colon),
-                              wk_ascii_trim(wk_bytes_from(line, colon + 1)));
-    response->last_line_counted = response->headers_seen != seen_before;
-    return reading;
+    return add_header(response, wk_bytes_of(line.ptr, colon),
+                      wk_ascii_trim(wk_bytes_from(line, colon + 1)));
 }
 
 bool wk_response_add_body(wk_response *response, wk_bytes bytes) {

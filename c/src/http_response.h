@@ -18,7 +18,6 @@ typedef struct {
     size_t head_bytes;
     bool head_is_whole;
     unsigned headers_seen; /* One bit each: of a repeated header, the first counts. */
-    bool last_line_counted;
     bool is_relayed;
     wk_workflow_outcome call_error;
     bool has_retry_after;

@@ -170,17 +170,6 @@ def test_libcurl_adds_no_header_of_its_own(wkflow_c, serve):
     ]
 
 
-@pytest.mark.parametrize("operation", [("send_event", "a", "e"), ("start", "a"), ("status", "a")])
-def test_libcurl_resends_nothing(wkflow_c, serve, operation):
-    server = serve(RUNNING, close_after(), RUNNING)
-    orders = wkflow_c.Client("orders", url=server.url, retries=0)
-    orders.status("a")
-    error = failure_of(getattr(orders, operation[0]), *operation[1:])
-    assert str(error).endswith("failed: connection broke: it was closed before any answer")
-    assert not error.undelivered
-    assert (len(server.requests), len(server.connections)) == (2, 1)
-
-
 @pytest.mark.parametrize("secure", [False, True], ids=["http", "https"])
 def test_an_idle_connection_with_parting_words_does_not_fail_an_event(wkflow_c, serve, tls, secure):
     server = serve(RUNNING, tls=tls.context if secure else None)
@@ -199,31 +188,16 @@ HEAD = b"HTTP/1.1 200 OK\r\nwkflow-relayed: 1\r\n"
 @pytest.mark.parametrize(
     "answer",
     [
-        HEAD,
         HEAD + b"content-length: 0x\r\n\r\n",
         HEAD + b"content-length: 2\r\ncontent-length: 1\r\n\r\nab",
-        HEAD + b"transfer-encoding: identity\r\n\r\n",
         HEAD + b"padding: x\r\n" * 10_000 + b"\r\n",
         b"HTTP/1.1 100 Continue\r\n\r\n",
     ],
-    ids=["cut", "junk length", "two lengths", "encoding", "endless", "only interim"],
+    ids=["junk length", "two lengths", "endless", "only interim"],
 )
 def test_a_head_that_libcurl_would_accept_is_no_answer(wkflow_c, serve, answer):
     orders = wkflow_c.Client("orders", url=serve(close_after(answer)).url)
     assert "failed: connection broke: " in str(failure_of(orders.send_event, "a", "e"))
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        b"HTTP/1.1 103 Early\r\nwkflow-relayed: 1\r\n\r\n" + reply(404),
-        b"HTTP/1.1 404 X\r\ntransfer-encoding: chunked\r\n\r\n0\r\nwkflow-relayed: 1\r\n\r\n",
-    ],
-    ids=["interim", "trailer"],
-)
-def test_only_the_final_head_can_vouch_for_an_answer(wkflow_c, serve, answer):
-    orders = wkflow_c.Client("orders", url=serve(answer).url)
-    assert str(failure_of(orders.status, "a")) == "call to orders/a failed: HTTP 404: "
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ class Client:
 
     def progress(self, id: str | bytes, *, returns: object = None) -> Any:
         """Return what the workflow last gave to ``wf.set_progress``, if anything."""
+        codec.check_type(returns)
         value = ffi.gc(ffi.new("wk_workflow_value *"), lib.wk_workflow_value_free)
         self._perform(lib.wk_workflow_get_progress, id, value)
         return bodies.decode("progress", bytes_of(value) if value.ptr else None, returns)
