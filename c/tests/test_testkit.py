@@ -1,4 +1,4 @@
-"""The test kit's own behaviour. docs/tests/kits uses it as a user does, once it is installed."""
+"""The test kit's own behaviour. The examples of docs/test-kits.md use it once it is installed."""
 
 import pytest
 
