@@ -108,7 +108,7 @@ def test_a_step_that_is_running_ends_in_the_old_process_and_is_not_repeated(relo
         class Receipt:
             number: int
 
-        def slow() -> Receipt:
+        def slow():
             with open("entered", "a") as entered:
                 entered.write("x")
             while pathlib.Path("loads").read_text() == "x":
@@ -116,7 +116,7 @@ def test_a_step_that_is_running_ends_in_the_old_process_and_is_not_repeated(relo
             return Receipt(7)
 
         def order(wf, input):
-            receipt = wf.step("slow", slow)
+            receipt = wf.step("slow", slow, returns=Receipt)
             wf.wait_for_event("go")
             return f"old {receipt.number}"
     """

@@ -1,24 +1,22 @@
-"""Reading exported histories from a file of any length, however it was saved."""
+"""Reading exported histories from a file of any length."""
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import TextIO
 
 from wkflow._core.text import printable
 from wkflow_runner._errors import HistoryError
 from wkflow_runner._history.history import History
 
-MAX_HISTORY_BYTES = 256 * 2**20
+MAX_CHARACTERS = 256 * 2**20
+"""Of one history, or one array of them."""
 
-_CHUNK_BYTES = 2**20
-_LONGEST_TOKEN = 16
-"""An error this near the end of what has been read may only be a word or a number cut in two."""
+_CHUNK_CHARACTERS = 2**20
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")  # Joined files have a byte-order mark between them.
 
 
@@ -28,98 +26,49 @@ def read_histories(path: str | os.PathLike[str]) -> list[History]:
 
 
 def stream_histories(path: str | os.PathLike[str]) -> Iterator[History]:
-    """`read_histories`, with one history in memory at a time."""
+    """`read_histories`, with one JSON value in memory at a time."""
+    count = 0
     try:
-        with Path(path).open("rb") as file:
-            reader, number = _Reader(file), 0
-            for number, document in enumerate(reader.documents(), 1):
-                try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            for value in _json_values(file):
+                for document in value if isinstance(value, list) else [value]:
+                    count += 1
                     yield History.from_json(document)
-                except HistoryError as error:
-                    is_alone = number == 1 and reader.peek() in ("", "]")
-                    raise (
-                        error if is_alone else HistoryError(f"history {number}: {error}")
-                    ) from None
-        if not number:
-            raise HistoryError("it holds no history")
-    except (OSError, HistoryError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise HistoryError(printable(f"cannot read {os.fspath(path)}: {reason}")) from None
+    except HistoryError as error:
+        reason = f"history {count}: {error}"
+    except OSError as error:
+        reason = str(error.strerror)
+    except UnicodeDecodeError:
+        reason = "it is not UTF-8 text"
+    except RecursionError:
+        reason = "its JSON is nested too deeply"
+    except ValueError as error:
+        reason = f"it is not valid JSON: {error}"
+    else:
+        if count:
+            return
+        reason = "it holds no history"
+    raise HistoryError(printable(f"cannot read {os.fspath(path)}: {reason}"))
 
 
-class _Reader:
-    """JSON values, one after another or in arrays. The standard parser needs each one whole."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        head = file.read(_CHUNK_BYTES)
-        if head.startswith(b"SQLite format 3\0"):
-            raise HistoryError("it is a database, not an exported history")
-        self._file = file
-        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(head))()
-        self._text = ""
-        self._at = self._bytes_read = self._lines_dropped = 0
-        self._add(head)
-
-    def documents(self) -> Iterator[object]:
-        while first := self.peek():
-            if first != "[":
-                yield self._value()
-                continue
-            self._at += 1
-            while self.peek() != "]":
-                yield self._value()
-                if self.peek() == ",":
-                    self._at += 1
-                elif self.peek() != "]":
-                    raise self._invalid(json.JSONDecodeError("Expecting ','", self._text, self._at))
-            self._at += 1
-
-    def peek(self) -> str:
-        """Go to the next character that is not space. At the end of the file it is empty."""
-        while not (found := _NOT_SPACE.search(self._text, self._at)):
-            self._at = len(self._text)
-            if not self._read_more():
-                return ""
-        self._at = found.start()
-        return found[0]
-
-    def _value(self) -> object:
-        while True:
-            try:
-                value, self._at = json.JSONDecoder().raw_decode(self._text, self._at)
-            except RecursionError:
-                raise HistoryError("its JSON is nested too deeply") from None
-            except json.JSONDecodeError as error:
-                is_at_the_end = error.pos >= len(self._text) - _LONGEST_TOKEN
-                if not ((is_at_the_end or "Unterminated" in error.msg) and self._read_more()):
-                    raise self._invalid(error) from None
-            except ValueError as error:
-                raise HistoryError(f"it is not valid JSON: {error}") from None
-            else:
-                return value
-
-    def _read_more(self) -> bool:
-        """Double what is in hand, so that parsing it again and again takes linear time."""
-        held = len(self._text) - self._at
-        if held >= MAX_HISTORY_BYTES:
-            raise HistoryError(
-                f"one history is larger than the limit of {MAX_HISTORY_BYTES // 2**20} MiB"
-            )
-        data = self._file.read(min(max(held, _CHUNK_BYTES), MAX_HISTORY_BYTES - held))
-        if data:
-            self._lines_dropped += self._text.count("\n", 0, self._at)
-            self._text, self._at = self._text[self._at :], 0
-        self._add(data)
-        return bool(data)
-
-    def _add(self, data: bytes) -> None:
-        self._bytes_read += len(data)
+def _json_values(file: TextIO) -> Iterator[object]:
+    text, at, lines_dropped = "", 0, 0
+    while True:
+        problem = None
         try:
-            self._text += self._decoder.decode(data, final=not data)
-        except UnicodeDecodeError as error:
-            at = self._bytes_read - len(error.object) + error.start
-            raise HistoryError(f"it is not {error.encoding} text, at byte {at}") from None
-
-    def _invalid(self, error: json.JSONDecodeError) -> HistoryError:
-        line = self._lines_dropped + error.lineno
-        return HistoryError(f"it is not valid JSON: {error.msg}: line {line} column {error.colno}")
+            while start := _NOT_SPACE.search(text, at):
+                value, at = json.JSONDecoder().raw_decode(text, start.start())
+                yield value
+        except json.JSONDecodeError as error:  # The rest of the value may be yet to be read.
+            problem = f"{error.msg}: line {lines_dropped + error.lineno} column {error.colno}"
+        lines_dropped += text.count("\n", 0, at)
+        text, at = text[at:], 0
+        if len(text) >= MAX_CHARACTERS:
+            raise ValueError(f"{problem}, or it has a value past the limit of 256 MiB")
+        # What is in hand doubles, so parsing it again and again takes linear time.
+        more = file.read(min(max(len(text), _CHUNK_CHARACTERS), MAX_CHARACTERS - len(text)))
+        if problem and not more:
+            raise ValueError(problem)
+        if not more:
+            return
+        text += more
