@@ -18,9 +18,10 @@ from wkflow import Client
 class Served(NamedTuple):
     url: str
     pid: int
+    token: str
 
     def client(self, class_name: str) -> Client:
-        return Client(class_name, url=self.url, token="")
+        return Client(class_name, url=self.url, token=self.token)
 
 
 def order_component() -> Path:
@@ -28,18 +29,21 @@ def order_component() -> Path:
     return build("javascript", "benchmarks/programs/component")
 
 
-def served(db: Path, order: Path | None = None) -> AbstractContextManager[Served]:
+def served(
+    db: Path, order: Path | None = None, *, production: bool = False
+) -> AbstractContextManager[Served]:
     """``wkflow-runner serve``, on a file with full sync. ``order`` is that class's component."""
     sources = {name: f"benchmarks.workflows:{name}" for name in WORKFLOWS}
     if order:
         sources["order"] = str(order)
-    return serve(*(f"{name}={source}" for name, source in sources.items()), f"--db={db}")
+    arguments = [*(f"{name}={source}" for name, source in sources.items()), f"--db={db}"]
+    return serve(*arguments, "--production", token="bench") if production else serve(*arguments)
 
 
 @contextmanager
-def serve(*arguments: str, open_files: int | None = None) -> Iterator[Served]:
+def serve(*arguments: str, open_files: int | None = None, token: str = "") -> Iterator[Served]:
     program = Path(sys.executable).with_name("wkflow-runner")
-    command = [str(program), "serve", *arguments, "--port=0", "--token=", "--quiet"]
+    command = [str(program), "serve", *arguments, "--port=0", f"--token={token}", "--quiet"]
     if open_files:
         command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
@@ -48,6 +52,6 @@ def serve(*arguments: str, open_files: int | None = None) -> Iterator[Served]:
             url = process.stdout.readline().removeprefix("listening on ").strip()
             if not url:
                 raise StageError("wkflow-runner did not start")
-            yield Served(url, process.pid)
+            yield Served(url, process.pid, token)
         finally:
             process.terminate()

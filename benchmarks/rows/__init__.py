@@ -5,6 +5,7 @@ from benchmarks.rows import built, calls, components, growth, idle, peers, repla
 ROWS = {
     "in-process": peers.IN_PROCESS,
     "http": peers.HTTP,
+    "production": peers.IN_PRODUCTION,
     "latency": peers.LATENCY,
     "steps": peers.STEPS,
     "children": peers.CHILDREN,

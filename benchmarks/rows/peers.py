@@ -15,6 +15,7 @@ from benchmarks.systems.contestants import (
     IN_MEMORY,
     OVER_HTTP,
     PEERS,
+    PRODUCTION,
     Contestant,
 )
 from benchmarks.systems.load import (
@@ -49,6 +50,12 @@ def _http(figures: Figures) -> Iterator[Check]:
     ours = figures[CONCURRENT_RATE][OVER_HTTP.name]
     best = _ranked(figures, DURABLE_PEERS, CONCURRENT_RATE)[-1]
     yield Check("Orders/s over HTTP, over the best durable peer's", ours / best, "at least", 5)
+
+
+def _production(figures: Figures) -> Iterator[Check]:
+    ours = figures[CONCURRENT_RATE][PRODUCTION.name]
+    best = _ranked(figures, DURABLE_PEERS, CONCURRENT_RATE)[-1]
+    yield Check("Orders/s in production, over the best durable peer's", ours / best, "at least", 6)
 
 
 def _latency(figures: Figures) -> Iterator[Check]:
@@ -94,6 +101,12 @@ HTTP = Row(
     (OVER_HTTP, *DURABLE_PEERS),
     (CONCURRENT_RATE,),
     _http,
+)
+IN_PRODUCTION = Row(
+    "Orders/s of serve --production, on a file with full sync, 16 at a time",
+    (PRODUCTION, *DURABLE_PEERS),
+    (CONCURRENT_RATE,),
+    _production,
 )
 LATENCY = Row(
     "The median time of one such order",

@@ -33,6 +33,7 @@ class Contestant:
 
 IN_MEMORY = Contestant("wkflow, in process, in memory", "wkflow", "memory")
 OVER_HTTP = Contestant("wkflow, over HTTP, WAL, full sync", "wkflow", "http")
+PRODUCTION = Contestant("wkflow, serve --production, WAL, full sync", "wkflow", "production")
 COMPONENT = Contestant("wkflow, a JavaScript component, in process", "wkflow", "memory,javascript")
 BUILT = Contestant("wkflow, a built component, in process", "wkflow", "memory,built")
 BUILT_OVER_HTTP = Contestant(

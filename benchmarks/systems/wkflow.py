@@ -1,5 +1,6 @@
-"""Ours. A setting is ``memory`` (in process, manual clock) or ``http`` (a file, full sync).
+"""Ours. A setting is ``memory`` (in process, manual clock), ``http`` or ``production``.
 
+The last two are ``serve`` on a file with full sync, without and with ``--production``.
 After a comma, ``javascript`` or ``built`` makes the order a component of that kind.
 """
 
@@ -30,7 +31,9 @@ def open_system(setting: str, folder: Path) -> Iterator[load.System]:
         host = (
             stack.enter_context(Runner({**WORKFLOWS, **replaced}, clock="manual"))
             if place == "memory"
-            else stack.enter_context(served(folder / "runner.db", component))
+            else stack.enter_context(
+                served(folder / "runner.db", component, production=place == "production")
+            )
         )
         orders = stack.enter_context(host.client("order"))
         chains = stack.enter_context(host.client("steps"))
