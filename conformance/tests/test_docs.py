@@ -62,7 +62,9 @@ def test_the_conversation():
 def test_the_manifest_and_the_mutant(tmp_path):
     folder = tmp_path / "conformance" / "drivers" / "go"
     folder.mkdir(parents=True)
-    for name, text in zip(["driver", "mutants"], snippets("conformance.md", "toml")[:2], strict=True):
+    for name, text in zip(
+        ["driver", "mutants"], snippets("conformance.md", "toml")[:2], strict=True
+    ):
         (folder / f"{name}.toml").write_text(text)
 
     (mutant,) = read_mutants(find_clients(tmp_path)["go"])

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import re
 import signal
 import sqlite3
+from pathlib import Path
 
 import httpx
 import pytest
@@ -146,6 +148,9 @@ def test_metrics_and_json_logs(production):
     assert metrics["wkflow_step_attempts_total", "orders", "succeeded"] == 1
     assert metrics["wkflow_step_duration_seconds_count", "orders"] >= 1
     assert metrics["wkflow_wake_delay_seconds_count", "orders"] >= 1
+    page = (Path(__file__).parents[3] / "docs/production.md").read_text()
+    names = {name for name, *_ in metrics}
+    assert all({name, f"{name}_sum"} & names for name in re.findall(r"wkflow_\w+", page))
 
     lines = [json.loads(line) for line in service.served.log.read_text().splitlines()]
     [theirs, _] = (line for line in lines if line["logger"] == "shop")

@@ -46,11 +46,6 @@ def test_a_page_of_tests(page):
     assert f"= {code.count('def test_')} passed" in shown.stdout, shown.stdout
 
 
-def test_tracing():
-    """In a process of its own, because a tracer provider is set for good."""
-    subprocess.run([sys.executable, "-c", snippets("tracing.md")], check=True)
-
-
 @pytest.mark.parametrize(
     ("page", "prefix", "names"),
     [

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from wkflow._core.command import Parser, add_version, run_command
 from wkflow._core.text import printable
-from wkflow_runner._cli import build, exec, records, replay, serve
+from wkflow_runner._cli import backup, build, exec, records, replay, serve
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
 
@@ -30,6 +30,7 @@ _COMMANDS = (
         records.add_fork_arguments,
         records.fork,
     ),
+    ("backup", "copy a database, also while it is served", backup.add_arguments, backup.run),
 )
 
 _EXIT_CODES = """exit status:
