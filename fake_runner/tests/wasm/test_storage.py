@@ -171,8 +171,10 @@ def test_an_idle_instance_is_dropped_and_its_database_is_not(js):
     assert js(f"[globalThis.kept, {ROWS}]") == [None, [1]]
 
 
-def test_only_a_few_actors_stay_awake(js, monkeypatch):
-    monkeypatch.setattr("wkflow_runner._wasm.residence._MOST_AWAKE", 3)
+@pytest.mark.parametrize("limit", ["_MOST_AWAKE", "_MOST_INSTANCE_BYTES"])
+def test_only_a_few_actors_keep_their_memory(js, monkeypatch, limit):
+    each = 1 if limit == "_MOST_AWAKE" else js.actors.program.size
+    monkeypatch.setattr(f"wkflow_runner._wasm.residence.{limit}", 3 * each)
     for n in range(10):
         js(f"globalThis.kept = 1; exec('INSERT INTO t VALUES ({n})')", str(n))
     found = [js(f"[globalThis.kept, {ROWS}]", str(n)) for n in reversed(range(10))]

@@ -47,6 +47,8 @@ class ComponentClass:
         self.on_event: Callable[[str, str, int], None] | None = None
         """For tests and benchmarks: is told each event's actor id, kind and fuel. The kinds are
         ``on-init``, ``request`` and ``on-alarm``."""
+        self.host_calls = 0
+        """For benchmarks: how often the class's actors have called the host."""
         self._host, self._residence, self._outbound = host, residence, outbound
         self._fuel_for_next: dict[str, int] = {}
 
@@ -135,6 +137,7 @@ class ComponentClass:
         id = actor.address.id
         if actor.sandbox is None or actor.sandbox.program is not self.program:
             actor.drop_instance()
+            self._residence.make_room_for_instance(self.program.size)
             actor.sandbox = Sandbox(self.program, self._world(actor), self.budget)
         sandbox = actor.sandbox
         sandbox.budget = self.budget
@@ -144,6 +147,7 @@ class ComponentClass:
                 return handler(sandbox)
         finally:
             actor.used_at = self._host.now()
+            self.host_calls += sandbox.host_calls
             if sandbox.must_be_dropped:
                 actor.drop_instance()
             if self.on_event:

@@ -6,7 +6,7 @@ through a global, which is unsafe with threads. Here a value is laid out with `s
 are those of the pinned version.
 
 In Python a record is a tuple, a ``list<u8>`` is ``bytes``, an enum is its name, an option is None
-or its value, and a variant or result is ``(case, payload)``. A SQL value is as `sqlite3` has it.
+or its value, and a variant or result is ``(case, payload)``. SQL values are as `sqlite3` has them.
 """
 
 from __future__ import annotations
@@ -66,8 +66,8 @@ _NUMBERS = {
 _pack = struct.Struct("B7xQQQ").pack
 _pack_name = struct.Struct("QQ").pack
 _words = struct.Struct("8xQQQ").unpack_from
+_WITHOUT_POINTERS = {_pack(_RESULT, 0, 0, 0), _pack(_RESULT, 1, 0, 0), _pack(_OPTION, 0, 0, 0)}
 _CONTENTS = bytes.__basicsize__ - 1  # In CPython, this far past `id(data)` are its bytes.
-_SQL_CASES = {type(None): "null", int: "integer", float: "real", str: "text", bytes: "blob"}
 
 
 class Guest(Protocol):
@@ -80,7 +80,8 @@ class Guest(Protocol):
 
     def take(self, number: int) -> Any: ...
 
-    def check_time(self) -> None: ...
+    def begin_host_call(self) -> None:
+        """Raise to end the guest's event."""
 
 
 class Bridge:
@@ -147,7 +148,11 @@ class Signature:
 
 
 def define(
-    instance: wit.LinkerInstance, name: str, type: wit.FuncType | None, function: Callable[..., Any]
+    instance: wit.LinkerInstance,
+    name: str,
+    type: wit.FuncType | None,
+    function: Callable[..., Any],
+    takes_guest: bool = True,
 ) -> object:
     """Serve an import. What is returned must be kept for as long as the linker's instances.
 
@@ -161,13 +166,22 @@ def define(
     def serve(_: int, context: int, _type: int, values: int, _n: int, out: int, _m: int) -> int:
         bridge = _RUNNING[context]
         try:
-            bridge.guest.check_time()
-            result = function(bridge.guest, *[read(values + at, bridge) for read, at in readers])
-            if write:
-                _copy_value(write(result, bridge), out)
-                bridge.buffers.clear()
-                while bridge.resources:
-                    _delete_any(bridge.resources.pop())
+            guest = bridge.guest
+            guest.begin_host_call()
+            arguments = [guest] if takes_guest else []
+            for read, at in readers:
+                arguments.append(read(values + at, bridge))
+            result = function(*arguments)
+            if not write:
+                return 0
+            packed = write(result, bridge)
+            if packed[0] < _STRING or packed in _WITHOUT_POINTERS:
+                _MEMORY[out : out + _SIZE] = packed
+                return 0
+            _copy_value(packed, out)
+            bridge.buffers.clear()
+            while bridge.resources:
+                _delete_any(bridge.resources.pop())
         except BaseException as failure:
             return bridge.fail(failure)
         return 0
@@ -198,6 +212,7 @@ def define_resource(instance: wit.LinkerInstance, name: str, type_number: int) -
 def _drop(_: int, context: int, number: int) -> int:
     bridge = _RUNNING[context]
     try:
+        bridge.guest.begin_host_call()
         bridge.guest.take(number).dropped()
     except BaseException as failure:
         return bridge.fail(failure)
@@ -224,7 +239,10 @@ def _codec(type: Any) -> Codec:
         case wit.EnumType():
             return _text(_ENUM)
         case wit.ListType():
-            return _BYTES if isinstance(type.element, wit.U8) else _list(_codec(type.element))
+            element = type.element
+            if isinstance(element, wit.VariantType) and _is_sql_value(element):
+                return _SQL_VALUES
+            return _BYTES if isinstance(element, wit.U8) else _list(_codec(element))
         case wit.TupleType():
             return _fields(_TUPLE, [(b"", _codec(element)) for element in type.elements])
         case wit.RecordType():
@@ -234,9 +252,7 @@ def _codec(type: Any) -> Codec:
         case wit.ResultType():
             return _result(_optional_codec(type.ok), _optional_codec(type.err))
         case wit.VariantType():
-            cases = {name: _optional_codec(payload) for name, payload in type.cases}
-            is_sql = list(cases) == list(_SQL_CASES.values())
-            return _sql_value(_variant(cases)) if is_sql else _variant(cases)
+            return _variant({name: _optional_codec(payload) for name, payload in type.cases})
         case wit.OwnType() | wit.BorrowType():
             return _resource(owned=isinstance(type, wit.OwnType))
     raise TypeError(f"a value of type {type.__class__.__name__} cannot be carried")
@@ -291,6 +307,10 @@ def _list(element: Codec) -> Codec:
 def _fields(kind: int, fields: list[tuple[bytes, Codec]]) -> Codec:
     size = _FIELD_SIZE if kind == _RECORD else _SIZE
     readers = [(codec.read, (n + 1) * size - _SIZE) for n, (_, codec) in enumerate(fields)]
+    # A label points into `fields`, which `write` keeps alive.
+    writers = [
+        (name and _pack_name(len(name), id(name) + _CONTENTS), c.write) for name, c in fields
+    ]
 
     def read(at: int, bridge: Bridge) -> tuple[Any, ...]:
         first = _words(_MEMORY, at)[1]
@@ -298,10 +318,8 @@ def _fields(kind: int, fields: list[tuple[bytes, Codec]]) -> Codec:
 
     def write(value: Sequence[Any], bridge: Bridge) -> bytes:
         parts = []
-        for (name, codec), item in zip(fields, value, strict=True):
-            if name:
-                parts.append(_pack_name(len(name), id(name) + _CONTENTS))
-            parts.append(codec.write(item, bridge))
+        for (label, write_one), item in zip(writers, value, strict=True):
+            parts.append(label + write_one(item, bridge))
         return _pack(kind, len(fields), bridge.keep(b"".join(parts)), 0)
 
     return Codec(read, write)
@@ -348,12 +366,43 @@ def _variant(cases: dict[str, Codec | None]) -> Codec:
     return Codec(read, write)
 
 
-def _sql_value(variant: Codec) -> Codec:
-    read, write = variant.read, variant.write
-    return Codec(
-        lambda at, bridge: read(at, bridge)[1],
-        lambda value, bridge: write((_SQL_CASES[type(value)], value), bridge),
-    )
+# Lists of SQL values are most of what is carried, so they take a shorter way than other variants.
+_SQL_CASES: dict[type, tuple[bytes, Codec | None]] = {
+    type(None): (b"null", None),
+    int: (b"integer", _number(*_NUMBERS[wit.S64])),
+    float: (b"real", _number(*_NUMBERS[wit.F64])),
+    str: (b"text", _text(_STRING)),
+    bytes: (b"blob", _BYTES),
+}
+_SQL_READERS = {name[0]: codec.read for name, codec in _SQL_CASES.values() if codec}
+_SQL_WRITERS = {
+    kind: (len(name), id(name) + _CONTENTS, codec.write if codec else None)
+    for kind, (name, codec) in _SQL_CASES.items()
+}
+_variants = struct.Struct("16xQQ").iter_unpack
+
+
+def _is_sql_value(type: wit.VariantType) -> bool:
+    return [name.encode() for name, _ in type.cases] == [name for name, _ in _SQL_CASES.values()]
+
+
+def _read_sql_values(at: int, bridge: Bridge) -> list[Any]:
+    size, pointer, _ = _words(_MEMORY, at)
+    return [
+        _SQL_READERS[_MEMORY[name]](payload, bridge) if payload else None
+        for name, payload in _variants(_MEMORY[pointer : pointer + size * _SIZE])
+    ]
+
+
+def _write_sql_values(values: Sequence[Any], bridge: Bridge) -> bytes:
+    items = []
+    for value in values:
+        size, name, write = _SQL_WRITERS[type(value)]
+        items.append(_pack(_VARIANT, size, name, bridge.keep(write(value, bridge)) if write else 0))
+    return _pack(_LIST, len(items), bridge.keep(b"".join(items)), 0)
+
+
+_SQL_VALUES = Codec(_read_sql_values, _write_sql_values)
 
 
 def _resource(*, owned: bool) -> Codec:

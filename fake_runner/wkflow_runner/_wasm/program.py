@@ -47,6 +47,7 @@ class Program:
 
     def __init__(self, path: Path) -> None:
         self.component, self.digest = compiled(path)
+        self.size = path.stat().st_size
         self.linker = wit.Linker(engine())
         self.host_interfaces: list[str] = []
         """Those of WasmKeep's from which it imports a function."""
@@ -115,15 +116,16 @@ class Program:
                 bridge.define_resource(instance, member, number)
             elif parts and isinstance(kind, wit.FuncType):
                 if function := _function(parts, member, kind):
-                    self._callbacks.append(bridge.define(instance, member, kind, function))
-                else:
+                    callback = bridge.define(instance, member, kind, function)
+                elif method := _method(member):
+                    callback = bridge.define(instance, member, kind, method, takes_guest=False)
+                else:  # It links, and ends the event when it is used.
                     what = "blobs" if parts["interface"] == "blobs" else f"{member} of {name}"
-                    refuse = imports.unsupported(what)
-                    self._callbacks.append(bridge.define(instance, member, None, refuse))
+                    callback = bridge.define(instance, member, None, imports.unsupported(what))
+                self._callbacks.append(callback)
 
 
 def _function(parts: re.Match[str], member: str, type: wit.FuncType) -> Callable[..., Any] | None:
-    """What serves an import. None for one that links, and ends the event when it is used."""
     if parts["package"] == "wasmkeep:actor":
         if parts["interface"] == "blobs":
             return None
@@ -132,14 +134,15 @@ def _function(parts: re.Match[str], member: str, type: wit.FuncType) -> Callable
         expected, function = imports.FUNCTIONS[parts["interface"]][member]
         _check_signature(f"{member} of {parts[0]}", type, expected)
         return function
-    if member in _WASI[parts["name"]]:
-        return _WASI[parts["name"]][member]
+    return _WASI[parts["name"]].get(member)
+
+
+def _method(member: str) -> Callable[..., Any] | None:
     of_resource = _MEMBER.fullmatch(member)
     if not of_resource or of_resource[2] not in _RESOURCES:
         return None
     kind = _RESOURCES[of_resource[2]]
-    method = getattr(kind, of_resource[3].replace("-", "_"), None) if of_resource[3] else kind
-    return (lambda _, *arguments: method(*arguments)) if method else None
+    return getattr(kind, of_resource[3].replace("-", "_"), None) if of_resource[3] else kind
 
 
 def _check_signature(name: str, type: wit.FuncType, expected: str) -> None:

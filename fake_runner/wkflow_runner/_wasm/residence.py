@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import sqlite3
 import tempfile
 import threading
@@ -18,13 +19,15 @@ from wkflow._core.address import Address
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._wasm.index import Index, actor_file, has_index
-from wkflow_runner._wasm.limits import IDLE_MS
+from wkflow_runner._wasm.limits import IDLE_MS, MIB
 from wkflow_runner._wasm.listing import entry_of, reading_file
 from wkflow_runner._wasm.sandbox import Sandbox
 from wkflow_runner._wasm.storage import Storage, sync
 from wkflow_runner._wasm.tables import Read
 
 _MOST_AWAKE = 64  # Each has two open files, and up to 256 MiB.
+_MOST_INSTANCE_BYTES = 360 * MIB
+"""An instance starts from the memory in its component's file, so it is counted at that size."""
 
 
 class Actor:
@@ -36,6 +39,7 @@ class Actor:
         self.used_at = 0
         self.users = 0
         self.indexed_changes = -1
+        self.is_finished = False
 
     def drop_instance(self) -> None:
         if self.sandbox:
@@ -109,6 +113,18 @@ class Residence:
             else:
                 yield None
 
+    def make_room_for_instance(self, size: int) -> None:
+        """Drop idle instances: those of finished workflows, and then the least recently used."""
+        with self._lock:
+            sizes = {a: box.program.size for a in self._awake.values() if (box := a.sandbox)}
+            excess = sum(sizes.values()) + size - _MOST_INSTANCE_BYTES
+            for actor in sorted(sizes, key=lambda actor: not actor.is_finished):
+                if excess <= 0:
+                    return
+                if not actor.users:
+                    excess -= sizes[actor]
+                    actor.drop_instance()
+
     def end_event(self, actor: Actor) -> int | None:
         """After an event: carry out a deletion, or bring the index up to date. Gives the alarm."""
         storage = actor.storage
@@ -142,7 +158,7 @@ class Residence:
             return None
         entry = entry_of(actor.address, actor.storage)
         self.index.put(actor.address, entry)
-        actor.indexed_changes = actor.storage.changes
+        actor.indexed_changes, actor.is_finished = actor.storage.changes, entry.only_cleans_up
         return entry.alarm_at
 
     def _path(self, address: Address) -> Path:
@@ -173,8 +189,8 @@ class Residence:
                 log.error("the actor in %s cannot be read: %s", escape_for_log(str(path)), error)
 
     def _make_room(self, most: int) -> None:
-        idle = [actor for actor in self._awake.values() if not actor.users]
-        for actor in idle[: len(self._awake) - most]:
+        idle = (actor for actor in self._awake.values() if not actor.users)
+        for actor in list(itertools.islice(idle, len(self._awake) - most)):
             self._put_to_sleep(actor)
 
     def _put_to_sleep(self, actor: Actor) -> None:

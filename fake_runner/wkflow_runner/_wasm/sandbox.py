@@ -32,8 +32,8 @@ class Sandbox(Context):
     def __init__(self, program: Program, world: World, budget: Budget) -> None:
         super().__init__(world, budget)
         self.program = program
-        self.fuel_used = 0
-        """By the latest `invoke`."""
+        self.fuel_used = self.host_calls = 0
+        """By the latest `invoke`. Dropping a handle counts as a call."""
         self.fuel_limit: int | None = None
         """Takes the place of the budget's, for a test that cuts an event at an exact point."""
         self.trapped = False
@@ -62,7 +62,7 @@ class Sandbox(Context):
         self.calls_deadline = self.deadline - self.budget.after_calls_s
         # Fuel also stands for the wall clock, which only a call to the host looks at.
         fuel = int(min(self.budget.cpu_ms, self.budget.wall_s * 1000) * limits.FUEL_PER_MS)
-        self.trapped = True
+        self.trapped, self.host_calls = True, 0
         try:
             if export not in self._functions:
                 self.store.set_fuel(fuel)
@@ -138,6 +138,11 @@ class Sandbox(Context):
         return Trap(escape_for_log(cause))
 
     # The rest is the bridge's side.
+
+    def begin_host_call(self) -> None:
+        self.host_calls += 1
+        if monotonic() > self.deadline:
+            self.check_time()
 
     def give(self, resource: Resource) -> tuple[int, int]:
         if len(self._held) >= limits.HANDLES:

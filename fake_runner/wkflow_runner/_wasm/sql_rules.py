@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sqlite3
 
@@ -51,6 +52,7 @@ def first_word(sql: str) -> str:
     return _FIRST_WORD.match(sql)[1].lower()  # type: ignore[index]
 
 
+@functools.lru_cache(maxsize=1024)
 def is_allowed(action: int, first: str | None, second: str | None, database: str | None) -> bool:
     """Judge one question of SQLite's authorizer."""
     first, second = (first or "").lower(), (second or "").lower()

@@ -27,6 +27,8 @@ _STEPS_BETWEEN_CHECKS = 1000
 _HOST_MARK = f" -- {secrets.token_hex(8)}"
 _TABLE = """CREATE TABLE IF NOT EXISTS _wasmkeep_actor (
     id TEXT, version TEXT, alarm_at INTEGER, alarm_changes INTEGER, alarm_failures INTEGER)"""
+_PUT_ROW = """UPDATE _wasmkeep_actor
+    SET version = ?, alarm_at = ?, alarm_changes = ?, alarm_failures = ?"""
 
 
 class ActorRow(NamedTuple):
@@ -53,6 +55,7 @@ class Storage:
         self._is_host_statement = self._is_aborted = self._is_listed_on_disk = False
         self._seconds_left = self._budget_s = self._began = 0.0
         self._pages = 0
+        self._row: ActorRow | None = None  # None while a rollback could change it.
         self._db = sqlite3.connect(
             path or ":memory:", isolation_level=None, check_same_thread=False
         )
@@ -73,8 +76,9 @@ class Storage:
         if sys.version_info >= (3, 11):
             self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.SQL_VALUE_BYTES)
         self.read(_TABLE)
-        if not self.read("SELECT 1 FROM _wasmkeep_actor"):
-            self.read("INSERT INTO _wasmkeep_actor VALUES (?, NULL, NULL, 0, 0)", [id])
+        if not (self.path and self.read("SELECT 1 FROM _wasmkeep_actor")):
+            self._row = ActorRow(id, None, None, 0, 0)
+            self.read("INSERT INTO _wasmkeep_actor VALUES (?, ?, ?, ?, ?)", self._row)
         self._db.set_authorizer(self._authorize)
         self._db.set_progress_handler(self._is_overdue, _STEPS_BETWEEN_CHECKS)
 
@@ -121,11 +125,8 @@ class Storage:
 
     def set_alarm(self, at: int | None) -> None:
         if not (self.is_deleted or self._is_aborted):
-            self.read(
-                """UPDATE _wasmkeep_actor
-                SET alarm_at = ?, alarm_changes = alarm_changes + 1, alarm_failures = 0""",
-                [None if at is None else min(at, _LATEST)],
-            )
+            id, version, _, changes, _ = self.row()
+            self._put_row(ActorRow(id, version, at and min(at, _LATEST), changes + 1, 0))
 
     def get_alarm(self) -> int | None:
         return None if self.is_deleted else self.row().alarm_at
@@ -162,18 +163,36 @@ class Storage:
         return self._db.total_changes
 
     def row(self) -> ActorRow:
-        return ActorRow(*self.read("SELECT * FROM _wasmkeep_actor")[0])
+        row = self._row or ActorRow(*self.read("SELECT * FROM _wasmkeep_actor")[0])
+        if not self._db.in_transaction:
+            self._row = row
+        return row
 
     def note_version(self, digest: str) -> None:
-        self.read("UPDATE _wasmkeep_actor SET version = ?", [digest])
+        self._put_row(self.row()._replace(version=digest))
 
     def note_alarm(self, at: int | None, failures: int) -> None:
-        self.read("UPDATE _wasmkeep_actor SET alarm_at = ?, alarm_failures = ?", [at, failures])
+        row = self.row()
+        if (row.alarm_at, row.alarm_failures) != (at, failures):
+            self._put_row(row._replace(alarm_at=at, alarm_failures=failures))
+
+    def _put_row(self, row: ActorRow) -> None:
+        self._row = None
+        self.read(_PUT_ROW, row[1:])
+        if not self._db.in_transaction:
+            self._row = row
 
     def copy_to(self, path: Path) -> None:
-        with contextlib.closing(sqlite3.connect(path)) as copy:
-            copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
-            self._db.backup(copy)
+        if sys.version_info >= (3, 11):
+            self._is_host_statement = True
+            try:
+                path.write_bytes(self._db.serialize())
+            finally:
+                self._is_host_statement = False
+        else:
+            with contextlib.closing(sqlite3.connect(path)) as copy:
+                copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+                self._db.backup(copy)
 
     def close(self) -> None:
         with self._lock:
