@@ -22,4 +22,5 @@ ROWS = {
     "fuel": components.FUEL,
     "built-orders": built.ORDERS,
     "built-cpu": built.CPU,
+    "built-size": built.FOOTPRINT,
 }

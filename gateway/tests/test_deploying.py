@@ -17,9 +17,11 @@ import trustme
 import wkflow
 from wkflow_runner._build import build_gateway
 
+pytestmark = pytest.mark.release
+
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs/deploying.md").read_text()
-BUILD, SETTINGS, REHEARSE, CHECK_REHEARSAL, CHECK, MEASURE = re.findall(
+BUILD, SETTINGS, REHEARSE, CHECK_REHEARSAL, CHECK = re.findall(
     r"^```sh\n(.*?)^```", PAGE, re.M | re.S
 )
 (NGINX_SERVER,) = re.findall(r"^```nginx\n(.*?)^```", PAGE, re.M | re.S)
@@ -148,4 +150,6 @@ def test_the_proxy_keeps_the_other_paths_of_the_host_closed(proxy, target):
 
 
 def test_the_measurement_prints_its_figures(env):
-    assert re.search(r"^the component( +\d+\.\d){3}$", shell(MEASURE, env), re.M)
+    assert re.search(
+        r"^the component( +\d+\.\d){3}$", shell("python -m gateway.measure", env), re.M
+    )

@@ -1,4 +1,4 @@
-"""docs/actors.md shows only code that the other tests here build and run."""
+"""docs/components.md shows only clients that the other tests here build and run."""
 
 import re
 import textwrap
@@ -7,11 +7,11 @@ import pytest
 
 from conformance.drivers.wasm.cache import ROOT
 
-PAGE = (ROOT / "docs/actors.md").read_text()
+PAGE = (ROOT / "docs/components.md").read_text().partition("## Clients inside actors")[2]
 BUILT = [ROOT / "examples/actors", ROOT / "conformance/tests/components/renamed"]
 
 
-@pytest.mark.parametrize(("suffix", "count"), {"py": 2, "c": 1, "sh": 1, "zig": 2}.items())
+@pytest.mark.parametrize(("suffix", "count"), {"py": 2, "c": 1, "zig": 1}.items())
 def test_each_snippet_is_part_of_a_component(suffix, count):
     language = {"py": "python"}.get(suffix, suffix)
     snippets = re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)

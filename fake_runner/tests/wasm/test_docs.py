@@ -13,6 +13,7 @@ from fake_runner.tests.cli.conftest import folder, serve  # noqa: F401
 from wkflow import Client
 
 PAGE = (Path(__file__).parents[3] / "docs/components.md").read_text()
+PAGE = PAGE.partition("## Clients inside actors")[0]
 
 
 def snippets(language):

@@ -26,7 +26,7 @@ from wkflow_runner._wasm.storage import Storage, sync
 from wkflow_runner._wasm.tables import Read
 
 _MOST_AWAKE = 64  # Each has two open files, and up to 256 MiB.
-_MOST_INSTANCE_BYTES = 360 * MIB
+_MOST_INSTANCE_BYTES = 560 * MIB
 """An instance starts from the memory in its component's file, so it is counted at that size."""
 
 
