@@ -140,9 +140,9 @@ def test_a_number_that_is_read_as_a_decimal_keeps_every_digit():
 
 def test_a_field_that_only_an_alias_reads_counts_as_read():
     kind = model(int, pydantic.Field(0, validation_alias=pydantic.AliasChoices("value", "old")))
-    text = '[{"old": 0, "extra": {"deep": 1}}]'
-    value = codec.from_json(text, list[kind])
-    assert codec.unread_fields(text, list[kind], value) == ["[].extra"]
+    unread = []
+    codec.from_json('[{"old": 0, "extra": {"deep": 1}}]', list[kind], unread)
+    assert unread == ["[].extra"]
 
 
 SCALARS = {
@@ -201,8 +201,7 @@ def test_a_generated_value_comes_back_the_same_or_is_refused():
                 assert not must_be_taken, (kind, value)
                 outcomes["refused"] += 1
                 continue
-            back = codec.from_json(text, kind)
-            assert spelled(back) == spelled(value), kind
-            assert not codec.unread_fields(text, kind, back), kind
+            back = codec.from_json(text, kind, unread := [])
+            assert (spelled(back), unread) == (spelled(value), []), kind
             outcomes["taken"] += 1
     assert outcomes["taken"] > 400 and outcomes["refused"] > 50

@@ -42,22 +42,21 @@ def decode(result: Result, kind: Any) -> Any:
     """A recorded result. Raises `ValueError` unless it fits the type, with no field left over."""
     if kind is None or (kind is bytes and isinstance(result, bytes)):
         return decode_result(result)
-    value = codec.from_json(result, kind)
-    _refuse_unread(codec.unread_fields(result, kind, value) or (), kind)
+    unread: list[str] = []
+    value = codec.from_json(result, kind, unread)
+    _refuse_unread(unread, kind)
     return value
 
 
-def read_sent(
-    body: bytes, kind: Any, ignored: Sequence[str] | None
-) -> tuple[Any, list[str] | None]:
+def read_sent(body: bytes, kind: Any, ignored: Sequence[str] | None) -> tuple[Any, list[str]]:
     """What a caller or a child sent, and the fields of it that the type ignores.
 
     Those are recorded at the first reading, and are ``ignored`` at each later one. From then on
     it is a `Mistake` of the code, and not the sender's `ValueError`, if less of it can be read.
     """
+    unread: list[str] = []
     try:
-        value = read_body(body, kind)
-        unread = None if kind is None else codec.unread_fields(body, kind, value)
+        value = read_body(body, kind, unread)
         if ignored is not None and unread:
             known = set(ignored)
             _refuse_unread([path for path in unread if known.isdisjoint(_outer_paths(path))], kind)

@@ -7,7 +7,6 @@ that uses only plain JSON never loads `converter`, and with it cattrs.
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import marshal
 import types
@@ -21,6 +20,7 @@ from wkflow._core.codec import kinds
 from wkflow._core.codec.compare import difference
 
 _dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+_loads = json.JSONDecoder().raw_decode
 
 
 def check_type(kind: object) -> None:
@@ -35,7 +35,7 @@ def to_json(value: object, kind: Any = None) -> str:
     """JSON that gives this value when it is read as ``kind``, or with none, as plain JSON."""
     if kind is None:
         text = _text(value)
-        back = json.loads(text)
+        back = _loads(text)[0]
         if _is_builtin(value) and back == value:
             return text
     else:
@@ -49,23 +49,17 @@ def to_json(value: object, kind: Any = None) -> str:
     return text
 
 
-def from_json(text: bytes | str, kind: Any) -> Any:
-    """The text of the `ValueError` goes on from the data's name, such as "the input"."""
-    from wkflow._core.codec import converter
+def from_json(text: bytes | str, kind: Any, unread: list[str] | None = None) -> Any:
+    """The text of the `ValueError` goes on from the data's name, such as "the input".
 
-    return converter.read(text, kind)
-
-
-def unread_fields(text: bytes | str, kind: Any, value: object) -> list[str] | None:
-    """The fields of the JSON that did not go into the ``value`` that it was read as.
-
-    ``None`` if the type has no dataclass or model, and so always reads everything.
+    The fields of the JSON that do not go into the value are added to ``unread``.
     """
-    if not _can_skip_fields(kind):
-        return None
     from wkflow._core.codec import converter
 
-    return converter.unread_fields(text, kind, value)
+    value, fields = converter.read(text, kind, find_unread=unread is not None)
+    if unread is not None:
+        unread += fields
+    return value
 
 
 def confusable(kind: Any) -> str | None:
@@ -121,7 +115,7 @@ def encode_body(value: object, kind: Any = None) -> bytes:
     return to_json_as_it_is(value, kind).encode()
 
 
-def decode_body(body: bytes, kind: Any) -> Any:
+def decode_body(body: bytes, kind: Any, unread: list[str] | None = None) -> Any:
     """An input, a payload or an output as ``kind``, or with none as bytes. See `from_json`."""
     members = kinds.members(kind)
     if not body and types.NoneType in members:
@@ -136,13 +130,7 @@ def decode_body(body: bytes, kind: Any) -> Any:
     for word in (word for member in members for word in _choices(member)):
         if isinstance(word, str) and word.encode() == body:
             return word
-    return from_json(body, kind)
-
-
-@functools.lru_cache(maxsize=1_024)
-def _can_skip_fields(kind: Any) -> bool:
-    classes = map(kinds.base_of, kinds.parts(kind))
-    return any(kinds.has_fields(one) or kinds.is_model(one) for one in classes)
+    return from_json(body, kind, unread)
 
 
 def _is_text(kind: Any) -> bool:

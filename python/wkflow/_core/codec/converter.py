@@ -10,6 +10,7 @@ import json
 import types
 import typing
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -41,6 +42,8 @@ _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
         lambda t: base64.b64decode(t, None, True),
     ),
 }
+_decoder = json.JSONDecoder(parse_float=scalars.read_float)
+_may_have_unread: ContextVar[bool] = ContextVar("wkflow_may_have_unread")
 
 
 def plain(value: object, kind: Any) -> Any:
@@ -51,36 +54,40 @@ def plain(value: object, kind: Any) -> Any:
         raise ValueError(f"it does not fit {name_of(kind)}: {reason(error)}") from None
 
 
-def read(text: bytes | str, kind: Any) -> Any:
-    return _structure(*_parse(text), kind)
-
-
-def unread_fields(text: bytes | str, kind: Any, value: object) -> list[str]:
+def read(text: bytes | str, kind: Any, find_unread: bool) -> tuple[Any, list[str]]:
+    """The value and, if asked for, the fields of the JSON that did not go into it."""
+    spellings, doubts = scalars.spellings.set({}), _may_have_unread.set(False)
     try:
-        data, spellings = _parse(text)
-        rewritten = plain(value, kind)
-    except ValueError:
-        return []  # It was bare text, or a validator made of it what cannot be written.
-    return unread.unread_fields(data, rewritten, value, lambda d: _structure(d, spellings, kind))
+        data = _parse(text)
+        value = _structure(data, kind)
+        if not (find_unread and _may_have_unread.get()):
+            return value, []
+        try:
+            rewritten = plain(value, kind)
+        except ValueError:
+            rewritten = None  # A validator made of it what cannot be written.
+        return value, unread.unread_fields(data, rewritten, value, lambda d: _structure(d, kind))
+    finally:
+        scalars.spellings.reset(spellings)
+        _may_have_unread.reset(doubts)
 
 
-def _parse(text: bytes | str) -> tuple[Any, scalars.Spellings]:
+def _parse(text: bytes | str) -> Any:
     try:
-        return scalars.parse(text)
+        return _decoder.decode(
+            text if isinstance(text, str) else text.decode(json.detect_encoding(text))
+        )
     except (ValueError, RecursionError) as error:
         raise ValueError(f"is not JSON: {error}") from None
 
 
-def _structure(data: object, spellings: scalars.Spellings, kind: Any) -> Any:
-    token = scalars.spellings.set(spellings)
+def _structure(data: object, kind: Any) -> Any:
     try:
         return _converter.structure(data, kind)
     except Exception as error:  # The user's validators run here.
         problems = cattrs.transform_error(error, format_exception=_explained)
         named = "; ".join(_with_field_first(problem) for problem in problems[:5])
         raise ValueError(f"does not fit {name_of(kind)}: {named}") from None
-    finally:
-        scalars.spellings.reset(token)
 
 
 def check(kind: Any) -> None:
@@ -184,6 +191,25 @@ def _object_writer(kind: Any) -> Callable[[Any], Any]:
     return lambda value: write(_expect(value, base_of(kind)))
 
 
+def _object_reader(kind: Any) -> Callable[[Any, Any], Any]:
+    """cattrs alone would pass over a field that the class lacks, and leave no sign of it."""
+    read, base = _converter.gen_structure_attrs_fromdict(kind), base_of(kind)
+    fields: Any = attrs.fields(base) if attrs.has(base) else dataclasses.fields(base)
+    names = {field.name for field in fields if field.init}
+
+    def read_object(value: Any, _: Any) -> Any:
+        if not names.issuperset(_expect(value, dict)):
+            _may_have_unread.set(True)
+        return read(value, kind)
+
+    return read_object
+
+
+def _read_model(value: object, kind: Any) -> Any:
+    _may_have_unread.set(True)
+    return models.read(value, kind)
+
+
 def _sequence_writer(kind: Any) -> Callable[[Any], Any]:
     """cattrs alone would write text as a list of characters, and cut a long tuple short."""
     parts, item_kind = _parts(kind), next(iter(typing.get_args(kind)), Any)
@@ -240,8 +266,9 @@ def _make_converter() -> cattrs.Converter:
     writer(timedelta, lambda span: span // _MICROSECOND)
     reader(timedelta, lambda value, _: _expect(value, int) * _MICROSECOND)
     converter.register_unstructure_hook_func(is_model, models.write)
-    converter.register_structure_hook_func(is_model, models.read)
+    converter.register_structure_hook_func(is_model, _read_model)
     converter.register_unstructure_hook_factory(lambda k: has_fields(base_of(k)), _object_writer)
+    converter.register_structure_hook_factory(lambda k: has_fields(base_of(k)), _object_reader)
     for is_sequence in (_is_one_of(_SEQUENCES), is_named_tuple):
         converter.register_unstructure_hook_factory(is_sequence, _sequence_writer)
         converter.register_structure_hook_factory(is_sequence, _container_reader)

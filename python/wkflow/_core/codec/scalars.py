@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextvars import ContextVar
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
 
 from wkflow._core.codec.compare import zone_of
 
 ZONED = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+))\[([\w/+-]+)\]")
 """A time as RFC 9557 writes it: ``2031-03-29T09:00:00+01:00[Europe/Berlin]``."""
 
-Spellings = dict[int, tuple[float, str]]
-spellings: ContextVar[Spellings] = ContextVar("wkflow_spellings")
+spellings: ContextVar[dict[int, tuple[float, str]]] = ContextVar("wkflow_spellings")
 """By their ids, the floats being read that the JSON spelled otherwise than Python would."""
 
 
-def parse(text: bytes | str) -> tuple[Any, Spellings]:
-    found: Spellings = {}
-
-    def parse_float(digits: str) -> float:
-        number = float(digits)
-        if repr(number) != digits:
-            found[id(number)] = number, digits  # Holding the float keeps its id taken.
-        return number
-
-    return json.loads(text, parse_float=parse_float), found
+def read_float(digits: str) -> float:
+    number = float(digits)
+    if repr(number) != digits:
+        spellings.get()[id(number)] = number, digits  # Holding the float keeps its id taken.
+    return number
 
 
 def read_decimal(value: str | float) -> Decimal:
