@@ -3,6 +3,8 @@
 import sys
 import traceback
 
+from attrs import evolve
+
 T0 = 1_767_225_600_000
 """Where the manual clock starts."""
 END_OF_TIME = 2**63 - 1
@@ -59,3 +61,8 @@ def is_inside(thread, function_name):
         if frame
         else False
     )
+
+
+def as_exported_before(histories):
+    """Exports before version 3 did not say when an instance's retention ends."""
+    return [evolve(h, instance=evolve(h.instance, expires_at=None)) for h in histories]

@@ -7,6 +7,10 @@ class DatabaseError(Exception):
     """A database was refused, or could not be read or written."""
 
 
+class BadSetting(Exception):
+    """A component runs nothing until it is put right, so none goes on with a value nobody chose."""
+
+
 class UnknownInstance(LookupError):
     """No such instance is kept."""
 

@@ -35,7 +35,8 @@ def restored(hosting):
 def test_its_histories_are_whole(restored):
     runner, _ = restored
     for history in FORMAT_1["histories"]:
-        assert runner.history("shop", history["id"]).to_json() == history
+        now = runner.history("shop", history["id"]).to_json()
+        assert {name: now[name] for name in history} == history | {"version": 3}
 
 
 def test_a_new_component_takes_its_instances_over(restored):
@@ -59,7 +60,7 @@ def test_a_new_component_takes_its_instances_over(restored):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "its tables are of format 2, .* build it with a newer wkflow"),
+        ("PRAGMA user_version = 3", "its tables are of format 3, .* build it with a newer wkflow"),
         ("CREATE TABLE wasmkeep_wf (id)", "it was started by WasmKeep's own runner"),
     ],
 )

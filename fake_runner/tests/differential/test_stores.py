@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from fake_runner.tests.differential.comparing import compare_stores
-from wkflow_runner._store import file, memory
+from wkflow_runner._records import rows, store
+from wkflow_runner._store.memory_instance import MemoryInstance
 
 
 def test_a_runner_in_memory_and_one_on_a_file_agree(tmp_path):
@@ -21,9 +22,10 @@ def test_a_runner_in_memory_and_one_on_a_file_agree(tmp_path):
 @pytest.mark.parametrize(
     ("owner", "name", "fault"),
     [
-        (file, "details_of", lambda position: None),  # It shows only once the file is reopened.
-        (file.FileJournal, "add_crash", lambda *_: None),  # It shows only in a history.
-        (memory.Kept, "add_errand", lambda *_: None),
+        # It shows only once the file is reopened.
+        (rows, "position_cells", lambda position: (*position[:10], None)),
+        (store.SqlJournal, "add_crash", lambda *_: None),  # It shows only in a history.
+        (MemoryInstance, "add_message", lambda *_: None),
     ],
 )
 def test_a_fault_in_one_store_is_found(owner, name, fault, monkeypatch, tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_runner.tests.flows import as_exported_before
 from wkflow_runner import Archive, Runner, check_replay, read_histories
 from wkflow_runner.orders import Orders
 
@@ -20,10 +21,11 @@ def db(tmp_path):
 def test_the_database_and_its_export_hold_the_same_histories(db):
     histories = read_histories(FORMAT_1 / "histories.jsonl")
     with Archive(db) as archive:
-        assert list(archive.histories()) == histories
+        assert as_exported_before(archive.histories()) == histories
     assert [check_replay(Orders(), history).safe for history in histories] == [True] * 8
     lines = (FORMAT_1 / "histories.jsonl").read_text().splitlines()
-    assert [history.to_json() for history in histories] == list(map(json.loads, lines))
+    for history, old in zip(histories, map(json.loads, lines), strict=True):
+        assert {name: history.to_json()[name] for name in old} == old | {"version": 3}
 
 
 def test_its_unfinished_instances_go_on(db):

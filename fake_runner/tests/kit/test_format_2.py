@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_runner.tests.flows import as_exported_before
 from fake_runner.tests.kit.format_2.shop import shop
 from wkflow_runner import Archive, Runner, check_replay, read_histories
 
@@ -20,15 +21,16 @@ def db(tmp_path):
 def test_the_database_and_its_export_hold_the_same_histories(db):
     histories = read_histories(FORMAT_2 / "histories.jsonl")
     with Archive(db) as archive:
-        assert list(archive.histories()) == histories
+        assert as_exported_before(archive.histories()) == histories
     assert [h.id for h in histories if not check_replay(shop, h).safe] == []
     lines = (FORMAT_2 / "histories.jsonl").read_text(encoding="utf-8").splitlines()
-    assert [history.to_json() for history in histories] == list(map(json.loads, lines))
+    for history, old in zip(histories, map(json.loads, lines), strict=True):
+        assert {name: history.to_json()[name] for name in old} == old | {"version": 3}
     kinds = {position.kind for history in histories for position in history.positions}
     assert kinds > {"map", "item", "undo", "any", "child", "join", "cancel", "value", "patch"}
 
 
-def test_its_errands_are_carried_out(db):
+def test_its_outbox_is_delivered(db):
     with Runner({"shop": shop}, db=db, clock="manual") as runner:
         client = runner.client("shop")
         waiting = ("cancelling-1", "joining", "watching")

@@ -74,7 +74,7 @@ def test_unknown_fields_and_times_rounded_to_doubles_are_read(history):
         (b"[" * 200_000, "nested too deeply"),
         (b'{"id": "\xff"}', "not UTF-8 text"),
         (b"[1, 2]", "history 1: it is not an exported history"),
-        (b'{"format": "wkflow-history", "version": 3}', "version 3.*upgrade wkflow"),
+        (b'{"format": "wkflow-history", "version": 4}', "version 4.*upgrade wkflow"),
         (b'{"format": "wkflow-history", "version": 1}', "positions is missing"),
         (None, "No such file"),
     ],

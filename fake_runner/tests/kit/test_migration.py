@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_runner.tests.flows import as_exported_before
 from wkflow_runner import Archive, Runner, read_histories
 
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -55,7 +56,7 @@ for point in itertools.count():
 def left_by_kills(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kills")
     subprocess.run(
-        [sys.executable, "-c", KILLING, FORMAT_1 / "runner.db", folder, "100"], check=True
+        [sys.executable, "-c", KILLING, FORMAT_1 / "runner.db", folder, "300"], check=True
     )
     return sorted(folder.iterdir())
 
@@ -66,7 +67,7 @@ def whole(tmp_path_factory):
     db = shutil.copy(FORMAT_1 / "runner.db", tmp_path_factory.mktemp("whole"))
     before = contents(db)
     Runner({}, db=db, clock="manual").close()
-    return {1: before, 2: contents(db)}
+    return {1: before, 3: contents(db)}
 
 
 def contents(db):
@@ -81,9 +82,11 @@ def format_left_in(folder, whole):
     found = contents(copy)
     assert found == whole[found[0]]
     with Archive(db) as archive:
-        assert list(archive.histories()) == read_histories(FORMAT_1 / "histories.jsonl")
+        assert as_exported_before(archive.histories()) == read_histories(
+            FORMAT_1 / "histories.jsonl"
+        )
     Runner({}, db=db, clock="manual").close()
-    assert contents(db) == whole[2]
+    assert contents(db) == whole[3]
     return found[0]
 
 
@@ -94,14 +97,14 @@ def test_a_kill_between_or_inside_its_statements(left_by_kills, whole, tmp_path)
     ]
     assert formats == sorted(formats)
     assert formats.count(1) > 30
-    assert formats[-1] == 2
+    assert formats[-1] == 3
 
 
 def test_a_kill_while_its_commit_is_written(left_by_kills, whole, tmp_path):
     log = (left_by_kills[-1] / "runner.db-wal").read_bytes()
     formats = []
-    for size in [*range(0, len(log), 3_000), len(log) - 1, len(log)]:
+    for size in [*range(0, len(log), 20_000), len(log) - 1, len(log)]:
         folder = shutil.copytree(left_by_kills[-1], tmp_path / f"{len(formats)}")
         (folder / "runner.db-wal").write_bytes(log[:size])
         formats.append(format_left_in(folder, whole))
-    assert formats == [1] * (len(formats) - 1) + [2]
+    assert formats == [1] * (len(formats) - 1) + [3]

@@ -177,7 +177,7 @@ def test_a_crash_and_a_failure_are_errors(spans, serving):
 
 
 def test_a_run_that_could_not_be_written_repeats_no_span(spans, serving, monkeypatch):
-    def open_full(store, row):
+    def open_full(store, row, run):
         class Full:
             def __getattr__(self, name):
                 return getattr(journal, name)
@@ -189,7 +189,7 @@ def test_a_run_that_could_not_be_written_repeats_no_span(spans, serving, monkeyp
                 raise OSError("the disk is full")
 
         monkeypatch.setattr(MemoryStore, "open", really_open)
-        journal = really_open(store, row)
+        journal = really_open(store, row, run)
         return Full()
 
     really_open = MemoryStore.open

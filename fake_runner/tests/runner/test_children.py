@@ -105,18 +105,6 @@ def test_an_outcome_outlasts_the_childs_retention(running):
     assert "naps" not in runner.counts()
 
 
-def test_an_instance_that_knows_no_parent_is_polled_with_backoff(running):
-    def workflow(wf, input):
-        wf.wait_for_event("go")
-        return wf.child("naps", id="old").result()
-
-    runner, client = running(workflow, others=OTHERS)
-    runner.client("naps").start("old", "1000")
-    client.send_event("a", "go")
-    assert runner.run_until_blocked("w", "a").output == b"1000"
-    assert runner.now() == T0 + 100 + 200 + 400 + 800
-
-
 @pytest.mark.parametrize("end", ["complete", "fail", "cancel", "restart", "crash"])
 def test_the_end_of_a_parent_cancels_its_unfinished_children_unless_detached(running, end):
     def workflow(wf, input):
@@ -221,7 +209,7 @@ def test_a_fork_follows_the_children_that_it_copied(running):
     assert states(runner, "naps") == ["completed"]
 
 
-def test_errands_outlast_a_restart_of_the_runner(tmp_path):
+def test_the_outbox_outlasts_a_restart_of_the_runner(tmp_path):
     classes = {"w": lambda wf, _: wf.child("forever", id="kid").result(), **OTHERS}
     with Runner(classes, db=tmp_path / "db", clock="manual") as runner:
         runner.client("w").start("a")

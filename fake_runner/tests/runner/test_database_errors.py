@@ -213,7 +213,7 @@ def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(disk, serving, d
     client.send_event("a", "go")
     assert client.status("a").positions == 51
     reads = disk.reads()
-    assert len(reads) == 2
+    assert len(reads) == 3  # The event, its payload, and the row.
     with closing(sqlite3.Connection(db)) as other:
         for sql, parameters in reads:
             plan = other.execute(f"EXPLAIN QUERY PLAN {sql}", parameters)
@@ -222,7 +222,7 @@ def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(disk, serving, d
 
 def positions_read(disk):
     """From which position on each record was read."""
-    return [values[1] for sql, values in disk.reads() if sql.startswith("SELECT kind")]
+    return [values[1] + 1 for sql, values in disk.reads() if sql.startswith("SELECT position")]
 
 
 def test_a_large_record_stays_warm_and_a_second_one_costs_only_what_does_not_fit(disk, serving, db):

@@ -15,7 +15,7 @@ from fake_runner.tests.flows import T0, Flaky, echo, one_step, script, waits
 from wkflow import Status
 from wkflow_runner import Archive, Config, DatabaseError, Runner
 from wkflow_runner._store import opening
-from wkflow_runner._store.schema import APPLICATION_ID
+from wkflow_runner._store.opening import APPLICATION_ID
 from wkflow_runner.orders import Ledger, Orders
 
 
@@ -54,8 +54,8 @@ def contents(folder):
         (False, lambda db: db.write_text("x"), "not a wkflow database"),
         (False, lambda db: execute(db, "CREATE TABLE t (x)"), "not a wkflow database"),
         (False, lambda db: execute(db, "PRAGMA journal_mode = WAL"), "not a wkflow database"),
-        (True, lambda db: execute(db, "PRAGMA user_version = 3"), "format 3.*upgrade wkflow"),
-        (True, lambda db: execute(db, "DROP TABLE events"), "damaged"),
+        (True, lambda db: execute(db, "PRAGMA user_version = 4"), "format 4.*upgrade wkflow"),
+        (True, lambda db: execute(db, "DROP TABLE wkflow_events"), "damaged"),
         (True, lambda db: db.write_bytes(db.read_bytes()[:20_000]), "damaged"),
         (True, lambda db: overwrite(db, 0, b"junk"), "damaged"),
         (True, lambda db: overwrite(db, 4 * 4_096, b"\xff" * 100), "damaged"),
@@ -74,8 +74,8 @@ def test_a_refused_file_is_left_untouched(db, open_it, is_ours, spoil, reason):
 def test_a_refused_copy_gets_no_lock_file(db):
     fill(db)
     db.with_name(f"{db.name}-lock").unlink()
-    execute(db, "PRAGMA user_version = 3")
-    with pytest.raises(DatabaseError, match="format 3"):
+    execute(db, "PRAGMA user_version = 4")
+    with pytest.raises(DatabaseError, match="format 4"):
         Runner({}, db=db)
     assert list(db.parent.iterdir()) == [db]
 
@@ -114,7 +114,7 @@ def test_the_file_is_wal_with_a_version_and_every_answer_is_synced(disk, serving
     _, client = serving(script("step:a", "step:b"), db=db)
     with closing(sqlite3.connect(db)) as other:
         assert other.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-        assert other.execute("PRAGMA user_version").fetchone() == (2,)
+        assert other.execute("PRAGMA user_version").fetchone() == (3,)
     client.start("a")
     client.result("a")
     # The start, each step's attempt and result, and the end.

@@ -7,17 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fake_runner.tests.flows import END_OF_TIME, Flaky, echo, is_inside, one_step, script, waits
+from fake_runner.tests.flows import END_OF_TIME, Flaky, echo, one_step, script, waits
 from fake_runner.tests.http.wire import eventually
 from wkflow import WorkflowError
 from wkflow_runner import Runner
 from wkflow_runner._actors import python
 from wkflow_runner._host import host
-
-
-def waiting_callers():
-    """How many threads are waiting for an answer."""
-    return sum(is_inside(t, "call") and is_inside(t, "wait") for t in threading.enumerate())
+from wkflow_runner._host.real import RealScheduler
 
 
 def test_sleeps_retries_timeouts_and_retention_happen_by_themselves(serving):
@@ -86,61 +82,70 @@ def test_concurrent_events_share_commits_and_none_is_lost(serving, tmp_path):
     assert runner.counts() == {"w": {"completed": 8}}
 
 
-@pytest.mark.parametrize(
-    ("budget", "state", "calls"), [(10**9, "completed", 1), (0, "cancelled", 0)]
-)
-def test_r5_a_cancel_waits_behind_the_whole_run(serving, gate, budget, state, calls):
-    later = Flaky()
+@pytest.mark.parametrize("has_file", [False, True])
+def test_calls_do_not_wait_for_a_step(serving, gate, tmp_path, has_file):
+    db = tmp_path / "db" if has_file else None
+    runner, client = serving(script_after(gate), clock="real", db=db)
+    client.start("a")
+    gate.await_entry()
+    assert (client.status("a").positions, client.progress("a")) == (1, None)
+    asyncio.run(runner.async_client("w").send_event("a", "go", "early"))
+    gate.open()
+    assert client.result("a") == b"early"
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+@pytest.mark.parametrize("then", ["step", "return", "restart"])
+def test_r5_a_cancelled_run_records_its_step_and_starts_no_other(
+    serving, gate, tmp_path, has_file, then
+):
+    later, undone = Flaky(), []
 
     def workflow(wf, input):
-        wf.step("slow", gate)
-        wf.step("later", later)
+        wf.step("slow", gate, undo=undone.append)
+        return {"step": lambda: wf.step("later", later), "return": str, "restart": wf.restart}[
+            then
+        ]()
 
-    runner, client = serving(workflow, clock="real", run_budget_ms=budget)
+    runner, client = serving(workflow, clock="real", db=tmp_path / "db" if has_file else None)
     client.start("a")
     gate.await_entry()
-    with ThreadPoolExecutor(1) as threads:
-        cancel = threads.submit(client.cancel, "a")
-        eventually(lambda: waiting_callers() == 1)
-        gate.open()
-        assert cancel.result().state == state
-    assert (client.status("a").state, later.calls) == (state, calls)
-    assert runner.history("w", "a").positions[0].value == "passed"
-
-
-def test_r18_a_call_that_times_out_in_the_queue_is_never_served(serving, gate):
-    runner, client = serving(script_after(gate), clock="real")
-    client.start("a")
-    gate.await_entry()
-    with pytest.raises(WorkflowError, match="timed out"):
-        runner.client("w", timeout=0.02).send_event("a", "go")
-    with pytest.raises(WorkflowError, match="timed out"):
-        asyncio.run(runner.async_client("w", timeout=0.02).send_event("a", "go"))
+    assert client.cancel("a").state == "cancelled"
     gate.open()
-    assert client.wait("a", event="go").state == "waiting"
-    assert runner.history("w", "a").events == ()
+    eventually(lambda: not runner.history("w", "a").instance.undoing)
+    assert (client.status("a").state, later.calls, undone) == ("cancelled", 0, ["passed"])
+
+
+def test_an_event_that_the_run_has_missed_wakes_it_again(serving, gate):
+    def workflow(wf, input):
+        try:
+            return waits(wf, input)
+        except BaseException:  # The run has found no event, and is about to end.
+            gate()
+            raise
+
+    _, client = serving(workflow, clock="real")
+    client.start("a")
+    gate.await_entry()
+    client.send_event("a", "go", "late")
+    gate.open()
+    assert client.result("a") == b"late"
+
+
+def test_a_clock_that_steps_back_stalls_nothing_that_was_due(serving, gate, monkeypatch):
+    _, client = serving(lambda wf, input: gate() and wf.step("s", str), clock="real")
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time_ns", lambda real=time.time_ns: real() + 3600 * 10**9)
+        ahead.setattr(RealScheduler, "_run", lambda self, address: self._posted.discard(address))
+        client.start("a")  # It is due, and its run has not begun.
+        client.status("a")
+    gate.open()
+    client.start("b")
+    assert [client.wait(id).state for id in "ab"] == ["completed"] * 2
 
 
 def script_after(gate):
     return lambda wf, input: wf.step("slow", gate) and waits(wf, input)
-
-
-def test_r18_waiting_calls_take_no_thread_and_keep_their_order(serving, gate):
-    runner, client = serving(script_after(gate), clock="real")
-    client.start("a")
-    gate.await_entry()
-
-    async def send_all():
-        threads, sender = threading.active_count(), runner.async_client("w")
-        sends = [asyncio.create_task(sender.send_event("a", "n", str(n))) for n in range(300)]
-        await asyncio.sleep(0)
-        assert not any(send.done() for send in sends)
-        assert threading.active_count() <= threads
-        gate.open()
-        await asyncio.gather(*sends)
-
-    asyncio.run(send_all())
-    assert [int(e.payload) for e in runner.history("w", "a").events] == list(range(300))
 
 
 @pytest.mark.parametrize("clock", ["real", "manual"])
@@ -162,39 +167,32 @@ def test_r18_a_step_may_call_others_but_not_itself(serving, clock, how):
     assert (client.result("a"), client.result("b")) == (expected, b"leaf")
 
 
-def test_r18_two_instances_that_call_each_other_time_out(serving):
+def test_r18_two_instances_may_call_each_other(serving):
     both = threading.Barrier(2)
 
     def ask(other):
         both.wait(60)
         try:
-            return runner.client("w", timeout=0.05).status(other).state
+            return client.status(other).state
         finally:
             both.wait(60)
 
-    runner, client = serving(
-        lambda wf, other: wf.step("ask", lambda: ask(other.decode())), clock="real", max_attempts=1
-    )
+    _, client = serving(lambda wf, other: wf.step("ask", lambda: ask(other.decode())), clock="real")
     client.start("a", "b")
     client.start("b", "a")
-    assert client.wait("a").error.endswith("call to w/b timed out")
-    assert client.wait("b").error.endswith("call to w/a timed out")
+    assert [client.result(id) for id in "ab"] == [b"running"] * 2
 
 
 def test_stuck_steps_hold_up_neither_others_nor_shutdown(gate, tmp_path, monkeypatch):
     monkeypatch.setattr(host, "_CLOSING_GRACE_S", 0.05)
     workflows = {"stuck": one_step(gate), "quick": echo}
-    with ThreadPoolExecutor(1) as threads, Runner(workflows, db=tmp_path / "db") as runner:
+    with Runner(workflows, db=tmp_path / "db") as runner:
         for n in range(60):
             runner.client("stuck").start(str(n))
         for _ in range(60):
             gate.await_entry()
         runner.client("quick").start("a", "x")
         assert runner.client("quick").result("a") == b"x"
-        waiting = threads.submit(runner.client("stuck").status, "0")
-        eventually(lambda: waiting_callers() == 1)
-    with pytest.raises(WorkflowError, match="the runner is closed"):
-        waiting.result()
     with Runner({"stuck": one_step(Flaky())}, db=tmp_path / "db", clock="manual") as runner:
         assert runner.run_until_blocked("stuck", "0").output == b"ok"
         assert runner.history("stuck", "0").positions[0].failures[0].ended_at is None
@@ -239,28 +237,18 @@ def test_r17_a_backlog_is_worked_off_after_a_restart(disk, serving, tmp_path):
     eventually(lambda: runner.counts() == {"w": {"completed": 600}})
 
 
-def test_a_slow_disk_hires_no_threads_and_a_call_goes_ahead_of_the_backlog(
-    disk, serving, tmp_path, gate
-):
-    order = []
-
+def test_a_slow_disk_hires_no_threads(disk, serving, tmp_path, gate):
     def workflow(wf, input):
-        order.append(wf.id)
         disk.before_commit = gate
         wf.step("trivial", int)
 
     threads_before = threading.active_count()
-    runner, client = backlog(serving, tmp_path / "db", workflow, 200)
+    runner, _ = backlog(serving, tmp_path / "db", workflow, 200)
     gate.await_entry()
-    with ThreadPoolExecutor(1) as threads:
-        time.sleep(0.2)  # Twenty times the stall that makes up for a step that blocks.
-        status = threads.submit(client.status, "199")
-        eventually(lambda: waiting_callers() == 1)
-        assert threading.active_count() - threads_before < 25
-        gate.open()
-        assert status.result().state == "completed"
+    time.sleep(0.2)  # Twenty times the stall that makes up for a step that blocks.
+    assert threading.active_count() - threads_before < 25
+    gate.open()
     eventually(lambda: runner.counts() == {"w": {"completed": 200}})
-    assert order.index("199") < 100
 
 
 def test_r10_waiting_instances_cost_no_query_and_bounded_memory(disk, serving, tmp_path):

@@ -6,8 +6,8 @@ from attrs import evolve
 from wkflow._core.address import Address
 from wkflow_runner._engine.records import ChildLink, Crash, Failure, Position, Standing
 from wkflow_runner._history.catalog import Query
-from wkflow_runner._instance.records import Errand, Parent
-from wkflow_runner._store.contract import Waiting
+from wkflow_runner._history.history import History
+from wkflow_runner._instance.records import OutboxMessage, Parent, Row
 from wkflow_runner._store.file import FileStore
 from wkflow_runner._store.memory import MemoryStore
 from wkflow_runner._store.opening import open_file
@@ -53,8 +53,13 @@ def store(request, tmp_path):
     made.close()
 
 
+def new_row(address, now=10):
+    run_id = f"run-{address.id}"
+    return Row(address, 0, run_id, run_id, None, 0, Standing("running", now), now, now)
+
+
 def create(store, address, standing=None, now=10):
-    store.create(address, f"run-{address.id}", b"input", None, now)
+    store.create(new_row(address, now), b"input")
     if standing is not None:
         journal_of(store, address).close(standing, now)
 
@@ -67,7 +72,7 @@ def journal_of(store, address):
 def send(store, *events, now=20):
     for name, payload in events:
         row = store.find(A)
-        store.add_event(row, name, payload, now)
+        store.add_event(row, name, payload, None, now)
 
 
 def due_ids(store, until, limit=10):
@@ -76,9 +81,12 @@ def due_ids(store, until, limit=10):
 
 def test_a_new_instance_is_running_and_due_at_once(store):
     assert store.find(A) is None
-    store.create(A, "run", b"\0input", PARENT, 10)
+    every_field = Row(
+        A, 0, "run", "first", PARENT, 0, Standing("running", 10), 1, 2, 3, 4, "o", 5, 6
+    )
+    store.create(every_field, b"\0input")
     row = store.find(A)
-    assert row == (A, row.key, "run", "run", PARENT, 0, Standing("running", 10))
+    assert row == every_field._replace(key=row.key)
     journal = store.open(row)
     assert (journal.id, journal.run_id, journal.input) == ("a", "run", b"\0input")
     assert list(journal.positions) == []
@@ -86,14 +94,14 @@ def test_a_new_instance_is_running_and_due_at_once(store):
 
 
 def test_every_field_of_a_standing_a_position_a_failure_and_a_crash_is_kept(store):
-    standing = Standing("waiting", 30, 31, "a\nb", 2, "crash", b"", "error", 32, "", True)
     failure = Failure(1, 3, None, "error", "OSError", "place", "traceback")
     crash = Crash(5, "error", "KeyError", "place", "traceback")
+    standing = Standing("waiting", 30, 31, "a\nb", 2, "crash", b"", "error", 32, "", True, crash, 6)
     create(store, A)
     journal = journal_of(store, A)
     journal.put(0, DONE)
-    journal.put(1, evolve(FULL, state="running", result=None, error_type=None))
-    journal.commit_attempt()
+    assert journal.commit_attempt(1, FULL._replace(state="running", result=None, error_type=None))
+    journal.set_progress(b"\xff")
     journal.put(1, FULL, failure)
     journal.add_crash(crash)
     assert list(journal.positions) == [DONE, FULL]
@@ -102,25 +110,27 @@ def test_every_field_of_a_standing_a_position_a_failure_and_a_crash_is_kept(stor
     row = store.find(A)
     assert (row.standing, row.positions) == (standing, 2)
     history = store.listing.history(A)
-    assert history.positions == (DONE, evolve(FULL, failures=(failure,)))
+    assert history.positions == (DONE, FULL._replace(failures=(failure,)))
     assert repr(history.positions[1].failures) == repr((failure,))
     assert history.positions[1].failures[0].traceback == "traceback"
-    assert history.crash_log == (crash,)
+    assert (history.crash_log, history.cause, history.progress) == ((crash,), crash, b"\xff")
+    read_back = History.from_json(history.to_json())
+    assert evolve(read_back, output=b"", positions=history.positions) == history
     assert (history.instance.created_at, history.instance.updated_at) == (10, 20)
     assert history.instance == store.listing.instance(A)
     assert list(journal_of(store, A).positions) == [DONE, FULL]
 
 
-@pytest.mark.parametrize("commit", ["commit_attempt", "commit_ending"])
-def test_an_abandoned_run_keeps_what_it_committed_and_stays_due(store, commit):
+def test_an_abandoned_run_keeps_what_it_committed_and_stays_due(store):
     create(store, A)
     journal = journal_of(store, A)
+    journal.commit_attempt(0, DONE._replace(state="running"))
     journal.put(0, DONE)
-    journal.add_errand(Errand("cancel", B), 10)
-    getattr(journal, commit)()
+    journal.add_message(OutboxMessage("cancel", B, 10))
+    journal.commit_ending()
     assert (store.find(A).positions, due_ids(store, 10)) == (1, ["a"])
     assert list(journal_of(store, A).positions) == [DONE]
-    assert len(store.errands.first_for(B, 10)) == 1
+    assert len(store.outbox.first_for(B, 10)) == 1
 
 
 def test_an_event_makes_its_instance_due_but_never_later(store):
@@ -155,15 +165,30 @@ def test_a_restart_keeps_only_the_untaken_events_that_are_no_outcome(store):
             journal.take_event(journal.oldest_events(["e"])[0][0], 0)
         journal.put(0, DONE, Failure(1, 1, 1, "error"))
         journal.add_crash(Crash(1, "error"))
-        journal.add_errand(Errand("cancel", B), 30)
+        journal.add_message(OutboxMessage("cancel", B, 30))
         journal.restart(run_id, b"again", 30)
 
     row, history = store.find(A), store.listing.history(A)
-    assert row == (A, row.key, "third", "run-a", None, 0, Standing("running", 30))
+    assert row == (
+        A,
+        row.key,
+        "third",
+        "run-a",
+        None,
+        0,
+        Standing("running", 30),
+        10,
+        30,
+        2,
+        30,
+        None,
+        None,
+        0,
+    )
     assert (history.input, history.positions, history.crash_log) == (b"again", (), ())
     assert [event.payload for event in history.events] == [b"kept"]
     assert (history.instance.restarts, store.has_event(row, OUTCOME)) == (2, False)
-    assert len(store.errands.first_for(B, 10)) == 2
+    assert len(store.outbox.first_for(B, 10)) == 2
 
 
 def test_nothing_of_a_deleted_instance_reaches_the_next_of_its_id(store):
@@ -218,21 +243,52 @@ def test_a_wait_is_found_by_each_of_its_whole_names_oldest_instance_first(store)
     assert found == [["c"], ["c", "a"], [], [], []]
 
 
-def test_errands_fall_due_in_order_and_are_replaced_together(store):
-    tell, watch = Errand("tell", A, OUTCOME, b"\0"), Errand("watch", A, OUTCOME, parent=OTHER)
-    cancel = Waiting(Errand("cancel", B), 0, 20)
-    store.errands.replace([], [Waiting(watch, 3, 30), cancel, Waiting(tell, 0, 20)])
-    assert [target for _, _, target in store.errands.due(30, 10)] == ["w/b", "w/a", "w/a"]
-    assert [len(store.errands.due(*asked)) for asked in [(19, 10), (20, 10), (30, 1)]] == [0, 2, 1]
-    assert [store.errands.next_due_at(after) for after in (19, 20, 30)] == [20, 30, None]
-    own = store.errands.first_for(A, 10)
-    assert list(own.values()) == [Waiting(tell, 0, 20), Waiting(watch, 3, 30)]
-    assert list(store.errands.first_for(A, 1)) == list(own)[:1]
+def test_messages_fall_due_in_order_and_are_replaced_together(store):
+    tell = OutboxMessage("tell", A, 20, OUTCOME, b"\0")
+    watch = OutboxMessage("watch", A, 30, OUTCOME, b"", OTHER, "run", 3)
+    store.outbox.replace([], [watch, OutboxMessage("cancel", B, 20), tell])
+    assert [target for _, _, target in store.outbox.due(30, 10)] == ["w/b", "w/a", "w/a"]
+    assert [len(store.outbox.due(*asked)) for asked in [(19, 10), (20, 10), (30, 1)]] == [0, 2, 1]
+    assert [store.outbox.next_due_at(after) for after in (19, 20, 30)] == [20, 30, None]
+    own = store.outbox.first_for(A, 10)
+    assert list(own.values()) == [tell, watch]
+    assert list(store.outbox.first_for(A, 1)) == list(own)[:1]
 
-    errands, told = store.errands, []
-    errands.on_added = lambda *wake: told.append(wake)
-    errands.replace(list(own), [Waiting(watch, 4, 40)])
-    assert (list(store.errands.first_for(A, 10).values()), told) == ([(watch, 4, 40)], [(A, 40)])
+    outbox, told, later = store.outbox, [], watch._replace(due_at=40)
+    outbox.on_added = lambda *wake: told.append(wake)
+    outbox.replace(list(own), [later])
+    assert (list(store.outbox.first_for(A, 10).values()), told) == ([later], [(A, 40)])
+
+
+def test_only_children_that_may_be_running_for_it_are_cancelled(store):
+    create(store, A)
+    send(store, ("ended", b"completed\n"))
+    journal = journal_of(store, A)
+    states = {"ended": "done", "detached": "done", "refused": "fatal", "on": "done", "?": "running"}
+    for index, (name, state) in enumerate(states.items()):
+        link = ChildLink("w", "b", name, name == "detached")
+        journal.commit_attempt(index, Position("child", "w", state, 1, child=link))
+    journal.cancel_children(20)
+    journal.close(Standing("completed", 50), 20)
+    cancels = [OutboxMessage("cancel", B, 20, name) for name in ("on", "?")]
+    assert list(store.outbox.first_for(B, 10).values()) == cancels
+
+
+def test_the_latest_keys_and_the_progress_outlast_a_restart(store, monkeypatch):
+    for module in ("_records.store", "_store.memory_instance"):
+        monkeypatch.setattr(f"wkflow_runner.{module}.KEYS_REMEMBERED", 2)
+    create(store, A)
+    create(store, B)
+    for key in (b"1", b"2", b"\0"):
+        row = store.find(A)
+        store.add_event(row, "e", b"", key, 20)
+    journal = journal_of(store, A)
+    journal.set_progress(b"")
+    journal.restart("second", b"", 30)
+    row, other = store.find(A), store.find(B)
+    assert [store.has_key(row, key) for key in (b"1", b"2", b"\0")] == [False, True, True]
+    assert (store.has_key(other, b"2"), store.progress(other)) == (False, None)
+    assert (store.progress(row), store.listing.instance(A).progress) == (b"", "")
 
 
 def test_a_fork_is_created_with_its_record_and_found_from_its_original(store):
@@ -243,25 +299,25 @@ def test_a_fork_is_created_with_its_record_and_found_from_its_original(store):
     journal.put(0, FULL, Failure(1, 1, 1, "error"))
     journal.close(Standing("running", 10), 10)
     original = store.listing.history(A)
-    assert store.first_fork(original.instance) is None
-    for id in ("c", "b"):
-        instance = evolve(original.instance, id=id, run_id=id, forked_from="a", forked_at=1)
-        fork = evolve(original, instance=instance)
-        store.create_from(fork, [Errand("cancel", OTHER)])
+    assert store.forks(original.instance) == []
+    for address in (C, B):
+        row = new_row(address)._replace(positions=1, forked_from="a", forked_at=1)
+        store.create_from(row, original, [OutboxMessage("cancel", OTHER, 10)])
 
-    assert store.listing.history(B) == fork
+    fork = store.listing.history(B)
+    assert (evolve(fork, instance=original.instance), fork.instance.forked_at) == (original, 1)
     journal = journal_of(store, B)
     assert journal.take_event(journal.oldest_events(["e"])[0][0], 1) == b"untaken"
-    assert len(store.errands.first_for(OTHER, 10)) == 2
-    assert store.first_fork(original.instance) == "c"
-    assert store.first_fork(evolve(original.instance, created_at=11)) is None
+    assert len(store.outbox.first_for(OTHER, 10)) == 2
+    assert store.forks(original.instance) == ["c", "b"]
+    assert store.forks(evolve(original.instance, created_at=11)) == []
 
 
 def test_instances_are_listed_by_class_and_id(store):
     ids = ["b", "A%", "é", "a_", "\U0001f600", "\uffff"]
     for id in ids:
         create(store, Address("w", id), Standing("failed", 50) if id == "b" else None)
-    create(store, OTHER)
+    create(store, OTHER, Standing("waiting", 50, error="held: " + "é" * 600))
 
     def listed(class_name=None, state=None, after=None, limit=10, search=""):
         after = after or Address(class_name or "", "")
@@ -272,4 +328,8 @@ def test_instances_are_listed_by_class_and_id(store):
     assert (listed("w", after=B, limit=2), listed("x")) == (["é", "\uffff"], ["a"])
     assert (listed(state="failed"), listed("x", "failed")) == (["b"], [])
     assert [listed("w", search=text) for text in ("%", "_", "a")] == [["A%"], ["a_"], ["a_"]]
-    assert store.listing.counts() == {"w": {"failed": 1, "running": 5}, "x": {"running": 1}}
+    assert store.listing.counts() == {
+        "w": {"failed": 1, "running": 5},
+        "x": {"waiting": 1, "held": 1},
+    }
+    assert (listed(state="held"), store.listing.instance(OTHER).held) == (["a"], "é" * 497)

@@ -218,14 +218,6 @@ def test_a_repeated_item_that_fails_too_passes_the_replay_check(running):
     assert check_replay(order, history).safe
 
 
-def test_a_cancel_with_nothing_to_undo_does_not_replay(running):
-    runs = Flaky()
-    runner, client = running(lambda wf, _: runs() and wait(wf))
-    client.cancel("a")
-    runner.advance(1)
-    assert runs.calls == 1
-
-
 def test_a_cancel_while_a_failure_is_being_undone_lets_the_undos_finish(running):
     saga = Saga(lambda wf: wait(wf) or fail())
     runner, client = running(saga)

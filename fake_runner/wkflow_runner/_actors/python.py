@@ -20,13 +20,16 @@ from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._host.actors import Alarm
 from wkflow_runner._host.host import Host
 from wkflow_runner._host.threads import on_a_thread, outside_any_loop
-from wkflow_runner._instance.calls import WorkflowClass
+from wkflow_runner._instance.runs import WorkflowClass
 from wkflow_runner._store.contract import RunnerStore
 
 T = TypeVar("T")
 
 _LEAST_PATIENCE_S = 2.0
 """With a tiny budget a test asks for many runs, not for calls that find work half done."""
+
+_LOCKS = [threading.Lock() for _ in range(4_096)]
+"""Instances share them. None is held while users' code runs, or while another is waited for."""
 
 
 class PythonClass(WorkflowClass):
@@ -59,6 +62,12 @@ class PythonClass(WorkflowClass):
     def is_quick(self, message: Message) -> bool:
         return wire.operation_of(message.method, message.path) == "status"
 
+    def make_due(self, id: str, was_due_by: int) -> None:
+        with self.host.lock_of(id):
+            row, now = self._store.find(Address(self.name, id)), self.host.now()
+            if row and not row.standing.is_over and now < row.standing.due_at <= was_due_by:
+                self._store.reschedule(row, now, now)
+
     def due(self, until: int, limit: int) -> list[Alarm]:
         return list(map(Alarm._make, self._store.due(self.name, until, limit)))
 
@@ -73,6 +82,9 @@ class _InstanceHost:
         self._env = env
         self.is_retired = False
         self._patience_s = patience_s
+
+    def lock_of(self, id: str) -> threading.Lock:
+        return _LOCKS[hash(id) % len(_LOCKS)]
 
     def worker(self) -> _Worker:
         return _Worker(self._host, self, monotonic() + self._patience_s)

@@ -15,7 +15,7 @@ from opentelemetry.trace import Link, Span, SpanContext, StatusCode, TraceFlags
 
 from wkflow._core.address import Address
 from wkflow_runner._engine.records import FINISHED, Crash, Failure, Position, Standing
-from wkflow_runner._instance.records import Row
+from wkflow_runner._instance.records import ActiveRun, Row
 from wkflow_runner._instance.seams import Journal
 
 _WAITS = ("sleep", "event", "any", "join")
@@ -58,7 +58,8 @@ class Trace:
 class TracedJournal:
     """A `Journal` whose spans end only with a commit, so that a run that is lost repeats none."""
 
-    def __init__(self, journal: Journal, row: Row, trace: Trace) -> None:
+    def __init__(self, journal: Journal, row: Row, run: ActiveRun, trace: Trace) -> None:
+        self._run = run
         self._journal = journal
         self._row = row
         self._trace = trace
@@ -68,7 +69,9 @@ class TracedJournal:
         self.oldest_events = journal.oldest_events
         self.take_event = journal.take_event
         self.set_progress = journal.set_progress
-        self.add_errand = journal.add_errand
+        self.has_event = journal.has_event
+        self.add_message = journal.add_message
+        self.cancel_children = journal.cancel_children
 
     @property
     def input(self) -> bytes:
@@ -112,7 +115,9 @@ class TracedJournal:
 
     def close(self, standing: Standing, now: int) -> None:
         row, positions = self._row, self.positions
-        if standing.state in FINISHED and row.standing.state not in FINISHED:
+        # A cancel that came during this run has made its own span.
+        is_news = row.standing.state not in FINISHED and not self._run.was_cancelled
+        if standing.state in FINISHED and is_news:
             if positions and positions[-1].is_pending and positions[-1].kind in _WAITS:
                 self._end_wait(len(positions) - 1, positions[-1], standing.state)
             links = [Link(_root_of(row.parent.first_run_id))] if row.parent else []

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from wkflow._core.address import Address
-from wkflow_runner._instance.records import Parent, Row
+from wkflow_runner._instance.records import NO_RUN, ActiveRun, Row
 from wkflow_runner._instance.seams import Host, Journal, Store
 
 
@@ -18,25 +17,26 @@ class TracedStore:
         self.find = store.find
         self.add_event = store.add_event
         self.has_event = store.has_event
+        self.has_key = store.has_key
+        self.progress = store.progress
         self.reschedule = store.reschedule
         self.delete = store.delete
 
-    def create(
-        self, address: Address, run_id: str, input: bytes, parent: Parent | None, now: int
-    ) -> None:
-        self._store.create(address, run_id, input, parent, now)
+    def create(self, row: Row, input: bytes) -> None:
+        self._store.create(row, input)
         if _is_tracing():
             from wkflow_runner._actors.spans import Trace
 
-            Trace(address, run_id, self._host.now).started()
+            Trace(row.address, row.run_id, self._host.now).started()
 
-    def open(self, row: Row) -> Journal:
-        journal = self._store.open(row)
+    def open(self, row: Row, run: ActiveRun = NO_RUN) -> Journal:
+        journal = self._store.open(row, run)
         if not _is_tracing():
             return journal
         from wkflow_runner._actors.spans import Trace, TracedJournal
 
-        return TracedJournal(journal, row, Trace(row.address, row.first_run_id, self._host.now))
+        trace = Trace(row.address, row.first_run_id, self._host.now)
+        return TracedJournal(journal, row, run, trace)
 
 
 def _is_tracing() -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -37,7 +36,7 @@ class Failure:
     """An attempt of a step that gave no result."""
 
     attempt: int
-    started_at: int
+    started_at: int | None
     ended_at: int | None
     """``None`` if the attempt was interrupted, such as by a crash."""
     error: str
@@ -48,9 +47,8 @@ class Failure:
     traceback: str | None = attrs.field(default=None, eq=False, repr=False)
 
 
-@attrs.frozen
-class Crash:
-    """A run that raised outside any step (R14)."""
+class Crash(NamedTuple):
+    """An exception that ended a run, such as one outside any step (R14)."""
 
     at: int
     error: str
@@ -69,16 +67,18 @@ class ChildLink(NamedTuple):
     detached: bool
 
 
-@attrs.frozen
-class Position:
+class Position(NamedTuple):
     """The record of one call of ``wf``, such as a step, a sleep or a wait."""
+
+    # The order of these fields is stored, so a new one goes last.
 
     kind: Kind
     name: str
     state: PositionState
     """``running`` (an attempt has begun) and ``waiting`` are pending. ``failed`` is a step that is
     out of attempts, and ``fatal`` one that raised `Fail`."""
-    reached_at: int
+    reached_at: int | None
+    """``None`` only where WasmKeep's own runner made the record."""
     ended_at: int | None = None
     wake_at: int | None = None
     """A sleep's wake time, a wait's deadline, or a waiting step's next attempt."""
@@ -109,22 +109,10 @@ class Position:
         return self.state in ("running", "waiting")
 
 
-def details_of(position: Position) -> str | None:
-    """The fields that most positions do not use, as one text for a store to keep."""
-    p = position
-    details = (p.error_type, p.undoable, p.undoes, p.source, p.child)
-    return None if details == (None, False, None, None, None) else json.dumps(details)
-
-
-def read_details(text: str) -> tuple[str | None, bool, int | None, str | None, ChildLink | None]:
-    """The fields of `Position` from ``error_type`` on."""
-    error_type, undoable, undoes, source, child = json.loads(text)
-    return error_type, undoable, undoes, source, child and ChildLink(*child)
-
-
 class Standing(NamedTuple):
     """Where an instance stands between runs."""
 
+    # The order of these fields is stored, so a new one goes last.
     state: str
     due_at: int
     """When it next runs or, if nothing is left to do, is deleted. There always is a time (R17)."""
@@ -140,16 +128,23 @@ class Standing(NamedTuple):
     undoing: str | None = None
     """While undos run: the error to fail with afterwards, which is empty after a cancel."""
     waiting_for_children: bool = False
+    cause: Crash | None = None
+    """When, why and where it began to fail. Later standings keep it, as they do the next field."""
+    cancelled_at: int | None = None
 
     @property
     def is_held(self) -> bool:
         """Whether it waits for its code to be mended."""
-        return self.state != "failed" and (self.error or "").startswith(HELD)
+        return is_held(self.state, self.error)
 
     @property
     def is_over(self) -> bool:
         """Whether only its deletion is left."""
         return self.state in FINISHED and self.undoing is None
+
+
+def is_held(state: str, error: str | None) -> bool:
+    return state in ("waiting", "cancelled") and error is not None and error.startswith(HELD)
 
 
 class Ending(NamedTuple):

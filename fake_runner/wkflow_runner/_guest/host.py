@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
 from componentize_py_types import Err
@@ -42,6 +43,9 @@ def _now() -> int:
 
 class Host:
     now = staticmethod(_now)
+
+    def lock_of(self, id: str) -> AbstractContextManager[None]:
+        return nullcontext()  # An actor has one event at a time.
 
     def worker(self) -> Worker:
         return Worker()

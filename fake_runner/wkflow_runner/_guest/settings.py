@@ -10,12 +10,9 @@ import attrs
 
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._errors import BadSetting
 
 _FIELDS = {f"WKFLOW_{name.upper()}": name for name in attrs.fields_dict(Config)}
-
-
-class BadSetting(Exception):
-    """Nothing runs until it is put right, so no instance goes on with a value that nobody chose."""
 
 
 def read_config(workflow: Workflow, get: Callable[[str], str | None]) -> Config:

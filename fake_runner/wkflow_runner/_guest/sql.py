@@ -12,8 +12,7 @@ from wit_world.imports import wasmkeep_actor_types as types
 
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._guest.stopwatch import stopwatch
-
-Write = tuple[str, Sequence[object]]
+from wkflow_runner._records.store import Write
 
 _NULL = types.Value_Null()
 _CASES = {

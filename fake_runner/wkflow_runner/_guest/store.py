@@ -1,219 +1,137 @@
-"""`Store` and `Journal` on the actor's database and its one alarm."""
+"""The store of a component: the actor's own database, and its one alarm."""
 
 from __future__ import annotations
 
-import functools
-import json
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from wit_world.imports import storage
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import (
-    CHILD_EVENT_PREFIX,
-    Crash,
-    Failure,
-    Position,
-    Standing,
-    details_of,
-)
 from wkflow_runner._errors import DatabaseError
-from wkflow_runner._guest import parcels, sql
-from wkflow_runner._guest.record import read_record
-from wkflow_runner._guest.sql import Write
-from wkflow_runner._instance.records import Errand, Parent, Row
+from wkflow_runner._guest import sql
+from wkflow_runner._guest.host import Host
+from wkflow_runner._instance.records import Row
+from wkflow_runner._records import reading, rows
+from wkflow_runner._records.cache import Cache
+from wkflow_runner._records.journal import STATEMENTS, Change
+from wkflow_runner._records.store import CANCELS, SqlJournal, SqlStore, Write
 
-_FIND = f"""SELECT alarm_at, (SELECT min(due_at) FROM wkflow_parcels), run_id, first_run_id, parent,
-    (SELECT coalesce(max(position) + 1, 0) FROM wkflow_positions), {", ".join(Standing._fields)}
-    FROM wkflow_instance"""
-_CREATE = """INSERT INTO wkflow_instance
-    (run_id, first_run_id, parent, created_at, updated_at, alarm_at, due_at, state)
-    VALUES (?1, ?1, ?2, ?3, ?3, ?3, ?3, 'running')"""
-_SET_STANDING = f"""UPDATE wkflow_instance SET alarm_at = ?, updated_at = coalesce(?, updated_at),
-    {", ".join(f"{name} = ?" for name in Standing._fields)}"""
-_PUT = "INSERT OR REPLACE INTO wkflow_positions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-_ADD_FAILURE = "INSERT INTO wkflow_failures VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-_IS_OUTCOME = f"name GLOB '{CHILD_EVENT_PREFIX}*'"
+KEY = 1
+"""That of the one instance that an actor is."""
+
+_ADD_CANCELS = f"INSERT INTO wkflow_outbox ({', '.join(rows.MESSAGE)}) {CANCELS}"
+_OUTBOX_DUE_AT = "SELECT min(due_at) FROM wkflow_outbox"
 
 
-class Store:
-    """The one instance that this actor is, for the length of one event."""
+class Store(SqlStore):
+    """It lasts while the actor is resident. Nobody else writes meanwhile, so it reads once.
 
-    def __init__(self, address: Address) -> None:
-        if _unwritten:
-            sql.commit(_unwritten, durably=False)
-            _unwritten.clear()
+    Moving the alarm costs a cluster two round trips to its bucket. So it stays where it is during
+    a run: if the host ends that run, it rings again.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            lambda query, parameters: sql.query(query, *parameters), reading.SMALL_PAGES
+        )
+        self.forget()
+
+    def forget(self, *, is_empty: bool = False) -> None:
+        """Have the next event read the database again, unless that is known to be empty."""
+        self.cache = Cache()
         self.row: Row | None = None
-        self.parcels_due_at: int | None = None
-        self.alarm_at: int | None = None
-        """What this event has set the alarm to."""
+        self.outbox_due_at: int | None = None
+        self._is_read = is_empty
+        self._alarm_at: int | None = None
+        """``None`` while it must be set, whatever the time."""
         self._rang_at: int | None = None
-        self._now = self._old_alarm_at = 0
-        for found in sql.query(_FIND):
-            self._old_alarm_at, self.parcels_due_at, run_id, first, parent, count, *standing = found
-            parent = Parent.parse(parent)
-            self.row = Row(address, 0, run_id, first, parent, count, Standing._make(standing))
 
-    def note_alarm_rang(self, now: int) -> None:
-        self._rang_at, self._now = min(self._old_alarm_at, now), now
+    @property
+    def is_empty(self) -> bool:
+        return self._is_read and self.row is None and self.outbox_due_at is None
+
+    def begin_event(self, *, is_alarm: bool) -> None:
+        if not self._is_read:
+            self.read_again()
+            self._is_read = True
+            # After a run that it ended, the host has put the alarm off.
+            self._alarm_at = None if self.row and self.row.unfinished_runs else self.next_due_at()
+        self._rang_at = None
+        if is_alarm:
+            self._rang_at, self._alarm_at = self.next_due_at() or Host.now(), None
+
+    def end_alarm(self) -> None:
+        """Ringing has used the alarm up."""
+        if self._alarm_at is None and (due_at := self.next_due_at()) is not None:
+            self.write_with_alarm([], due_at, sync=False)
+
+    def read_again(self) -> None:
+        self.row = next(map(rows.row_of, sql.query(reading.ROW)), None)
+        self.read_outbox()
+
+    def read_outbox(self) -> None:
+        [[self.outbox_due_at]] = sql.query(_OUTBOX_DUE_AT)
+
+    def next_due_at(self) -> int | None:
+        times = (self.row and self.due_at(self.row), self.outbox_due_at)
+        return min((time for time in times if time is not None), default=None)
+
+    def due_at(self, row: Row) -> int:
+        return row.standing.due_at
+
+    def new_key(self) -> int:
+        return KEY
 
     def find(self, address: Address) -> Row | None:
         return self.row
 
-    def create(
-        self, address: Address, run_id: str, input: bytes, parent: Parent | None, now: int
-    ) -> None:
-        instance = (_CREATE, (run_id, parent and str(parent), now))
-        sql.commit([instance, ("INSERT INTO wkflow_input VALUES (?)", (input,))], now, durably=True)
-        self.row = Row(address, 0, run_id, run_id, parent, 0, Standing("running", now))
-
-    def add_event(self, row: Row, name: str, payload: bytes, now: int) -> None:
-        event = ("INSERT INTO wkflow_events VALUES (NULL, ?, ?, NULL, ?)", (name, now, payload))
-        self.commit([event], row.standing._replace(due_at=min(row.standing.due_at, now)))
-
-    def has_event(self, row: Row, name: str) -> bool:
-        return name in self.outcomes
-
-    def reschedule(self, row: Row, due_at: int, now: int) -> None:
-        self.commit([], row.standing._replace(due_at=due_at))
-
-    def open(self, row: Row) -> Journal:
-        return Journal(self, row)
+    def cancel_children(self, journal: SqlJournal, now: int) -> None:
+        """In one statement, since one for each of many children would take the event's CPU time."""
+        journal.writes.append((_ADD_CANCELS, (KEY, now)))
+        self.outbox_due_at = now
 
     def delete(self, row: Row, now: int) -> None:
-        sql.checked(storage.delete_self_durable)
         self.row = None
-
-    @functools.cached_property
-    def outcomes(self) -> dict[str, int | None]:
-        """The names of the children's outcomes, each with its key unless a wait has taken it.
-
-        A parent asks about each of its children, so they are read all at once.
-        """
-        [[found]] = sql.query(
-            f"""SELECT json_group_object(name, CASE WHEN taken_by IS NULL THEN key END)
-            FROM wkflow_events WHERE {_IS_OUTCOME}"""
-        )
-        return dict(json.loads(found))
+        if self.outbox_due_at is not None:  # The actor stays until it has handed these over.
+            super().delete(row, now)
+        else:
+            self.forget()
+            sql.checked(storage.delete_self_durable)
 
     def commit(
         self,
-        writes: list[Write],
-        standing: Standing,
-        updated_at: int | None = None,
+        key: int,
+        changes: Sequence[Change],
+        also: Sequence[Write] = (),
+        row: Row | None = None,
+        now: int | None = None,
         *,
-        durably: bool = True,
+        sync: bool = True,
     ) -> None:
-        """Make these writes, and set the standing and the alarm."""
-        alarm_at = standing.due_at
-        if self.parcels_due_at is not None:
-            alarm_at = min(alarm_at, self.parcels_due_at)
-        if self._rang_at is not None and alarm_at <= self._now:
-            # Some hosts drop an alarm that is set to the time at which it rang. Any earlier time
-            # rings at once, too.
-            alarm_at = max(self._rang_at - 1, 0)
-        writes = [*writes, (_SET_STANDING, (alarm_at, updated_at, *standing))]
-        sql.commit(writes, None if alarm_at == self.alarm_at else alarm_at, durably=durably)
-        self.alarm_at = alarm_at
+        for due_at in (cells[2] for name, cells in changes if name == "message"):
+            self.outbox_due_at = min(due_at, self.outbox_due_at or due_at)
+        super().commit(key, changes, also, row, now, sync=sync)
 
+    def write(self, writes: list[Write], row: Row | None, now: int | None, sync: bool) -> None:
+        self.row = row or self.row
+        is_in_a_run = self._rang_at is not None and row is None
+        due_at = None if is_in_a_run else self.next_due_at()
+        if due_at is not None and self._alarm_at is not None:
+            both_ring_at_once = max(due_at, self._alarm_at) <= (now or 0)
+            due_at = None if due_at == self._alarm_at or both_ring_at_once else due_at
+        self.write_with_alarm(writes, due_at, sync=sync)
 
-_unwritten: list[Write] = []
-"""The ending of an attempt that the database refused (R17). It lasts as long as this memory."""
-
-
-class Journal:
-    """Changes gather here, and a step waits once for the disk."""
-
-    def __init__(self, store: Store, row: Row) -> None:
-        self.id, self.run_id = row.address.id, row.run_id
-        self.input, self.positions = read_record()
-        self._store = store
-        self._fallback = row.standing
-        self._changed: dict[int, Position] = {}
-        self._writes: list[Write] = []
-        self._errands: list[Errand] = []
-        self._errands_due_at = 0
-        self._names: dict[int, str] = {}
-        self._last_taken: dict[str, int] = {}  # The database does not yet know of these.
-
-    def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
-        self.positions[index : index + 1] = (position,)
-        self._changed[index] = position
-        if f := failure:
-            origin = (f.error, f.error_type, f.place, f.traceback)
-            self._writes.append(
-                (_ADD_FAILURE, (index, f.attempt, f.started_at, f.ended_at, *origin))
-            )
-
-    def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
-        found = {key: name for name in names if (key := self._oldest(name)) is not None}
-        self._names |= found
-        return sorted(found.items())
-
-    def take_event(self, key: int, index: int) -> bytes:
-        self._last_taken[self._names[key]] = key
-        self._writes.append(("UPDATE wkflow_events SET taken_by = ? WHERE key = ?", (index, key)))
-        [[payload]] = sql.query("SELECT payload FROM wkflow_events WHERE key = ?", key)
-        return bytes(payload)
-
-    def set_progress(self, progress: bytes) -> None:
-        raise NotImplementedError
-
-    def add_errand(self, errand: Errand, now: int) -> None:
-        self._errands.append(errand)
-        self._errands_due_at = self._store.parcels_due_at = now
-
-    def add_crash(self, crash: Crash) -> None:
-        origin = (crash.error, crash.error_type, crash.place, crash.traceback)
-        self._writes.append((_ADD_FAILURE, (None, None, crash.at, crash.at, *origin)))
-
-    def commit_attempt(self, index: int, attempt: Position) -> bool:
-        self.put(index, attempt)
-        self._store.commit(self._take_writes(), self._fallback)
-        return True
-
-    def commit_ending(self) -> None:
-        # The next attempt, or the end of the run, is durable before any effect or answer follows.
-        writes = self._take_writes()
+    def write_with_alarm(self, writes: list[Write], alarm_at: int | None, *, sync: bool) -> None:
         try:
-            self._store.commit(writes, self._fallback, durably=False)
+            if alarm_at is not None and self._rang_at is not None and alarm_at <= Host.now():
+                # Some hosts drop an alarm that is set to the time at which it rang. Any earlier
+                # time rings at once, too.
+                last = reading.read_value(self.read, 0, "alarm_at") or self._rang_at
+                alarm_at = min(self._rang_at, last) - 1
+                writes = [*writes, (STATEMENTS["value"], (0, "alarm_at", alarm_at))]
+            sql.commit(writes, alarm_at, durably=sync)
         except DatabaseError:
-            _unwritten.extend(writes)
+            self.forget()
             raise
-
-    def close(self, standing: Standing, now: int) -> None:
-        self._store.commit(self._take_writes(), standing, now)
-
-    def restart(self, run_id: str, input: bytes, now: int) -> None:
-        self._changed.clear()
-        writes: list[Write] = [
-            *self._take_writes(),
-            ("DELETE FROM wkflow_positions", ()),
-            ("DELETE FROM wkflow_failures", ()),
-            (f"DELETE FROM wkflow_events WHERE taken_by IS NOT NULL OR {_IS_OUTCOME}", ()),
-            ("UPDATE wkflow_input SET input = ?", (input,)),
-            ("UPDATE wkflow_instance SET run_id = ?, restarts = restarts + 1", (run_id,)),
-        ]
-        self._store.commit(writes, Standing("running", now), now)
-
-    def _oldest(self, name: str) -> int | None:
-        if name.startswith(CHILD_EVENT_PREFIX):
-            return None if name in self._last_taken else self._store.outcomes.get(name)
-        [[key]] = sql.query(
-            "SELECT min(key) FROM wkflow_events WHERE name = ? AND taken_by IS NULL AND key > ?",
-            name,
-            self._last_taken.get(name, 0),
-        )
-        return None if key is None else int(key)
-
-    def _take_writes(self) -> list[Write]:
-        writes, self._writes = self._writes, []
-        for index, p in self._changed.items():
-            times = (p.reached_at, p.ended_at, p.wake_at, p.attempts, p.attempted_at)
-            outcome = (details_of(p), p.error, p.result)
-            writes.append((_PUT, (index, p.kind, p.name, p.state, *times, *outcome)))
-        self._changed.clear()
-        if self._errands:
-            writes += parcels.packed(self._errands, self._errands_due_at)
-            self._errands = []
-        return writes
+        if alarm_at is not None:
+            self._alarm_at = alarm_at

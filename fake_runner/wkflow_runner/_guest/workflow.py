@@ -1,141 +1,94 @@
-"""The exports of a built workflow. Each is one event of one actor."""
+"""The exports of a built workflow: an `Actor` that runs the engine itself."""
 
 from __future__ import annotations
 
-import functools
-
-from componentize_py_types import Err
-from wit_world.imports import actors, storage, wasi_http_types
-
 from wkflow._core import wire
 from wkflow._core.address import Address
-from wkflow._core.call import CallError, Message, Response
-from wkflow_runner._engine.settings import Config
-from wkflow_runner._errors import DatabaseError
-from wkflow_runner._guest import courier, incoming, snapshot, sql
-from wkflow_runner._guest.host import Host
+from wkflow._core.call import Message, Response
+from wkflow_runner._engine.records import Ending
+from wkflow_runner._guest import snapshot, sql
+from wkflow_runner._guest.actor import HOST, Actor
 from wkflow_runner._guest.loading import load_workflow
-from wkflow_runner._guest.settings import BadSetting, read_config
+from wkflow_runner._guest.settings import read_config
 from wkflow_runner._guest.stopwatch import stopwatch
 from wkflow_runner._guest.store import Store
-from wkflow_runner._guest.tables import FORMAT_VERSION, SCHEMA
 from wkflow_runner._instance import current  # noqa: F401 (a step may import it)
-from wkflow_runner._instance.calls import WorkflowClass
-from wkflow_runner._log import log
+from wkflow_runner._instance.records import Row
+from wkflow_runner._instance.runs import RunHost, WorkflowClass
+from wkflow_runner._records.store import Write
 
-_OUTSIDER = Response(403, b"only other actors may use this workflow\n")
-_HOST = Host()
 _WORKFLOW = load_workflow()
-_OWN_CONFIG = read_config(_WORKFLOW, lambda name: None)
+
+_READ_FOR_MS = 20
+"""A record that takes longer to read is read over several events, and kept between them."""
+_REPLAY_BEGINS_UNTIL_MS = 3
+_LOST_RUNS_THAT_ARE_A_CRASH = 2
+"""One may be the loss of a node, or an interrupted step."""
 
 
-class IncomingHandler:
-    def handle(
-        self, request: wasi_http_types.IncomingRequest, out: wasi_http_types.ResponseOutparam
-    ) -> None:
-        with request:
-            try:
-                response = _answer(request)
-            except ConnectionError as error:
-                response = Response(400, f"{error}\n".encode())
-            except CallError as error:
-                response = Response(413, f"{error}\n".encode())
-            except (DatabaseError, BadSetting) as error:
-                log.error("%s", error)
-                response = Response(500, f"{error}\n".encode())
-            kind = "application/octet-stream" if response.status == 200 else "text/plain"
-            headers = (("content-type", kind), *response.headers)
-            incoming.respond(out, response.status, headers, response.body)
+class RunCut(Exception):
+    """The host ended runs outside any step."""
 
 
-class WitWorld:
-    def on_init(self) -> None:
-        try:
-            _open_tables()
-        except DatabaseError as error:
-            raise Err(str(error)) from None
+class _Store(Store):
+    """It counts each run before it begins, since the host can end one without a word (R14)."""
 
-    def on_alarm(self) -> None:
-        stopwatch.start()
-        try:
-            _run_alarm(_own_address())
-        except (DatabaseError, BadSetting) as error:
-            raise Err(str(error)) from None  # The host rings again, after a backoff.
+    lost_runs: int | None = None
+    """How many in a row the host has ended. Only a new memory can find any, since that takes it."""
 
-    def on_websocket_open(self, conn: int, path: str) -> None:
-        raise Err("a workflow takes no WebSockets")
+    def count_runs(self, count: int) -> Write:
+        return "UPDATE wkflow_instances SET unfinished_runs = ?", (count,)
 
-    def on_websocket_message(self, conn: int, msg: object) -> None:
-        """None was opened."""
-
-    def on_websocket_close(self, conn: int, code: int, reason: str) -> None:
-        """None was opened."""
+    def write(self, writes: list[Write], row: Row | None, now: int | None, sync: bool) -> None:
+        if self.lost_runs and sync and now is None:  # It has got as far as an attempt.
+            writes, self.lost_runs = [*writes, self.count_runs(1)], 0
+        super().write(writes, row, now, sync)
 
 
-def _open_tables() -> None:
-    [[version]] = sql.query("PRAGMA user_version")
-    if version > FORMAT_VERSION:
-        raise DatabaseError(
-            f"its tables are of format {version}, and this component knows only up to "
-            f"{FORMAT_VERSION}: build it with a newer wkflow"
-        )
-    if version == 0:
-        if sql.query("PRAGMA table_info(wasmkeep_wf)"):
-            raise DatabaseError("it was started by WasmKeep's own runner: use another class name")
-        sql.commit([(statement, ()) for statement in SCHEMA], durably=False)
+_STORE = _Store()
 
 
-def _answer(request: wasi_http_types.IncomingRequest) -> Response:
-    with request.headers() as fields:
-        headers = {name.lower(): value.decode("latin-1") for name, value in fields.entries()}
-    address = _own_address()
-    store = Store(address)
-    is_courier = address.id.startswith(courier.ID_PREFIX)
-    try:
-        if "x-wasmkeep-caller" not in headers:
-            return _OUTSIDER
-        method, path = incoming.method(request), request.path_with_query() or ""
-        body = b"".join(incoming.chunks(request)) if method == "POST" else b""
-        message = Message(method, path, body, tuple(headers.items()))
-        if is_courier:
-            return courier.answer(message, _HOST)
-        # No setting bears on a status or an event, so a bad one does not stop them.
-        needs_config = wire.operation_of(message.method, path) in ("start", "cancel")
-        config = read_config(_WORKFLOW, _HOST.env) if needs_config else _OWN_CONFIG
-        return _workflow_class(address, config, store).answer(address.id, message)
-    finally:
-        if store.row is None and (not is_courier or courier.is_idle()):
-            storage.delete_self()  # The host has made this actor just for the request.
+class _Class(WorkflowClass):
+    def play(self, run: RunHost) -> Ending:
+        if (_STORE.lost_runs or 0) >= _LOST_RUNS_THAT_ARE_A_CRASH:
+            cut = RunCut("the host ended the run (a trap, or one of its limits)")
+            return Ending("crashed", exception=cut)
+        return super().play(run)
 
 
-def _run_alarm(address: Address) -> None:
-    if address.id.startswith(courier.ID_PREFIX):
-        courier.run_alarm(_HOST)
-        return
-    store, now = Store(address), _HOST.now()
-    if store.row is None:
-        storage.delete_self()
-        return
-    store.note_alarm_rang(now)
-    standing = store.row.standing
-    if store.parcels_due_at is not None and store.parcels_due_at <= now:
-        courier.hand_over(address.class_name, store, _HOST)  # A run gets an event of its own.
-    elif store.parcels_due_at is not None and standing.is_over:
-        standing = standing._replace(due_at=max(standing.due_at, store.parcels_due_at))
-    else:
-        _workflow_class(address, read_config(_WORKFLOW, _HOST.env), store).run_alarm(address.id)
-    if store.row is not None and store.alarm_at is None:
-        store.commit([], standing, durably=False)  # Ringing has used the alarm up.
+class WitWorld(Actor):
+    store = _STORE
+
+    def answer(self, own: Address, message: Message) -> Response:
+        if (message.method, message.path) == wire.START:
+            read_config(_WORKFLOW, HOST.env)  # A bad setting is told to whoever starts one.
+        return super().answer(own, message)
+
+    def run(self, row: Row) -> None:
+        store, config = _STORE, read_config(_WORKFLOW, HOST.env)
+        if store.lost_runs is None:
+            store.lost_runs = row.unfinished_runs
+        sql.commit([store.count_runs(store.lost_runs + 1)], durably=False)
+        if _is_ready_to_replay(row):
+            _Class(row.address.class_name, _WORKFLOW, config, store, HOST).run_alarm(row.address.id)
+            store.lost_runs = 0
+        else:
+            sql.commit([store.count_runs(store.lost_runs)], durably=False)
 
 
-def _workflow_class(address: Address, config: Config, store: Store) -> WorkflowClass:
-    return WorkflowClass(address.class_name, _WORKFLOW, config, store, _HOST)
+IncomingHandler = WitWorld
 
 
-@functools.cache
-def _own_address() -> Address:
-    own = actors.self_address()
-    return Address(own.class_, own.name)
+def _is_ready_to_replay(row: Row) -> bool:
+    """Read more of the record. Unless that was quick, the replay gets an event of its own."""
+    _STORE.write_unwritten(row.key)
+    record = _STORE.cache.take(row.address)
+    known = len(record.positions) if record else 0
+    record = _STORE.load(row, record, lambda: stopwatch.ms() > _READ_FOR_MS)
+    _STORE.cache.put(record)
+    if len(record.positions) < row.positions:
+        return False
+    return len(record.positions) == known or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
 
 
 snapshot.finish()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from wkflow._core import arguments
@@ -14,6 +14,8 @@ from wkflow_runner._history.names import check_class
 from wkflow_runner._history.records import Instance, Page
 from wkflow_runner._log import escape_for_log
 
+FILTERS = (*STATES, "held")
+"""What a list can be limited to. A held instance also counts under its own state."""
 _MAX_PAGE = 10_000
 
 Counts = dict[str, dict[str, int]]
@@ -55,8 +57,8 @@ class Catalog:
         search: str = "",
     ) -> Page:
         """List instances by class and id. Pass a page's ``next`` as ``after`` to go on."""
-        if state is not None and state not in STATES:
-            raise ValueError(f"state must be one of {', '.join(STATES)}, not {state!r}")
+        if state is not None and state not in FILTERS:
+            raise ValueError(f"state must be one of {', '.join(FILTERS)}, not {state!r}")
         if not 1 <= arguments.count("limit", limit) <= _MAX_PAGE:
             raise ValueError(f"limit must be 1 to {_MAX_PAGE}, not {limit}")
         start = Address.split(arguments.utf8("after", after or "").decode())
@@ -102,6 +104,17 @@ class Catalog:
     def _instance(self, address: Address) -> Instance | None:
         found = (listing.instance(address) for listing in reversed(self._listings))
         return next(filter(None, found), None)
+
+
+def count_states(groups: Iterable[tuple[str, str, int, int | None]]) -> Counts:
+    """Each group is a class, a state, its number of instances, and how many of those are held."""
+    counts: Counts = {}
+    for class_name, state, count, held in groups:
+        of_class = counts.setdefault(class_name, {})
+        of_class[state] = count
+        if held:
+            of_class["held"] = of_class.get("held", 0) + held
+    return counts
 
 
 def unknown_instance(address: Address) -> UnknownInstance:

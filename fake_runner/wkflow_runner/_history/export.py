@@ -1,8 +1,4 @@
-"""The exported history, versions 1 and 2. Every later release must read both.
-
-Version 2 only adds. Its fields are written where they are in use, and a history that uses none of
-them is version 1.
-"""
+"""The exported history. Each version only adds to the one before, and every one is read."""
 
 from __future__ import annotations
 
@@ -16,21 +12,20 @@ from wkflow._core.wire import STATES
 from wkflow_runner._engine.records import ChildLink, Crash, Failure, Kind, Position, PositionState
 from wkflow_runner._engine.values import Result, encode_result
 from wkflow_runner._errors import HistoryError
-from wkflow_runner._history.records import Contents, Event, Instance
+from wkflow_runner._history.records import Contents, Event, Instance, preview
 
 C = TypeVar("C", bound=Contents)
 Json = dict[str, Any]
 
 _FORMAT = "wkflow-history"
-_VERSION = 2
+_VERSION = 3
 
 _ATTEMPTED = ("running", "waiting", "done", "failed", "fatal")
 _AWAITED = ("waiting", "done", "timed-out")
-_VERSION_1_STATES = {"step": _ATTEMPTED, "sleep": ("waiting", "done"), "event": _AWAITED}
 _STATES = {
-    **_VERSION_1_STATES,
-    **dict.fromkeys(("item", "undo", "child"), _ATTEMPTED),
-    **dict.fromkeys(("any", "join"), _AWAITED),
+    "sleep": ("waiting", "done"),
+    **dict.fromkeys(("step", "item", "undo", "child"), _ATTEMPTED),
+    **dict.fromkeys(("event", "any", "join"), _AWAITED),
     **dict.fromkeys(("map", "cancel", "value", "patch"), ("done",)),
 }
 _WITH_NO_RESULT = ("sleep", "cancel", "patch")
@@ -41,17 +36,16 @@ def to_json(history: Contents) -> Json:
     del summary["positions"]
     return {
         "format": _FORMAT,
-        "version": _VERSION if _needs_version_2(history) else 1,
+        "version": _VERSION,
         **summary,
         "input": bytes_json(history.input),
         "output": bytes_json(history.output),
         "error": history.error,
         "positions": [_position_json(*numbered) for numbered in enumerate(history.positions)],
         "events": [_event_json(event) for event in history.events],
-        **_in_use(
-            crash_log=[{"at": c.at, "error": c.error, **_origin(c)} for c in history.crash_log]
-            or None
-        ),
+        "crash_log": [crash._asdict() for crash in history.crash_log],
+        "cause": history.cause and history.cause._asdict(),
+        "progress": bytes_json(history.progress),
     }
 
 
@@ -62,13 +56,6 @@ def bytes_json(data: bytes | None) -> dict[str, str] | None:
         return {"text": data.decode("utf-8")}
     except UnicodeDecodeError:
         return {"base64": base64.b64encode(data).decode("ascii")}
-
-
-def _needs_version_2(history: Contents) -> bool:
-    return bool(history.crash_log or history.instance._added_in_version_2()) or any(
-        p.kind not in _VERSION_1_STATES or _details(p) or any(map(_origin, p.failures))
-        for p in history.positions
-    )
 
 
 def _position_json(index: int, p: Position) -> Json:
@@ -115,7 +102,7 @@ def _details(p: Position) -> Json:
     )
 
 
-def _origin(f: Failure | Crash) -> Json:
+def _origin(f: Failure) -> Json:
     return _in_use(error_type=f.error_type, place=f.place, traceback=f.traceback)
 
 
@@ -147,23 +134,27 @@ def from_json(document: object, make: type[C]) -> C:
     for fields, position, following in zip(listed, positions, positions[1:], strict=False):
         if position.is_pending and position.kind != "item" and following.kind != "undo":
             raise fields.wrong("state", "a final state, because other positions follow")
-    instance = _instance(top, len(positions))
+    error = top.text("error") if top.peek("state") == "failed" else top.text("error", None)
+    progress = None if top.peek("progress") is None else top.data("progress")
+    instance = _instance(top, len(positions), error, progress)
     events = tuple(
         Event(
             e.text("name"), e.data("payload"), e.number("received_at"), e.number("taken_by", None)
         )
         for e in top.each_nested("events")
     )
-    crashes = tuple(
-        Crash(c.number("at"), c.text("error"), *c.origin())
-        for c in top.each_nested("crash_log", [])
-    )
+    crashes = tuple(map(_crash, top.each_nested("crash_log", [])))
+    cause = None if top.peek("cause") is None else _crash(top.nested("cause"))
     output = top.data("output") if instance.state == "completed" else None
-    error: str | None = top.text("error") if instance.state == "failed" else None
-    return make(instance, top.data("input"), output, error, positions, events, crashes)
+    input = top.data("input")
+    return make(instance, input, output, error, positions, events, crashes, cause, progress)
 
 
-def _instance(top: _Fields, positions: int) -> Instance:
+def _crash(c: _Fields) -> Crash:
+    return Crash(c.number("at"), c.text("error"), *c.origin())
+
+
+def _instance(top: _Fields, positions: int, error: str | None, progress: bytes | None) -> Instance:
     instance = Instance(
         class_name=top.text("class"),
         id=top.text("id"),
@@ -183,6 +174,11 @@ def _instance(top: _Fields, positions: int) -> Instance:
         waiting_for_children=top.flag("waiting_for_children", False),
         parent=top.text("parent", None),
         restarts=top.number("restarts", 0),
+        restarted_at=top.number("restarted_at", None),
+        cancelled_at=top.number("cancelled_at", None),
+        expires_at=top.number("expires_at", None),
+        error=preview(error),
+        progress=preview(progress),
     )
     try:
         check_address(instance.class_name, instance.id)
@@ -201,7 +197,7 @@ def _position(fields: _Fields, index: int) -> Position:
         kind=cast("Kind", kind),
         name=fields.text("name"),
         state=cast("PositionState", state),
-        reached_at=fields.number("reached_at"),
+        reached_at=fields.number("reached_at", None),
         ended_at=fields.number("ended_at", None),
         wake_at=fields.number("wake_at", None),
         attempts=fields.number("attempts"),
@@ -218,7 +214,7 @@ def _position(fields: _Fields, index: int) -> Position:
 
 
 def _failure(f: _Fields) -> Failure:
-    times: tuple[int, int | None] = (f.number("started_at"), f.number("ended_at", None))
+    times = (f.number("started_at", None), f.number("ended_at", None))
     return Failure(f.number("attempt"), *times, f.text("error"), *f.origin())
 
 

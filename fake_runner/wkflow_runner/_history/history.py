@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wkflow_runner._engine.records import Crash, Failure, Position
 from wkflow_runner._history import export, text
-from wkflow_runner._history.records import Contents
+from wkflow_runner._history.records import Contents, Event, instance_of
+from wkflow_runner._instance.records import Row
 
 
 class History(Contents):
@@ -33,3 +36,30 @@ class History(Contents):
     def describe(self) -> str:
         """Lines for people, safe to print on a terminal."""
         return text.describe(self)
+
+
+def history_of(
+    row: Row,
+    input: bytes,
+    progress: bytes | None,
+    positions: Sequence[Position],
+    failures: Mapping[int, Sequence[Failure]],
+    events: Sequence[Event],
+    crashes: Sequence[Crash],
+) -> History:
+    whole = tuple(
+        position._replace(failures=tuple(failures[index])) if index in failures else position
+        for index, position in enumerate(positions)
+    )
+    standing = row.standing
+    return History(
+        instance=instance_of(row._replace(positions=len(whole)), progress),  # A run may go on.
+        input=input,
+        output=standing.output,
+        error=standing.error,
+        positions=whole,
+        events=tuple(events),
+        crash_log=tuple(crashes),
+        cause=standing.cause,
+        progress=progress,
+    )

@@ -6,7 +6,11 @@ from typing import Any
 
 import attrs
 
-from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, Crash, Position
+from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, HELD, Crash, Position, is_held
+from wkflow_runner._instance.records import Row
+
+PREVIEW_BYTES = 1_000
+"""How much of an error or of a progress value an `Instance` has."""
 
 
 @attrs.frozen
@@ -31,46 +35,71 @@ class Instance:
     """The id of the original, if this is a fork."""
     forked_at: int | None
     """The first position that the fork did not copy."""
-    retry_at: int | None = None
+    retry_at: int | None
     """When a failed step or a crashed run is tried again."""
-    undoing: bool = False
+    undoing: bool
     """Whether it has undos still to run."""
-    waiting_for_children: bool = False
-    parent: str | None = None
+    waiting_for_children: bool
+    parent: str | None
     """The ``class/id`` of the instance whose child it is."""
-    restarts: int = 0
+    restarts: int
+    restarted_at: int | None
+    cancelled_at: int | None
+    expires_at: int | None
+    """When its retention ends, once nothing else is left to do."""
+    error: str | None
+    """The start of its status's error."""
+    progress: str | None
+    """The start of its progress value, as text."""
 
     @property
     def address(self) -> str:
         return f"{self.class_name}/{self.id}"
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "class": self.class_name,
-            "id": self.id,
-            "run_id": self.run_id,
-            "state": self.state,
-            "created_at": self.created_at,
-            "updated_at": self.updated_at,
-            "wake_at": self.wake_at,
-            "waiting_for": self.waiting_for,
-            "positions": self.positions,
-            "crashes": self.crashes,
-            "last_crash": self.last_crash,
-            "forked_from": self.forked_from,
-            "forked_at": self.forked_at,
-            **self._added_in_version_2(),
-        }
+    @property
+    def held(self) -> str | None:
+        """The reason, if it is held."""
+        return (self.error or "").removeprefix(HELD) if is_held(self.state, self.error) else None
 
-    def _added_in_version_2(self) -> dict[str, Any]:
-        fields = {
-            "retry_at": self.retry_at,
-            "undoing": self.undoing,
-            "waiting_for_children": self.waiting_for_children,
-            "parent": self.parent,
-            "restarts": self.restarts,
-        }
-        return {name: value for name, value in fields.items() if value}
+    def to_json(self) -> dict[str, Any]:
+        fields = attrs.asdict(self)
+        return {"class": fields.pop("class_name"), **fields, "held": self.held}
+
+
+def instance_of(row: Row, progress: bytes | None) -> Instance:
+    standing = row.standing
+    return Instance(
+        class_name=row.address.class_name,
+        id=row.address.id,
+        run_id=row.run_id,
+        state=standing.state,
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        wake_at=standing.wake_at,
+        waiting_for=standing.waiting_for,
+        positions=row.positions,
+        crashes=standing.crashes,
+        last_crash=standing.last_crash,
+        forked_from=row.forked_from,
+        forked_at=row.forked_at,
+        retry_at=standing.retry_at,
+        undoing=standing.undoing is not None,
+        waiting_for_children=standing.waiting_for_children,
+        parent=str(row.parent.address) if row.parent else None,
+        restarts=row.restarts,
+        restarted_at=row.restarted_at,
+        cancelled_at=standing.cancelled_at,
+        expires_at=standing.due_at if standing.is_over else None,
+        error=preview(standing.error),
+        progress=preview(progress),
+    )
+
+
+def preview(value: str | bytes | None) -> str | None:
+    if isinstance(value, str):
+        start = value[:PREVIEW_BYTES].encode("utf-8", "replace")[:PREVIEW_BYTES]
+        return start.decode("utf-8", "ignore")
+    return None if value is None else value[:PREVIEW_BYTES].decode("utf-8", "replace")
 
 
 @attrs.frozen
@@ -108,3 +137,6 @@ class Contents:
     events: tuple[Event, ...]
     crash_log: tuple[Crash, ...] = ()
     """Each run that raised outside any step, also if the instance has got past it since."""
+    cause: Crash | None = None
+    """When, why and where it began to fail, if it did."""
+    progress: bytes | None = None

@@ -43,6 +43,12 @@ def _lines(history: Contents) -> Iterator[str]:
         yield f"  output   {_data(history.output)}"
     if history.error is not None:
         yield f"  error    {escape_for_log(history.error)}"
+    if history.progress is not None:
+        yield f"  progress {_data(history.progress)}"
+    if history.cause is not None:
+        yield f"  cause    {format_time(history.cause.at)}  {_exception(history.cause)}"
+    if instance.cancelled_at is not None:
+        yield f"  cancelled {format_time(instance.cancelled_at)}"
     if instance.last_crash is not None:
         yield f"  crashes  {instance.crashes} in a row, last {escape_for_log(instance.last_crash)}"
     links = (position.child for position in history.positions if position.child)
@@ -79,9 +85,9 @@ def _positions(
             items = positions[first_item : first_item + position.value]
             done = sum(item.kind == "item" and item.state == "done" for item in items)
             progress = f"{done} of {position.value} done"
-        yield f"  {index:>4}  {format_time(position.reached_at)}  {title}: {progress}"
+        yield f"  {index:>4}  {_time(position.reached_at)}  {title}: {progress}"
         for failure in position.failures:
-            when = format_time(failure.started_at)
+            when = _time(failure.started_at)
             yield f"{_INDENT}{when}    attempt {failure.attempt}: {_exception(failure)}"
         if position.failures and position.state != "done":
             yield from _traceback(position.failures[-1])
@@ -126,6 +132,10 @@ def _progress(position: Position, children: Mapping[str, str]) -> str:
         return f"done, {_data(position.result)}"
     text = json.dumps(position.value, ensure_ascii=False, separators=(",", ":"))
     return f"done, {escape_for_log(text)}"
+
+
+def _time(moment: int | None) -> str:
+    return "" if moment is None else format_time(moment)
 
 
 def _exception(failure: Failure | Crash) -> str:

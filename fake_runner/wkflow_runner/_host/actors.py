@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from wkflow._core.call import Message, Response
 
@@ -36,3 +36,11 @@ class ActorClass(Protocol):
 
     def next_due_at(self, after: int, *, deletions: bool) -> int | None:
         """The first alarm later than ``after``. ``deletions``: also one that only cleans up."""
+
+
+@runtime_checkable
+class FollowsTheClock(Protocol):
+    """An `ActorClass` that wants to know when the wall clock steps back."""
+
+    def make_due(self, id: str, was_due_by: int) -> None:
+        """Make due now what was due by the later time that the clock showed before."""

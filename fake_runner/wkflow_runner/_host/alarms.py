@@ -36,6 +36,7 @@ class Alarms:
         self.now = now
         self.classes: dict[str, ActorClass] = {}
         self.patience_s: dict[str, float] = {}
+        self.answers_during_runs: dict[str, bool] = {}
         self.away_until: Callable[[Address], int | None] = lambda address: None
         self.resting: dict[Address, int] = {}
         """Actors whose alarms are held back, each until a time."""

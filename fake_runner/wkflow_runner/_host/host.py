@@ -64,11 +64,20 @@ class Host:
     def is_manual(self) -> bool:
         return self.manual is not None
 
-    def add_class(self, name: str, actors: ActorClass, patience_s: float = 20) -> None:
+    def add_class(
+        self,
+        name: str,
+        actors: ActorClass,
+        patience_s: float = 20,
+        *,
+        answers_during_runs: bool = False,
+    ) -> None:
         """Add or replace a class.
 
         On the manual clock, an actor whose alarm stays due gets ``patience_s`` before each call.
+        On the real clock, a class that ``answers_during_runs`` gets calls beside a long run.
         """
+        self._alarms.answers_during_runs[name] = answers_during_runs
         self._alarms.patience_s[name] = patience_s
         self._alarms.classes[name] = actors
         self._scheduler.search_again()

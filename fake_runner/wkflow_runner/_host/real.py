@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from wkflow._core.address import Address
+from wkflow._core.clock import monotonic
 from wkflow_runner._errors import DatabaseError
+from wkflow_runner._host.actors import FollowsTheClock
 from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import NEVER, real_now
 from wkflow_runner._host.run_limit import RunLimit
-from wkflow_runner._host.turns import Turns
+from wkflow_runner._host.turns import GaveUp, Turns
 from wkflow_runner._log import escape_for_log, log
 
 T = TypeVar("T")
@@ -21,6 +25,9 @@ _BATCH = 256
 """How many due actors of a class are taken from the database at once."""
 _BACKLOG_PAUSE_MS = 10
 _RETRY_MS = 500
+_SHORT_RUN_S = 0.02
+"""A call waits for a run this young: most end by then, and its answer has their outcome."""
+_STEP_BACK_MS = 1_000
 _LONGEST_SLEEP_MS = 60_000
 """The wall clock can jump, and goes on while the machine is suspended."""
 
@@ -35,6 +42,8 @@ class RealScheduler:
         self._posted: set[Address] = set()  # Actors with a run in their queue, or in progress.
         self._woken_meanwhile: set[Address] = set()
         self._failing: set[Address] = set()  # Actors whose last run hit a database error.
+        self._runs_began: dict[Address, float] = {}  # Of classes that answer during a run.
+        self._latest = real_now()
         self._closed = False
         self._timer = threading.Thread(target=self._keep_time, name="wkflow-timer", daemon=True)
 
@@ -42,7 +51,11 @@ class RealScheduler:
         self._timer.start()
 
     def call(self, address: Address, work: Callable[[], T], deadline: float) -> T:
-        return self._turns.call(address, work, deadline)
+        """Do ``work`` in the actor's turn or, where its class allows that, beside a long run."""
+        if not self._is_in_a_long_run(address):
+            with suppress(GaveUp):
+                return self._turns.call(address, work, deadline, self._when_to_give_up(address))
+        return self._turns.call(_beside(address), work, deadline)
 
     async def acall(
         self, address: Address, work: Callable[[], T], deadline: float, *, is_quick: bool
@@ -53,16 +66,21 @@ class RealScheduler:
                 return work()
             finally:
                 self._turns.release(address)
-        return await self._turns.acall(address, work, deadline)
+        if not self._is_in_a_long_run(address):
+            with suppress(GaveUp):
+                give_up = self._when_to_give_up(address)
+                return await self._turns.acall(address, work, deadline, give_up)
+        return await self._turns.acall(_beside(address), work, deadline)
 
     def after_due_work(self, work: Callable[[], T]) -> T:
         return work()
 
     def wake(self, address: Address, due_at: int) -> None:
         with self._changed:
-            if due_at > real_now():
-                self._set_alarm(due_at)
+            if due_at > (now := real_now()):
+                self._set_alarm(0 if now < self._latest - _STEP_BACK_MS else due_at)
                 return
+            self._latest = max(self._latest, now)
             if self._closed or address in self._posted:
                 self._woken_meanwhile.add(address)
                 return
@@ -85,6 +103,24 @@ class RealScheduler:
         if self._timer.is_alive():
             self._timer.join()
 
+    def _is_in_a_long_run(self, address: Address) -> bool:
+        return address in self._runs_began and (
+            monotonic() - self._runs_began.get(address, math.inf) > _SHORT_RUN_S
+        )
+
+    def _when_to_give_up(self, address: Address) -> Callable[[], bool] | None:
+        may = self._alarms.answers_during_runs.get(address.class_name)
+        return partial(self._is_in_a_long_run, address) if may else None
+
+    def _follow_the_clock(self, now: int) -> None:
+        """If it has stepped back, what was due before must not wait for it to get there again."""
+        latest, self._latest = self._latest, now
+        if now < latest - _STEP_BACK_MS:
+            for actors in list(self._alarms.classes.values()):
+                if isinstance(actors, FollowsTheClock):
+                    for alarm in actors.due(latest, 2**31):
+                        actors.make_due(alarm.id, latest)
+
     def _run_within(self, limit: RunLimit, address: Address) -> None:
         try:
             self._run(address)
@@ -95,7 +131,10 @@ class RealScheduler:
         if self._closed:
             return
         self._woken_meanwhile.discard(address)
+        if self._alarms.answers_during_runs[address.class_name]:
+            self._runs_began[address] = monotonic()
         try:
+            self._follow_the_clock(real_now())
             due_at = self._alarms.run(address)
         except Exception as error:
             if address not in self._failing and not self._closed:
@@ -107,6 +146,7 @@ class RealScheduler:
             due_at = self._alarms.resting[address] = real_now() + _RETRY_MS
         else:
             self._failing.discard(address)
+        self._runs_began.pop(address, None)
         with self._changed:
             self._posted.discard(address)
             # An alarm that is set from outside the actor's turn may be news to the run.
@@ -145,6 +185,7 @@ class RealScheduler:
     def _post_due(self) -> int:
         """Post some of what is due, so that a backlog stays on disk. Say when to look again."""
         now = real_now()
+        self._follow_the_clock(now)
         resting = sum(moment > now for moment in self._alarms.resting.copy().values())
         backlog = self._turns.pool.backlog + (self.limit.waiting if self.limit else 0)
         if backlog >= _BATCH or (self._failing and resting >= _BATCH):
@@ -158,3 +199,8 @@ class RealScheduler:
             if len(due) == limit:
                 next_look_at = min(next_look_at, now + _BACKLOG_PAUSE_MS)
         return next_look_at
+
+
+def _beside(address: Address) -> Address:
+    """The turn of the calls that do not wait for the actor's run."""
+    return Address(f"beside {address.class_name}", address.id)

@@ -20,7 +20,8 @@ from wkflow_runner._host.pool import Pool
 
 T = TypeVar("T")
 
-_RECONSIDER_S = 0.05
+_FIRST_RECONSIDERED_S = 0.01
+_RECONSIDERED_EVERY_S = 0.05
 _CLOSING_POLL_S = 0.002
 
 
@@ -136,13 +137,14 @@ class Turns:
         self, key: Address, future: Future[T], deadline: float, give_up: Callable[[], bool] | None
     ) -> Iterator[float]:
         """How long to wait each time. It raises when the caller must stop waiting."""
-        longest = _RECONSIDER_S if give_up else 3_600
+        longest = _FIRST_RECONSIDERED_S if give_up else 3_600
         while True:
             yield min(max(deadline - monotonic(), 0), longest)
             if give_up and give_up() and self._withdraw(key, future):
                 raise GaveUp
             if monotonic() >= deadline:
                 raise CallError("timeout")
+            longest = max(longest, min(longest * 1.5, _RECONSIDERED_EVERY_S))
 
     def _withdraw(self, key: Address, future: Future[T]) -> bool:
         with self._lock:

@@ -1,4 +1,4 @@
-"""An instance's side of the four operations (R1 to R5)."""
+"""An instance's answers to its callers (R1 to R5, and X). They need none of the workflow's code."""
 
 from __future__ import annotations
 
@@ -7,75 +7,116 @@ import re
 from wkflow._core import wire
 from wkflow._core.address import Address, check_sizes
 from wkflow._core.call import Message, Response
-from wkflow_runner._engine.attempts import was_interrupted
-from wkflow_runner._engine.conclusion import cancelled
 from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, FINISHED, Standing
-from wkflow_runner._instance.records import Parent, Row
-from wkflow_runner._instance.runs import PARENT_HEADER, Runs, log_change, new_run_id
+from wkflow_runner._instance import outbox
+from wkflow_runner._instance.closing import close, log_change, new_run_id
+from wkflow_runner._instance.records import ActiveRun, Parent, Row
+from wkflow_runner._instance.seams import Host, Store
+from wkflow_runner._log import escape_for_log, log
 
-_NAME_PARAMETER = re.compile(r"(?:^|&)name=([^&]*)")
+PARENT_HEADER = "wkflow-parent"
+"""In a start, the parent that makes it. In the answer, the parent that the instance has."""
+JUST_STARTED = wire.encode_status("running")
+
+_OPERATIONS = {**wire.OPERATIONS, wire.KEYED_EVENT: "keyed event", wire.PROGRESS: "progress"}
+_NAME = re.compile(r"(?:^|&)name=([^&]*)")
+_KEY = re.compile(r"(?:^|&)key=([^&]*)")
 _HEX = re.compile(r"[0-9a-fA-F]*")
 
 _NOT_A_PATH = Response(404, b"not a workflow path\n")
-_UNKNOWN = Response(404, b"no such workflow instance\n")
 _NO_NAME = Response(400, b"event name missing\n")
-_FINISHED = Response(409, b"the workflow instance has finished\n")
+_BAD_KEY = Response(400, b"event key must be 1 to %d bytes\n" % wire.MAX_KEY_BYTES)
 _RECORDED = Response(200)
-_JUST_STARTED = wire.encode_status("running")
 
 
-class WorkflowClass(Runs):
-    """The instances of one workflow. The caller of each method holds the instance's turn."""
+class Calls:
+    """The instances of one class. A call may come while a run is under way."""
+
+    def __init__(self, name: str, store: Store, host: Host) -> None:
+        self.name = name
+        self.store = store
+        self.host = host
+        self.active_runs: dict[str, ActiveRun] = {}
+        """By id. An entry is made with the instance's lock held."""
 
     def answer(self, id: str, message: Message) -> Response:
         path, _, query = message.path.partition("?")
-        operation = wire.operation_of(message.method, path)
+        operation = _OPERATIONS.get((message.method, path))
+        address = Address(self.name, id)
         if operation is None:
             return _NOT_A_PATH
-        name = _event_name(query) if operation == "event" else ""
-        if name is None:
-            return _NO_NAME
-        address = Address(self.name, id)
-        row = self.store.find(address)
-        if operation == "start":
-            return self._start(address, row, message)
-        if row is None:
-            return _UNKNOWN
-        if operation == "event":
-            return self._add_event(row, name, message.body)
-        standing = row.standing
-        if operation == "cancel" and standing.state not in FINISHED:
-            standing = self._cancel(row)
-        return Response(200, _status_frame(standing, row.positions))
+        if operation == "status":  # It only reads, so it never waits for the lock.
+            row = self.store.find(address)
+            if row is None or (message.headers and not _is_meant(row, message)):
+                return outbox.UNKNOWN
+            return Response(200, _status_frame(row.standing, row.positions))
+        with self.host.lock_of(id):
+            row = self.store.find(address)
+            if operation == "start":
+                return self._start(address, row, message)
+            if operation in ("event", "keyed event"):
+                return self._add_event(row, query, operation == "keyed event", message.body)
+            if row is None or not _is_meant(row, message):
+                return outbox.UNKNOWN
+            if operation == "progress":
+                return Response(200, wire.encode_progress(self.store.progress(row)))
+            return Response(200, _status_frame(self._cancel(row), row.positions))
+
+    def delete_after_retention(self, row: Row, now: int) -> None:
+        self.store.delete(row, now)
+        log.info("%s: deleted after its retention", escape_for_log(str(row.address)))
 
     def _start(self, address: Address, row: Row | None, message: Message) -> Response:
         parent = Parent.parse(dict(message.headers).get(PARENT_HEADER)) if message.headers else None
-        # The header comes back only if this instance will tell that parent of its end.
-        is_child = parent is not None and (row is None or row.parent == parent)
-        headers = ((PARENT_HEADER, str(parent)),) if is_child else ()
-        if row is not None:
-            return Response(200, _status_frame(row.standing, row.positions), headers)
-        now = self.host.now()
-        self.store.create(address, new_run_id(), message.body, parent, now)
-        log_change(address, None, Standing("running", now))
-        return Response(200, _JUST_STARTED, headers)
+        if row is None:
+            run_id, now = new_run_id(), self.host.now()
+            row = Row(address, 0, run_id, run_id, parent, 0, Standing("running", now), now, now)
+            self.store.create(row, message.body)
+            log_change(address, None, row.standing)
+            frame = JUST_STARTED
+        else:
+            frame = _status_frame(row.standing, row.positions)
+        return Response(200, frame, ((PARENT_HEADER, str(row.parent or "none")),) if parent else ())
 
-    def _add_event(self, row: Row, name: str, payload: bytes) -> Response:
-        if row.standing.state in FINISHED:
-            return _FINISHED
-        # An errand may bring a child's outcome twice.
-        if not (name.startswith(CHILD_EVENT_PREFIX) and self.store.has_event(row, name)):
-            self.store.add_event(row, name, payload, self.host.now())
+    def _add_event(self, row: Row | None, query: str, has_key: bool, payload: bytes) -> Response:
+        name = _event_name(query)
+        if name is None:
+            return _NO_NAME
+        key = _from_hex(_KEY, query) if has_key else None
+        if has_key and not (key and len(key) <= wire.MAX_KEY_BYTES):
+            return _BAD_KEY
+        if row is None:
+            return outbox.UNKNOWN
+        if key and self.store.has_key(row, key):
+            return _RECORDED
+        # An instance that is cleaning up after a cancel may still wait for a child.
+        is_outcome = name.startswith(CHILD_EVENT_PREFIX)
+        if row.standing.is_over if is_outcome else row.standing.state in FINISHED:
+            return outbox.FINISHED
+        if not (is_outcome and self.store.has_event(row, name)):
+            self.store.add_event(row, name, payload, key, self.host.now())
+            if run := self.active_runs.get(row.address.id):
+                run.got_event = True
         return _RECORDED
 
     def _cancel(self, row: Row) -> Standing:
-        journal, now = self.store.open(row), self.host.now()
-        must_undo = row.standing.undoing is not None or any(
-            p.undoable and (p.state == "done" or was_interrupted(p)) for p in journal.positions
-        )
-        standing = cancelled(must_undo, self.config, now)
-        self.close(row, journal, standing, now)
+        if row.standing.state in FINISHED:
+            return row.standing
+        # Only a run can tell whether there is anything to clean up or to undo.
+        now = self.host.now()
+        standing = Standing("cancelled", now, undoing="", cancelled_at=now)
+        close(row, self.store.open(row), standing, now)
+        if run := self.active_runs.get(row.address.id):
+            run.was_cancelled = True
         return standing
+
+
+def _is_meant(row: Row, message: Message) -> bool:
+    headers = dict(message.headers)
+    child, run_id = headers.get(outbox.CHILD_HEADER), headers.get(outbox.RUN_HEADER)
+    if run_id is not None:
+        return run_id == row.run_id and not row.standing.is_over
+    return child is None or (row.parent is not None and row.parent.event == child)
 
 
 def _status_frame(s: Standing, positions: int) -> bytes:
@@ -83,13 +124,19 @@ def _status_frame(s: Standing, positions: int) -> bytes:
 
 
 def _event_name(query: str) -> str | None:
-    found = _NAME_PARAMETER.search(query)
-    # bytes.fromhex alone would let spaces through.
-    if found is None or len(found[1]) % 2 or not _HEX.fullmatch(found[1]):
+    name = _from_hex(_NAME, query)
+    if name is None:
         return None
-    name = bytes.fromhex(found[1])
     check_sizes(b"", name)
     try:
         return name.decode()
     except UnicodeDecodeError:
         return None
+
+
+def _from_hex(parameter: re.Pattern[str], query: str) -> bytes | None:
+    found = parameter.search(query)
+    # bytes.fromhex alone would let spaces through.
+    if found is None or len(found[1]) % 2 or not _HEX.fullmatch(found[1]):
+        return None
+    return bytes.fromhex(found[1])

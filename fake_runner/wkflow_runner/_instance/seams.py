@@ -2,46 +2,61 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow_runner._engine import seams
 from wkflow_runner._engine.records import Crash, Standing
-from wkflow_runner._instance.records import Errand, Parent, Row
+from wkflow_runner._instance.records import ActiveRun, OutboxMessage, Row
 
 
 class Store(Protocol):
-    """Each change is durable when its method returns, and is made in the instance's turn.
+    """Each change is durable when its method returns, and is made with the instance's lock held.
 
     Whatever sets a standing, and so its ``due_at``, sets the instance's alarm to that time.
     """
 
     def find(self, address: Address) -> Row | None: ...
 
-    def create(
-        self, address: Address, run_id: str, input: bytes, parent: Parent | None, now: int
-    ) -> None:
-        """Add an instance that is running, and due now."""
+    def create(self, row: Row, input: bytes) -> None:
+        """The store gives it its key."""
 
-    def add_event(self, row: Row, name: str, payload: bytes, now: int) -> None:
+    def add_event(self, row: Row, name: str, payload: bytes, key: bytes | None, now: int) -> None:
         """Record an event, and make the instance due now unless it is already."""
 
     def has_event(self, row: Row, name: str) -> bool:
         """Whether one of this name has arrived, taken or not."""
 
+    def has_key(self, row: Row, key: bytes) -> bool:
+        """Whether one of its latest events had this key, before or after any restart."""
+
+    def progress(self, row: Row) -> bytes | None: ...
+
     def reschedule(self, row: Row, due_at: int, now: int) -> None: ...
 
-    def open(self, row: Row) -> Journal: ...
+    def open(self, row: Row, run: ActiveRun = ...) -> Journal:
+        """For a run, or for a call that changes the standing."""
 
-    def delete(self, row: Row, now: int) -> None: ...
+    def delete(self, row: Row, now: int) -> None:
+        """What it has left in the outbox is still delivered."""
 
 
 class Journal(seams.Journal, Protocol):
     """It ends with `close` or `restart`, or else is abandoned as if the process had died."""
 
-    def add_errand(self, errand: Errand, now: int) -> None:
-        """Commit it with the next commit, and see to it that it is then carried out."""
+    def has_event(self, name: str) -> bool:
+        """As `Store.has_event`."""
+
+    def add_message(self, message: OutboxMessage) -> None:
+        """Put it in the outbox with the next commit."""
+
+    def cancel_children(self, now: int) -> None:
+        """Add a cancel for each child that is not detached and whose outcome has not arrived.
+
+        That includes one whose start has had no answer, because the start may have arrived.
+        """
 
     def add_crash(self, crash: Crash) -> None: ...
 
@@ -57,6 +72,9 @@ class Journal(seams.Journal, Protocol):
 
 class Host(Protocol):
     def now(self) -> int: ...
+
+    def lock_of(self, id: str) -> AbstractContextManager[Any]:
+        """What keeps a call and a run from changing an instance at the same moment."""
 
     def worker(self) -> seams.Worker:
         """One for each run."""

@@ -6,8 +6,8 @@ import os
 from typing import TYPE_CHECKING
 
 from wkflow_runner._history.catalog import Catalog
+from wkflow_runner._store.file_listing import FileListing
 from wkflow_runner._store.opening import open_to_read
-from wkflow_runner._store.reading import FileListing
 from wkflow_runner._wasm.components import folder_beside
 from wkflow_runner._wasm.listing import ComponentListing
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Protocol, TypeVar
 
-from wkflow_runner._actors import errands
+from wkflow_runner._actors import relay
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._errors import DatabaseError
@@ -80,7 +80,7 @@ class Core:
             self.components = Components(host, self.catalog, outbound, db)
             if_it_fails.callback(self.components.close)
             store.on_due = host.wake
-            host.add_class(errands.NAME, errands.ErrandClass(store.errands, host), math.inf)
+            host.add_class(relay.NAME, relay.RelayClass(store.outbox, host), math.inf)
             for name, workflow in served.items():
                 self.add_class(name, workflow)
             self._record_time_for_components()
@@ -155,7 +155,7 @@ class Core:
             actors = ServedClass(name, workflow, config, self.store, self.host, env)
         actors.observer = self._observer
         replaced, self.python_classes[name] = self.python_classes.get(name), actors
-        self.host.add_class(name, actors, actors.patience_s)
+        self.host.add_class(name, actors, actors.patience_s, answers_during_runs=True)
         if replaced:
             replaced.retire()
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import attrs
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._engine.records import FINISHED, Standing
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import ForkRefused
 from wkflow_runner._history.history import History
-from wkflow_runner._history.records import Instance
-from wkflow_runner._instance.records import Errand
+from wkflow_runner._history.records import Instance, instance_of
+from wkflow_runner._instance.closing import new_run_id
+from wkflow_runner._instance.records import OutboxMessage, Row
 from wkflow_runner._log import escape_for_log
+from wkflow_runner._store.contract import RunnerStore
 
 
 def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None) -> None:
@@ -50,40 +52,24 @@ def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None
         )
 
 
-def forked(original: History, new_id: str, run_id: str, at: int, now: int) -> History:
-    """The history that a fork of ``original`` begins with."""
-    old = original.instance
-    instance = Instance(
-        class_name=old.class_name,
-        id=new_id,
-        run_id=run_id,
-        state="running",
-        created_at=now,
-        updated_at=now,
-        wake_at=None,
-        waiting_for=None,
-        positions=at,
-        crashes=0,
-        last_crash=None,
-        forked_from=old.id,
-        forked_at=at,
-    )
+def create_fork(store: RunnerStore, original: History, new_id: str, at: int, now: int) -> Instance:
+    address, run_id = Address(original.instance.class_name, new_id), new_run_id()
+    standing = Standing("running", now)
+    row = Row(address, 0, run_id, run_id, None, at, standing, now, now)
+    row = row._replace(forked_from=original.id, forked_at=at)
     not_copied = {position.child.event for position in original.positions[at:] if position.child}
     events = tuple(
         attrs.evolve(event, taken_by=None) if (event.taken_by or 0) >= at else event
         for event in original.events
         if event.name not in not_copied
     )
-    return History(instance, original.input, None, None, original.positions[:at], events)
-
-
-def watches(fork: History) -> list[Errand]:
-    """The children in a copied record tell only the original of their end."""
-    parent = Address(fork.instance.class_name, fork.id)
-    ended = {event.name for event in fork.events}
-    links = (p.child for p in fork.positions if p.child and p.state == "done")
-    return [
-        Errand("watch", Address(link.class_name, link.id), link.event, parent=parent)
-        for link in links
+    copy = attrs.evolve(original, positions=original.positions[:at], events=events)
+    # The children in a copied record tell only the original of their end.
+    ended = {event.name for event in events}
+    watches = [
+        OutboxMessage("watch", Address(*link[:2]), now, link.event, parent=address)
+        for link in (p.child for p in copy.positions if p.child and p.state == "done")
         if link.event not in ended
     ]
+    store.create_from(row, copy, watches)
+    return instance_of(row, None)

@@ -25,7 +25,6 @@ from wkflow_runner._history.names import check_class, check_names, check_served
 from wkflow_runner._history.records import Instance, Page
 from wkflow_runner._host.clock import NEVER
 from wkflow_runner._host.threads import on_a_thread
-from wkflow_runner._instance.runs import new_run_id
 from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._runner import forks
 from wkflow_runner._runner.core import Core
@@ -283,16 +282,16 @@ class Runner:
         def create() -> Instance:
             if self.core.store.find(address) is not None:
                 raise exists
-            forks.check_fork(original, at, rerun, self.core.store.first_fork(original.instance))
-            fork = forks.forked(original, new_id, new_run_id(), at, self.now())
-            self.core.store.create_from(fork, forks.watches(fork))
+            earlier = self.core.store.forks(original.instance)
+            forks.check_fork(original, at, rerun, earlier[0] if earlier else None)
+            fork = forks.create_fork(self.core.store, original, new_id, at, self.now())
             log.info(
                 "%s: forked from %s at position %d",
                 escape_for_log(str(address)),
                 escape_for_log(id),
                 at,
             )
-            return fork.instance
+            return fork
 
         if address in self._host.chain():
             raise exists

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from wkflow._core.address import Address
 from wkflow_runner._history.catalog import Listing
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
-from wkflow_runner._instance.records import Errand
+from wkflow_runner._instance.records import OutboxMessage, Row
 from wkflow_runner._instance.seams import Store
 
 Due = tuple[int, int, str]
@@ -18,27 +18,19 @@ Due = tuple[int, int, str]
 Wake = Callable[[Address, int], None]
 
 
-class Waiting(NamedTuple):
-    """An errand that is yet to be carried out."""
-
-    errand: Errand
-    tries: int
-    due_at: int
-
-
-class Errands(Protocol):
+class Outbox(Protocol):
     on_added: Wake
-    """Told the target and the time, once an errand is committed."""
+    """Told the target and the time, once a message is committed."""
 
     def due(self, until: int, limit: int) -> list[Due]:
-        """The first errands that fall due, each named by its target."""
+        """The first messages that fall due, each named by its target."""
 
     def next_due_at(self, after: int) -> int | None: ...
 
-    def first_for(self, target: Address, limit: int) -> dict[int, Waiting]:
-        """A target's errands by their keys, in the order in which they fall due."""
+    def first_for(self, target: Address, limit: int) -> dict[int, OutboxMessage]:
+        """A target's messages by their keys, in the order in which they fall due."""
 
-    def replace(self, keys: Sequence[int], new: Sequence[Waiting]) -> None:
+    def replace(self, keys: Sequence[int], new: Sequence[OutboxMessage]) -> None:
         """Remove some and add others, all or nothing."""
 
 
@@ -47,7 +39,7 @@ class RunnerStore(Store, Protocol):
     """Told when an instance gets a new time for its next run."""
 
     @property
-    def errands(self) -> Errands: ...
+    def outbox(self) -> Outbox: ...
 
     @property
     def listing(self) -> Listing: ...
@@ -64,11 +56,11 @@ class RunnerStore(Store, Protocol):
     def waiting_for(self, class_name: str, event: str) -> list[str]:
         """The ids of the instances that wait for this event, oldest first."""
 
-    def create_from(self, history: History, errands: Sequence[Errand]) -> None:
-        """Create a running instance that already has a record."""
+    def create_from(self, row: Row, history: History, messages: Sequence[OutboxMessage]) -> None:
+        """`create`, with the input, the positions and the events of this history."""
 
-    def first_fork(self, original: Instance) -> str | None:
-        """The id of a kept fork of this run. An older one is of an earlier run with the same id."""
+    def forks(self, original: Instance) -> list[str]:
+        """The ids of this run's forks, oldest first. An older one is of an earlier run."""
 
     def record_time(self, now: int) -> None: ...
 

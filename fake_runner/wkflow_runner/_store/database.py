@@ -7,12 +7,10 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from wkflow_runner._errors import DatabaseError
-
-Write: TypeAlias = tuple[str, Sequence[object]]
-"""A statement and its parameters."""
+from wkflow_runner._records.store import Write
 
 
 class _Commit:
@@ -85,7 +83,7 @@ class Database:
                 self._locks.close()
 
     def _lead_or_follow(self, mine: _Commit) -> None:
-        """One caller writes for all who wait. They leave with it, not behind the next sync."""
+        """Group commit: one thread writes all queued transactions."""
         try:
             with self._leader_left:
                 self._waiting.append(mine)

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
-import attrs
 from sortedcontainers import SortedDict, SortedList
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, Crash, Failure, Position, Standing
 from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
-from wkflow_runner._history.records import Event, Instance
-from wkflow_runner._instance.records import Errand, Parent, Row
-from wkflow_runner._store.contract import Due, Waiting, Wake, ignore
-from wkflow_runner._store.memory_errands import MemoryErrands
+from wkflow_runner._history.records import Event, Instance, instance_of
+from wkflow_runner._instance.records import NO_RUN, ActiveRun, OutboxMessage, Row
+from wkflow_runner._store.contract import Due, Wake, ignore
+from wkflow_runner._store.memory_instance import MemoryInstance
+from wkflow_runner._store.memory_outbox import MemoryOutbox
 
 
 class MemoryStore:
@@ -27,11 +26,11 @@ class MemoryStore:
 
     def __init__(self) -> None:
         self.on_due: Wake = ignore
-        self.errands = MemoryErrands()
+        self.outbox = MemoryOutbox()
         self.listing = self
         self._lock = threading.Lock()
         self._keys = itertools.count(1)
-        self._kept: SortedDict[Address, Kept] = SortedDict()
+        self._kept: SortedDict[Address, MemoryInstance] = SortedDict()
         # By class, and by whether all that is left is the deletion.
         self._alarms: defaultdict[tuple[str, bool], SortedList[Due]] = defaultdict(SortedList)
         self._moved: dict[Address, Row | None] = {}
@@ -41,54 +40,47 @@ class MemoryStore:
         kept = self._kept.get(address)
         return None if kept is None else kept.row
 
-    def create(
-        self, address: Address, run_id: str, input: bytes, parent: Parent | None, now: int
-    ) -> None:
-        row = Row(address, next(self._keys), run_id, run_id, parent, 0, Standing("running", now))
-        self._add(Kept(self, row, input, now))
+    def create(self, row: Row, input: bytes) -> None:
+        self._add(self._new(row, input))
 
-    def create_from(self, history: History, errands: Sequence[Errand]) -> None:
-        new = history.instance
-        address, now = Address(new.class_name, new.id), new.created_at
-        standing = Standing("running", now)
-        row = Row(address, next(self._keys), new.run_id, new.run_id, None, new.positions, standing)
-        kept = Kept(self, row, history.input, now)
-        kept.forked = (new.forked_from, new.forked_at)
+    def create_from(self, row: Row, history: History, messages: Sequence[OutboxMessage]) -> None:
+        kept = self._new(row, history.input)
         for index, position in enumerate(history.positions):
-            kept.positions.append(attrs.evolve(position, failures=()))
+            kept.positions.append(position._replace(failures=()))
             kept.failures[index] = list(position.failures)
         for event in history.events:
-            kept.add_event(event)
+            kept.add_event(event, None)
         self._add(kept)
-        self.errands.replace([], [Waiting(errand, 0, now) for errand in errands])
+        self.outbox.replace([], messages)
 
-    def add_event(self, row: Row, name: str, payload: bytes, now: int) -> None:
-        self._kept[row.address].add_event(Event(name, payload, now, None))
+    def add_event(self, row: Row, name: str, payload: bytes, key: bytes | None, now: int) -> None:
+        self._kept[row.address].add_event(Event(name, payload, now, None), key)
         if row.standing.due_at > now:
             self.reschedule(row, now, now)
 
     def has_event(self, row: Row, name: str) -> bool:
-        return name in self._kept[row.address].untaken
+        return self._kept[row.address].has_event(name)
+
+    def has_key(self, row: Row, key: bytes) -> bool:
+        return key in (self._kept[row.address].event_keys or ())
+
+    def progress(self, row: Row) -> bytes | None:
+        return self._kept[row.address].progress
 
     def reschedule(self, row: Row, due_at: int, now: int) -> None:
-        self.set_standing(self._kept[row.address], row.standing._replace(due_at=due_at))
+        standing = row.standing._replace(due_at=due_at)
+        self._set_row(self._kept[row.address], row._replace(standing=standing))
 
-    def open(self, row: Row) -> Kept:
-        return self._kept[row.address]
+    def open(self, row: Row, run: ActiveRun = NO_RUN) -> MemoryInstance:
+        kept = self._kept[row.address]
+        if run is not NO_RUN:
+            kept.run = run
+        return kept
 
     def delete(self, row: Row, now: int) -> None:
         with self._lock:
             self._moved.setdefault(row.address, row)
             del self._kept[row.address]
-
-    def set_standing(self, kept: Kept, standing: Standing) -> None:
-        old = kept.row
-        address, key, run_id, first_run_id, parent, _, _ = old
-        new = Row(address, key, run_id, first_run_id, parent, len(kept.positions), standing)
-        with self._lock:
-            self._moved.setdefault(address, old)
-            kept.row = new
-        self.on_due(address, standing.due_at)
 
     def due(self, class_name: str, until: int, limit: int) -> list[Due]:
         with self._lock:
@@ -111,13 +103,13 @@ class MemoryStore:
             and kept.row.standing.waiting_for is not None
         ]
 
-    def first_fork(self, original: Instance) -> str | None:
-        forks = (
-            (kept.row.key, kept.id)
-            for kept in self._all(original.class_name)
-            if kept.forked[0] == original.id and kept.created_at >= original.created_at
-        )
-        return min(forks, default=(0, None))[1]
+    def forks(self, original: Instance) -> list[str]:
+        rows = sorted((kept.row for kept in self._all(original.class_name)), key=lambda r: r.key)
+        return [
+            row.address.id
+            for row in rows
+            if row.forked_from == original.id and row.created_at >= original.created_at
+        ]
 
     def record_time(self, now: int) -> None:
         """No later runner will ask."""
@@ -132,15 +124,16 @@ class MemoryStore:
                 self._kept.irange(query.after, inclusive=(False, True)),
             )
             found = (self._kept[address] for address in addresses if query.search in address.id)
-            fitting = (kept for kept in found if query.state in (None, kept.row.standing.state))
-            return [kept.instance() for kept in itertools.islice(fitting, query.limit)]
+            fitting = (k for k in found if query.state is None or query.state in _filters(k.row))
+            return [instance_of(k.row, k.progress) for k in itertools.islice(fitting, query.limit)]
 
     def instance(self, address: Address) -> Instance | None:
         kept = self._kept.get(address)
-        return None if kept is None else kept.instance()
+        return None if kept is None else instance_of(kept.row, kept.progress)
 
     def counts(self) -> Counts:
-        counted = Counter((k.row.address.class_name, k.row.standing.state) for k in self._all(None))
+        rows = (kept.row for kept in self._all(None))
+        counted = Counter((row.address.class_name, name) for row in rows for name in _filters(row))
         counts: Counts = {}
         for (class_name, state), count in sorted(counted.items()):
             counts.setdefault(class_name, {})[state] = count
@@ -150,7 +143,17 @@ class MemoryStore:
         kept = self._kept.get(address)
         return None if kept is None else kept.history()
 
-    def _add(self, kept: Kept) -> None:
+    def _new(self, row: Row, input: bytes) -> MemoryInstance:
+        row = Row(row.address, next(self._keys), *row[2:])
+        return MemoryInstance(row, input, self._set_row, self.outbox)
+
+    def _set_row(self, kept: MemoryInstance, row: Row) -> None:
+        with self._lock:
+            self._moved.setdefault(row.address, kept.row)
+            kept.row = row
+        self.on_due(row.address, row.standing.due_at)
+
+    def _add(self, kept: MemoryInstance) -> None:
         row = kept.row
         with self._lock:
             self._kept[row.address] = kept
@@ -166,125 +169,14 @@ class MemoryStore:
             if kept := self._kept.get(address):
                 self._alarms[address.class_name, kept.row.standing.is_over].add(_due(kept.row))
 
-    def _all(self, class_name: str | None) -> list[Kept]:
+    def _all(self, class_name: str | None) -> list[MemoryInstance]:
         with self._lock:
             everything = list(self._kept.values())
         return [kept for kept in everything if class_name in (None, kept.row.address.class_name)]
 
 
-class Kept:
-    """One instance. It is its own `Journal`, and since no write can fail, each holds at once."""
-
-    def __init__(self, store: MemoryStore, row: Row, input: bytes, now: int) -> None:
-        self._store = store
-        self.row = row
-        self.id = row.address.id
-        self.created_at = self.updated_at = now
-        self.forked: tuple[str | None, int | None] = (None, None)
-        self.restarts = 0
-        self._begin(row.run_id, input)
-
-    def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
-        if failure is not None:
-            self.failures.setdefault(index, []).append(failure)
-        self.positions[index : index + 1] = (position,)
-
-    def add_event(self, event: Event) -> None:
-        untaken = self.untaken.setdefault(event.name, None)
-        if event.taken_by is None:
-            if untaken is None:
-                untaken = self.untaken[event.name] = deque()
-            untaken.append(len(self.events))
-        self.events.append(event)
-
-    def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
-        return sorted([(keys[0], name) for name in names if (keys := self.untaken.get(name))])
-
-    def take_event(self, key: int, index: int) -> bytes:
-        event = self.events[key]
-        self.events[key] = Event(event.name, event.payload, event.received_at, index)
-        untaken = self.untaken[event.name]
-        assert untaken is not None
-        untaken.popleft()
-        if not untaken:
-            self.untaken[event.name] = None  # An empty deque takes 600 bytes.
-        return event.payload
-
-    def set_progress(self, progress: bytes) -> None:
-        self.progress = progress
-
-    def commit_attempt(self, index: int, attempt: Position) -> bool:
-        self.put(index, attempt)
-        self.commit_ending()
-        return True
-
-    def commit_ending(self) -> None:
-        if self.row.positions != len(self.positions):
-            self.row = Row(*self.row[:5], len(self.positions), self.row.standing)
-
-    def add_errand(self, errand: Errand, now: int) -> None:
-        self._store.errands.replace([], [Waiting(errand, 0, now)])
-
-    def add_crash(self, crash: Crash) -> None:
-        self.crashes.append(crash)
-
-    def close(self, standing: Standing, now: int) -> None:
-        self.updated_at = now
-        self._store.set_standing(self, standing)
-
-    def restart(self, run_id: str, input: bytes, now: int) -> None:
-        events = self.events
-        self._begin(run_id, input)
-        for event in events:
-            if event.taken_by is None and not event.name.startswith(CHILD_EVENT_PREFIX):
-                self.add_event(event)
-        self.restarts += 1
-        self.row = self.row._replace(run_id=run_id)
-        self.close(Standing("running", now), now)
-
-    def instance(self, positions: int | None = None) -> Instance:
-        row = self.row
-        standing = row.standing
-        return Instance(
-            *row.address,
-            row.run_id,
-            standing.state,
-            self.created_at,
-            self.updated_at,
-            standing.wake_at,
-            standing.waiting_for,
-            row.positions if positions is None else positions,
-            standing.crashes,
-            standing.last_crash,
-            *self.forked,
-            standing.retry_at,
-            standing.undoing is not None,
-            standing.waiting_for_children,
-            str(row.parent.address) if row.parent else None,
-            self.restarts,
-        )
-
-    def history(self) -> History:
-        standing, failures = self.row.standing, self.failures
-        positions = tuple(
-            attrs.evolve(position, failures=tuple(failures[index]))
-            if index in failures
-            else position
-            for index, position in enumerate(list(self.positions))
-        )
-        outcome = (standing.output, standing.error)
-        logs = (tuple(self.events), tuple(self.crashes))
-        return History(self.instance(len(positions)), self.input, *outcome, positions, *logs)
-
-    def _begin(self, run_id: str, input: bytes) -> None:
-        self.run_id = run_id
-        self.input = input
-        self.positions: list[Position] = []
-        self.failures: dict[int, list[Failure]] = {}
-        self.crashes: list[Crash] = []
-        self.events: list[Event] = []
-        self.untaken: dict[str, deque[int] | None] = {}
-        """For each name that has arrived, where in `events` those are that no wait has taken."""
+def _filters(row: Row) -> tuple[str, ...]:
+    return (row.standing.state, "held") if row.standing.is_held else (row.standing.state,)
 
 
 def _due(row: Row) -> Due:

@@ -15,16 +15,12 @@ from typing import Any
 
 from wkflow._core.text import printable
 from wkflow_runner._errors import DatabaseError
+from wkflow_runner._records import migrations
+from wkflow_runner._records.schema import FILE_FORMAT
 from wkflow_runner._store.database import Database
 from wkflow_runner._store.lock import InUse, claim
-from wkflow_runner._store.schema import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    FROM_FORMAT_1,
-    SCHEMA,
-    TABLES,
-)
 
+APPLICATION_ID = int.from_bytes(b"wkfl", "big")
 _BUSY_TIMEOUT_S = 0.5
 _READER_CACHE_KIB = 24 * 1_024
 """Enough for the pages that hold the statuses of 100,000 instances."""
@@ -55,8 +51,8 @@ def open_file(name: str | os.PathLike[str]) -> Database:
         writer.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
         version = _value(writer, "PRAGMA user_version")
         locks.enter_context(claim(path))
-        if version == 1:
-            writer.executescript(FROM_FORMAT_1)
+        if version < FILE_FORMAT:
+            _migrate(writer, version)
         reader = _connect(path.as_uri())
         reader.execute(f"PRAGMA cache_size = -{_READER_CACHE_KIB}")
         opened.pop_all()
@@ -71,6 +67,12 @@ def open_to_read(name: str | os.PathLike[str]) -> Database:
         if not (_is_ours(path) and _check(path)):
             raise _Refusal("it is empty")
         reader = _connect_to_read(path)
+        if _value(reader, "PRAGMA user_version") < FILE_FORMAT:
+            with closing(reader) as old:
+                reader = _connect("")  # A temporary file: only this copy is migrated.
+                old.backup(reader)
+            if (version := _value(reader, "PRAGMA user_version")) < FILE_FORMAT:
+                _migrate(reader, version)
         return Database(reader, reader)
 
 
@@ -114,14 +116,14 @@ def _check(path: Path) -> bool:
     """Refuse a newer format, and damage. False if the file's creation was never finished."""
     with closing(_connect_to_read(path)) as connection:
         version = _value(connection, "PRAGMA user_version")
-        if version > FORMAT_VERSION:
+        if version > FILE_FORMAT:
             raise _Refusal(
                 f"it has format {version}, and this release of wkflow reads up to format "
-                f"{FORMAT_VERSION}: upgrade wkflow"
+                f"{FILE_FORMAT}: upgrade wkflow"
             )
         if not _value(connection, "SELECT count(*) FROM sqlite_master") and version == 0:
             return False
-        for table in TABLES[max(version, 1)]:
+        for table in migrations.FILE_TABLE_NAMES[max(version, 1)]:
             for end in ("ASC", "DESC"):
                 try:
                     connection.execute(f"SELECT rowid FROM {table} ORDER BY 1 {end} LIMIT 1")
@@ -142,7 +144,7 @@ def _check_writable(path: Path) -> None:
 
 
 def _lock_beside(path: Path) -> sqlite3.Connection:
-    """Keep other runners out, also before the file exists, and those of the first release.
+    """Keep other runners out, also before the file exists.
 
     The lock is SQLite's own, on an empty file beside the database. Unlike ``flock`` it works on
     every system, and a child that a step forks does not inherit it.
@@ -165,7 +167,11 @@ def _create(connection: sqlite3.Connection) -> None:
         connection.execute("PRAGMA journal_mode = OFF")
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute("PRAGMA journal_mode = WAL")
-    connection.executescript(SCHEMA)
+    _migrate(connection, 0)
+
+
+def _migrate(connection: sqlite3.Connection, format: int) -> None:
+    connection.executescript(";".join(["BEGIN IMMEDIATE", *migrations.for_file(format), "COMMIT"]))
 
 
 def _connect_to_read(path: Path) -> sqlite3.Connection:

@@ -1,62 +1,46 @@
-"""Reads the tables of a workflow that ``wkflow-runner build`` made: see `_guest.tables`."""
+"""Reads the tables of a component that ``wkflow-runner build`` made."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
-
-import attrs
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import Crash, Failure, Position, read_details
-from wkflow_runner._guest.tables import FORMAT_VERSION
 from wkflow_runner._history.history import History
-from wkflow_runner._history.records import Event, Instance
-from wkflow_runner._instance.records import Parent
-
-_INSTANCE = """SELECT run_id, state, created_at, updated_at, wake_at, waiting_for,
-    (SELECT coalesce(max(position) + 1, 0) FROM wkflow_positions), crashes, last_crash,
-    retry_at, undoing, waiting_for_children, parent, restarts FROM wkflow_instance"""
-_POSITIONS = """SELECT details, kind, name, state, reached_at, ended_at, wake_at, attempts,
-    attempted_at, result, error FROM wkflow_positions ORDER BY position"""
-_FAILURES = """SELECT position, attempt, started_at, ended_at, error, error_type, place, traceback
-    FROM wkflow_failures ORDER BY rowid"""
-_EVENTS = "SELECT name, payload, received_at, taken_by FROM wkflow_events ORDER BY key"
+from wkflow_runner._history.records import Instance
+from wkflow_runner._records import migrations
+from wkflow_runner._records.reading import Read, read_history, read_instances
+from wkflow_runner._records.schema import COMPONENT_FORMAT
 
 
 class BuiltTables:
-    table = "wkflow_instance"
+    table = "wkflow_positions"
 
-    def instance(self, address: Address, read: Callable[..., list[Any]]) -> Instance | None:
-        if read("PRAGMA user_version") != [(FORMAT_VERSION,)]:
-            return None
-        for *fields, retry_at, undoing, for_children, parent_text, restarts in read(_INSTANCE):
-            parent = Parent.parse(parent_text)
-            fields += [None, None]  # It is no fork.
-            fields += [retry_at, undoing is not None, bool(for_children)]
-            fields += [str(parent.address) if parent else None, restarts]
-            return Instance(address.class_name, address.id, *fields)
-        return None  # A courier, or an id that was never started.
+    def instance(self, address: Address, read: Read) -> Instance | None:
+        with _in_newest_format(address, read) as newest:
+            return next(iter(read_instances(newest, "1", ())), None) if newest else None
 
-    def history(self, address: Address, read: Callable[..., list[Any]]) -> History | None:
-        instance = self.instance(address, read)
-        if instance is None:
-            return None
-        [(input, output, error)] = read(
-            "SELECT input, output, error FROM wkflow_input, wkflow_instance"
+    def history(self, address: Address, read: Read) -> History | None:
+        with _in_newest_format(address, read) as newest:
+            return read_history(newest, address) if newest else None
+
+
+@contextmanager
+def _in_newest_format(address: Address, read: Read) -> Iterator[Read | None]:
+    """An actor migrates its own tables at its next event. Until then a copy of them is."""
+    [(format,)] = read("PRAGMA user_version", ())
+    if format != 1:
+        yield read if format == COMPONENT_FORMAT else None
+        return
+    with closing(sqlite3.connect(":memory:")) as copy:
+        ours = (
+            "SELECT type, name, sql FROM sqlite_master WHERE name GLOB 'wkflow_*' ORDER BY 1 DESC"
         )
-        failures: defaultdict[int, list[Failure]] = defaultdict(list)
-        crashes = []
-        for index, *failure in read(_FAILURES):
-            if index is None:
-                crashes.append(Crash(*failure[2:]))
-            else:
-                failures[index].append(Failure(*failure))
-        positions = []
-        for index, (details, *fields) in enumerate(read(_POSITIONS)):
-            fields += [tuple(failures[index]), *(read_details(details) if details else ())]
-            positions.append(Position(*fields))
-        events = tuple(Event(*event) for event in read(_EVENTS))
-        instance = attrs.evolve(instance, positions=len(positions))  # A run may be under way.
-        return History(instance, input, output, error, tuple(positions), events, tuple(crashes))
+        for kind, name, statement in read(ours, ()):
+            copy.execute(statement)
+            for row in read(f"SELECT * FROM {name}", ()) if kind == "table" else ():
+                copy.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
+        for statement, parameters in migrations.for_component(format, address):
+            copy.execute(statement, parameters)
+        yield lambda query, parameters: copy.execute(query, parameters).fetchall()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -12,15 +13,19 @@ from pathlib import Path
 import attrs
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import FINISHED
+from wkflow_runner._engine.records import FINISHED, HELD
 from wkflow_runner._errors import DatabaseError
-from wkflow_runner._history.catalog import Counts, Query
+from wkflow_runner._history.catalog import Counts, Query, count_states
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
 from wkflow_runner._log import escape_for_log
 from wkflow_runner._wasm.index import Entry, Index, actor_file, has_index
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._wasm.tables import Read, reader_of
+
+_FIELDS = list(attrs.fields_dict(Instance))
+_IS_HELD = f"""state IN ('waiting', 'cancelled')
+    AND json_extract(summary, '$[{_FIELDS.index("error")}]') GLOB '{HELD}*'"""
 
 
 class ComponentListing:
@@ -41,26 +46,27 @@ class ComponentListing:
 
     def instances(self, query: Query) -> list[Instance]:
         rows = self.index.run(
-            """SELECT summary FROM actor WHERE (class, id) > (?1, ?2) AND state IS NOT NULL
-                AND class = coalesce(?3, class) AND state = coalesce(?4, state) AND instr(id, ?5)
+            f"""SELECT summary FROM actor WHERE (class, id) > (?1, ?2) AND state IS NOT NULL
+                AND class = coalesce(?3, class) AND instr(id, ?5)
+                AND (?4 IS NULL OR state = ?4 OR (?4 = 'held' AND {_IS_HELD}))
             ORDER BY class, id LIMIT ?6""",
             (*query.after, query.class_name, query.state, query.search, query.limit),
         )
-        return [Instance(*json.loads(summary)) for (summary,) in rows]
+        return [_instance(summary) for (summary,) in rows]
 
     def instance(self, address: Address) -> Instance | None:
         rows = self.index.run(
             "SELECT summary FROM actor WHERE class = ? AND id = ? AND state IS NOT NULL", address
         )
-        return Instance(*json.loads(rows[0][0])) if rows else None
+        return _instance(rows[0][0]) if rows else None
 
     def counts(self) -> Counts:
-        counts: Counts = {}
-        for class_name, state, count in self.index.run(
-            "SELECT class, state, count(*) FROM actor WHERE state IS NOT NULL GROUP BY 1, 2"
-        ):
-            counts.setdefault(class_name, {})[state] = count
-        return counts
+        return count_states(
+            self.index.run(
+                f"""SELECT class, state, count(*), sum({_IS_HELD}) FROM actor
+                WHERE state IS NOT NULL GROUP BY 1, 2"""
+            )
+        )
 
     def history(self, address: Address) -> History | None:
         try:
@@ -84,6 +90,11 @@ def reading_file(path: Path) -> Iterator[Read | None]:
     with contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
         db.execute("BEGIN")
         yield lambda sql, parameters=(): db.execute(sql, parameters).fetchall()
+
+
+def _instance(summary: str) -> Instance:
+    """One that an earlier release wrote lacks the last fields."""
+    return Instance(**dict(itertools.zip_longest(_FIELDS, json.loads(summary))))
 
 
 def entry_of(address: Address, storage: Storage) -> Entry:

@@ -6,12 +6,15 @@ import json
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
+import attrs
+
 from wkflow._core.address import Address
 from wkflow._core.wire import STATES
-from wkflow_runner._engine.records import Failure, Position, PositionState
+from wkflow_runner._engine.records import Failure, Position, PositionState, Standing
 from wkflow_runner._engine.values import Result
 from wkflow_runner._history.history import History
-from wkflow_runner._history.records import Event, Instance
+from wkflow_runner._history.records import Event, Instance, instance_of
+from wkflow_runner._instance.records import Row
 from wkflow_runner._wasm.built_tables import BuiltTables
 
 Read: TypeAlias = Callable[..., list[Any]]
@@ -53,22 +56,17 @@ class WasmKeepTables:
         )
         if not rows or rows[0][0] not in STATES:
             return None
-        state, run_id, created_at, updated_at, crashes, positions, waits_in, name, wake_at = rows[0]
-        return Instance(
-            *address,
-            run_id=run_id,
-            state=state,
-            created_at=created_at,
-            updated_at=updated_at,
+        state, run_id, *times, crashes, positions, waits_in, name, wake_at = rows[0]
+        standing = Standing(
+            state,
+            due_at=0,
             wake_at=wake_at if waits_in else None,
             waiting_for=name if waits_in == "event" else None,
-            positions=int(positions),
             crashes=crashes,
-            last_crash=None,
-            forked_from=None,
-            forked_at=None,
             retry_at=wake_at if waits_in == "step" else None,
         )
+        row = Row(address, 0, run_id, run_id, None, int(positions), standing, *times)
+        return attrs.evolve(instance_of(row, None), expires_at=None)
 
     def history(self, address: Address, read: Read) -> History | None:
         instance = self.instance(address, read)

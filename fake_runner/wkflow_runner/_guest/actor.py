@@ -1,0 +1,139 @@
+"""The exports that a built workflow and a keeper share. Each is one event of one actor."""
+
+from __future__ import annotations
+
+import functools
+
+from componentize_py_types import Err
+from wit_world.imports import actors, storage, wasi_http_types
+
+from wkflow._core.address import Address
+from wkflow._core.call import CallError, Message, Response
+from wkflow_runner._errors import BadSetting, DatabaseError
+from wkflow_runner._guest import incoming, relay, sql
+from wkflow_runner._guest.host import Host
+from wkflow_runner._guest.stopwatch import stopwatch
+from wkflow_runner._guest.store import Store
+from wkflow_runner._instance.calls import Calls
+from wkflow_runner._instance.records import Row
+from wkflow_runner._log import log
+from wkflow_runner._records import migrations
+from wkflow_runner._records.schema import COMPONENT_FORMAT
+
+HOST = Host()
+
+_OUTSIDER = Response(403, b"only other actors may use this workflow\n")
+_RESERVED = Response(400, f"ids that begin {relay.ID_PREFIX} are reserved\n".encode())
+
+
+class Actor:
+    """A subclass says what happens when the instance is due for a run."""
+
+    store: Store
+
+    def run(self, row: Row) -> None:
+        raise NotImplementedError
+
+    def answer(self, own: Address, message: Message) -> Response:
+        return Calls(own.class_name, self.store, HOST).answer(own.id, message)
+
+    def handle(
+        self, request: wasi_http_types.IncomingRequest, out: wasi_http_types.ResponseOutparam
+    ) -> None:
+        with request:
+            try:
+                response = self._answer_request(request)
+            except ConnectionError as error:
+                response = Response(400, f"{error}\n".encode())
+            except CallError as error:
+                response = Response(413, f"{error}\n".encode())
+            except (DatabaseError, BadSetting) as error:
+                log.error("%s", error)
+                response = Response(500, f"{error}\n".encode())
+            kind = "application/octet-stream" if response.status == 200 else "text/plain"
+            headers = (("content-type", kind), *response.headers)
+            incoming.respond(out, response.status, headers, response.body)
+
+    def on_init(self) -> None:
+        try:
+            self.store.forget(is_empty=_open_tables() == 0)
+        except DatabaseError as error:
+            raise Err(str(error)) from None
+
+    def on_alarm(self) -> None:
+        stopwatch.start()
+        try:
+            self._ring(own_address())
+        except (DatabaseError, BadSetting) as error:
+            self.store.forget()
+            raise Err(str(error)) from None  # The host rings again, after a backoff.
+
+    def on_websocket_open(self, conn: int, path: str) -> None:
+        raise Err("a workflow takes no WebSockets")
+
+    def on_websocket_message(self, conn: int, msg: object) -> None:
+        """None was opened."""
+
+    def on_websocket_close(self, conn: int, code: int, reason: str) -> None:
+        """None was opened."""
+
+    def _answer_request(self, request: wasi_http_types.IncomingRequest) -> Response:
+        with request.headers() as fields:
+            headers = {name.lower(): value.decode("latin-1") for name, value in fields.entries()}
+        own, store = own_address(), self.store
+        store.begin_event(is_alarm=False)
+        try:
+            if "x-wasmkeep-caller" not in headers:
+                return _OUTSIDER
+            method, path = incoming.method(request), request.path_with_query() or ""
+            body = b"".join(incoming.chunks(request)) if method == "POST" else b""
+            message = Message(method, path, body, tuple(headers.items()))
+            if own.id.startswith(relay.ID_PREFIX):
+                return relay.answer(own, message, store, HOST) or _RESERVED
+            return self.answer(own, message)
+        finally:
+            if not own.id.startswith(relay.ID_PREFIX):
+                self._delete_if_empty()  # The host may have made it just for this request.
+
+    def _ring(self, own: Address) -> None:
+        store = self.store
+        store.begin_event(is_alarm=True)
+        if own.id.startswith(relay.CARRIER):
+            return relay.carry(own, store, HOST)
+        if own.id.startswith(relay.MAILBOX):
+            return relay.tend_mailbox(own, store, HOST)
+        row, now = store.row, HOST.now()
+        if store.outbox_due_at is not None and store.outbox_due_at <= now:
+            relay.hand_over(own, store, HOST)  # A run gets an event of its own.
+        elif row is not None and store.due_at(row) <= now:
+            if row.standing.is_over:
+                Calls(own.class_name, store, HOST).delete_after_retention(row, now)
+            else:
+                self.run(row)
+        store.end_alarm()
+        return self._delete_if_empty()
+
+    def _delete_if_empty(self) -> None:
+        if self.store.is_empty:
+            storage.delete_self()
+
+
+def _open_tables() -> int:
+    """Give the format that they had."""
+    [[format]] = sql.query("PRAGMA user_version")
+    if format > COMPONENT_FORMAT:
+        raise DatabaseError(
+            f"its tables are of format {format}, and this component knows only up to "
+            f"{COMPONENT_FORMAT}: build it with a newer wkflow"
+        )
+    if format == 0 and sql.query("PRAGMA table_info(wasmkeep_wf)"):
+        raise DatabaseError("it was started by WasmKeep's own runner: use another class name")
+    if format < COMPONENT_FORMAT:
+        sql.commit(migrations.for_component(format, own_address()), durably=False)
+    return int(format)
+
+
+@functools.cache
+def own_address() -> Address:
+    own = actors.self_address()
+    return Address(own.class_, own.name)

@@ -1,0 +1,124 @@
+"""One instance of a runner with no file."""
+
+from __future__ import annotations
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection
+
+from wkflow._core.address import Address
+from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, Crash, Failure, Position, Standing
+from wkflow_runner._history.history import History, history_of
+from wkflow_runner._history.records import Event
+from wkflow_runner._instance.records import KEYS_REMEMBERED, NO_RUN, OutboxMessage, Row
+from wkflow_runner._store.memory_outbox import MemoryOutbox
+
+
+class MemoryInstance:
+    """It is its own `Journal`, and since no write can fail, each holds at once."""
+
+    def __init__(
+        self,
+        row: Row,
+        input: bytes,
+        set_row: Callable[[MemoryInstance, Row], None],
+        outbox: MemoryOutbox,
+    ) -> None:
+        self.row = row
+        self.id, self.run_id, self.input = row.address.id, row.run_id, input
+        self.run = NO_RUN
+        self.positions: list[Position] = []
+        self.failures: dict[int, list[Failure]] = {}
+        self.progress: bytes | None = None
+        self.event_keys: OrderedDict[bytes, None] | None = None
+        self._crashes: list[Crash] = []
+        self._events: dict[int, Event] = {}
+        self._arrived = 0
+        self._untaken: dict[str, deque[int] | None] = {}
+        """For each name that has arrived, the keys of those events that no wait has taken."""
+        self._used: list[int] = []
+        """The keys of the events that a restart drops."""
+        self._set_row = set_row
+        self._outbox = outbox
+
+    def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
+        if failure is not None:
+            self.failures.setdefault(index, []).append(failure)
+        self.positions[index : index + 1] = (position,)
+
+    def add_event(self, event: Event, event_key: bytes | None) -> None:
+        self._arrived = key = self._arrived + 1
+        self._events[key] = event
+        untaken = self._untaken.setdefault(event.name, None)
+        if event.taken_by is None:
+            self._untaken[event.name] = untaken = untaken or deque()
+            untaken.append(key)
+        if event.taken_by is not None or event.name.startswith(CHILD_EVENT_PREFIX):
+            self._used.append(key)
+        if event_key is not None:
+            self.event_keys = keys = self.event_keys or OrderedDict()
+            keys[event_key] = None
+            if len(keys) > KEYS_REMEMBERED:
+                keys.popitem(last=False)
+
+    def has_event(self, name: str) -> bool:
+        return name in self._untaken
+
+    def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
+        return sorted([(keys[0], name) for name in names if (keys := self._untaken.get(name))])
+
+    def take_event(self, key: int, index: int) -> bytes:
+        event = self._events[key]
+        with self.run.lock:
+            self._events[key] = Event(event.name, event.payload, event.received_at, index)
+            self._used.append(key)
+            untaken = self._untaken[event.name]
+            assert untaken is not None
+            untaken.popleft()
+            if not untaken:
+                self._untaken[event.name] = None  # An empty deque takes 600 bytes.
+        return event.payload
+
+    def set_progress(self, progress: bytes) -> None:
+        self.progress = progress
+
+    def commit_attempt(self, index: int, attempt: Position) -> bool:
+        with self.run.lock:
+            if self.run.was_cancelled:
+                return False
+            self.positions[index : index + 1] = (attempt,)
+            self.row = tuple.__new__(Row, (*self.row[:5], len(self.positions), *self.row[6:]))
+            return True
+
+    def commit_ending(self) -> None:
+        """`put` has done it."""
+
+    def add_message(self, message: OutboxMessage) -> None:
+        self._outbox.replace([], [message])
+
+    def cancel_children(self, now: int) -> None:
+        for link in [p.child for p in self.positions if p.child and p.state != "fatal"]:
+            if not link.detached and link.event not in self._untaken:
+                child = Address(link.class_name, link.id)
+                self.add_message(OutboxMessage("cancel", child, now, link.event))
+
+    def add_crash(self, crash: Crash) -> None:
+        self._crashes.append(crash)
+
+    def close(self, standing: Standing, now: int) -> None:
+        row = self.row
+        self._set_row(self, Row(*row[:5], len(self.positions), standing, row[7], now, *row[9:]))
+
+    def restart(self, run_id: str, input: bytes, now: int) -> None:
+        for key in self._used:
+            event = self._events.pop(key, None)
+            if event and (event.outcome is not None or not self._untaken.get(event.name)):
+                self._untaken.pop(event.name, None)
+        self.run_id, self.input = run_id, input
+        self.positions, self.failures, self._crashes, self._used = [], {}, [], []
+        self._set_row(self, self.row.restarted(run_id, now))
+
+    def history(self) -> History:
+        positions, events = list(self.positions), list(self._events.values())
+        return history_of(
+            self.row, self.input, self.progress, positions, self.failures, events, self._crashes
+        )
