@@ -1,10 +1,14 @@
 package wasmkeep
 
 import (
+	"bytes"
 	"crypto/tls"
+	"crypto/x509"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -40,21 +44,15 @@ func newConnections(s *settings) (*connections, error) {
 		if next == nil {
 			next = http.DefaultTransport
 		}
-		pooled := guarded(next)
-		fresh := pooled
+		fresh := next
 		if transport, ok := next.(*http.Transport); ok {
 			fresh = withoutReuse(transport)
 		}
 		return &connections{
-			pooled: borrow(*s.client, pooled),
-			closeIdle: func() {
-				if own, ok := pooled.(*http.Transport); ok {
-					own.CloseIdleConnections()
-				}
-				s.client.CloseIdleConnections()
-			},
-			fresh:    borrow(*s.client, fresh),
-			borrowed: true,
+			pooled:    borrow(*s.client, next),
+			closeIdle: s.client.CloseIdleConnections,
+			fresh:     borrow(*s.client, fresh),
+			borrowed:  true,
 		}, nil
 	}
 	transport, err := newHTTPTransport(s)
@@ -83,11 +81,23 @@ func newHTTPTransport(s *settings) (*http.Transport, error) {
 		Proxy:           proxyFor,
 		TLSClientConfig: config,
 		// net/http goes on connecting after the request has given up.
-		DialContext:         dialWatched((&net.Dialer{Timeout: s.timeout}).DialContext),
+		DialContext:         (&net.Dialer{Timeout: s.timeout}).DialContext,
 		TLSHandshakeTimeout: s.timeout,
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: maxIdleConns,
 	}, nil
+}
+
+func readCAFile(path string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the CA file: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", path)
+	}
+	return pool, nil
 }
 
 // proxyFor never picks a proxy for loopback (H9). net/http sees to addresses,
@@ -102,18 +112,13 @@ func proxyFor(request *http.Request) (*url.URL, error) {
 // withoutReuse returns a copy of transport that makes a connection for each
 // request.
 func withoutReuse(transport *http.Transport) *http.Transport {
-	fresh := clone(transport)
+	fresh := transport.Clone()
 	fresh.DisableKeepAlives = true
-	return fresh
-}
-
-func clone(transport *http.Transport) *http.Transport {
-	copied := transport.Clone()
 	// A clone inherits the offer of HTTP/2, but not always the means to speak it.
-	if config := copied.TLSClientConfig; config != nil && slices.Contains(config.NextProtos, "h2") {
-		copied.ForceAttemptHTTP2 = true
+	if config := fresh.TLSClientConfig; config != nil && slices.Contains(config.NextProtos, "h2") {
+		fresh.ForceAttemptHTTP2 = true
 	}
-	return copied
+	return fresh
 }
 
 // borrow returns a sender with client's cookies and timeout, that goes through

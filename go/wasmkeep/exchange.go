@@ -25,14 +25,9 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 	// a refused dial or a stray 404 may follow a request that arrived (E9).
 	var sought atomic.Bool
 	var connections atomic.Int32
-	var stray strayWatch
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { sought.Store(true) },
-		GotConn: func(info httptrace.GotConnInfo) {
-			connections.Add(1)
-			stray.gotConn(info.Conn)
-		},
-		GotFirstResponseByte: stray.gotFirstByte,
+		GotConn: func(httptrace.GotConnInfo) { connections.Add(1) },
 	})
 	httpRequest, err := t.newRequest(traced, request, repeatable)
 	if err != nil {
@@ -44,9 +39,6 @@ func (t *Transport) attempt(ctx context.Context, request call.Request, repeatabl
 		send = t.connections.pooled
 	}
 	response, body, err := exchange(send, httpRequest)
-	if stray.found.Load() {
-		err = errStray
-	}
 	switch err {
 	case nil:
 		result := interpret(response, body, t.token())

@@ -65,6 +65,15 @@ func TestCallsOverHTTP2ShareAConnection(t *testing.T) {
 	}
 }
 
+func TestAnEventIsNotSentAgainAfterA421OverHTTP2(t *testing.T) {
+	g := newGateway(t, respond(421, ""))
+	client := startHTTP2(g)
+	wantCallError(t, eventError(newOrders(t, g.URL, wasmkeep.WithHTTPClient(client))), " failed: HTTP 421", false)
+	if n := len(g.seen()); n != 1 {
+		t.Errorf("sent %d times", n)
+	}
+}
+
 func TestAnEventIsNotSentAgainAfterAStreamIsReset(t *testing.T) {
 	for _, payload := range []string{"", "payload"} {
 		var requests atomic.Int32

@@ -55,7 +55,6 @@ func WithCAFile(path string) Option {
 // redirect is followed and no compression asked for.
 //
 // Its RoundTripper must not retry requests: that could deliver an event twice.
-// Unless that is an [*http.Transport], HTTP/1 connections are not kept alive.
 func WithHTTPClient(client *http.Client) Option {
 	return func(s *settings) { s.client = client }
 }
@@ -96,7 +95,7 @@ func resolve(options []Option) (*settings, error) {
 	s.token = trimASCII(s.token)
 	switch {
 	case !visibleASCII(s.token):
-		return nil, fmt.Errorf("%s %w", s.tokenSource, errNotVisibleASCII)
+		return nil, fmt.Errorf("%s must not contain spaces, control characters or non-ASCII characters", s.tokenSource)
 	case s.timeout <= 0:
 		return nil, fmt.Errorf("the timeout must be positive, not %v", s.timeout)
 	case s.retries < 0:
@@ -106,8 +105,6 @@ func resolve(options []Option) (*settings, error) {
 	}
 	return s, nil
 }
-
-var errNotVisibleASCII = errors.New("must not contain spaces, control characters or non-ASCII characters")
 
 func visibleASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r < '!' || r > '~' })

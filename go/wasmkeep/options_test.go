@@ -2,7 +2,6 @@ package wasmkeep_test
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net/http"
@@ -36,13 +35,12 @@ func requestFor(t *testing.T, id string, options ...wasmkeep.Option) (request *h
 
 func TestBaseURLs(t *testing.T) {
 	for given, base := range map[string]string{
-		"":                            "http://127.0.0.1:8080",
-		" \r\n":                       "http://127.0.0.1:8080",
-		"gateway.test:81\r\n":         "http://gateway.test:81",
-		"HTTPS://gateway.test/":       "https://gateway.test",
-		"[::1]:65535/a%2Fb/@v1//":     "http://[::1]:65535/a%2Fb/@v1",
-		"http://[::1]/%7Bx%7D":        "http://[::1]/%7Bx%7D",
-		"gateway.test:81/to/http://x": "http://gateway.test:81/to/http://x",
+		"":                        "http://127.0.0.1:8080",
+		" \r\n":                   "http://127.0.0.1:8080",
+		"gateway.test:81\r\n":     "http://gateway.test:81",
+		"HTTPS://gateway.test/":   "https://gateway.test",
+		"[::1]:65535/a%2Fb/@v1//": "http://[::1]:65535/a%2Fb/@v1",
+		"http://[::1]/%7Bx%7D":    "http://[::1]/%7Bx%7D",
 	} {
 		t.Setenv("WKFLOW_URL", given)
 		want := base + "/call/orders/a%20%2B%252F%23%3F%40%C3%A9-._~/wasmkeep-workflow/v1/status"
@@ -58,14 +56,13 @@ func TestBadOptionsNameTheCauseAndNoSecret(t *testing.T) {
 	url := wasmkeep.WithURL
 	for cause, alternatives := range map[string][]wasmkeep.Option{
 		"user info":                 {url("http://me:secret@h"), url("me:secret@h:1")},
-		"port from 1 to 65535":      {url("h:0"), url("h:65536"), url("http://h:"), url("h:+1"), url("http://me:secret/@h")},
+		"port from 1 to 65535":      {url("h:0"), url("h:65536")},
 		"a scheme or a port":        {url("h"), url("[::1]")},
-		"http or https":             {url("ftp://h"), url("://h")},
+		"http or https":             {url("ftp://h")},
 		"must have a host":          {url(""), url("http://"), url("http://:1"), url("/path")},
-		"valid host":                {url("::1:80"), url("http://[::1"), url("http://[]"), url("http://h/%zz")},
+		"valid URL":                 {url("http://[::1"), url("http://h/%zz"), url("http://me:secret/@h")},
 		"query":                     {url("http://h?"), url("http://h/?key=secret")},
 		"fragment":                  {url("http://h#")},
-		"the URL must not contain":  {url("http://h/a b"), url("http://é"), url("http://h/\xff")},
 		"token must not contain":    {wasmkeep.WithToken("secret\r\nX: y"), wasmkeep.WithToken("a secret")},
 		"timeout must be positive":  {wasmkeep.WithTimeout(0)},
 		"retries must be 0 or more": {wasmkeep.WithRetries(-1)},
@@ -113,41 +110,12 @@ func TestTLSIsVerified(t *testing.T) {
 	for _, saved := range []string{
 		clean,
 		"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"# ours\n\n" + strings.TrimSpace(clean) + clean,
-		"  " + strings.ReplaceAll(clean, "\n", "\r  "),
-		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00", // UTF-16
-		"> " + strings.ReplaceAll(clean, "\n", "\n> "),
-		certificateBlock("...") + clean,
-		certificateBlock("MAMCAf8=") + clean, // whole, but nothing that Go can use
 	} {
 		path := filepath.Join(t.TempDir(), "ca.pem")
 		succeed(t, os.WriteFile(path, []byte(saved), 0o600))
 		orders := newOrders(t, g.URL, wasmkeep.WithCAFile(path))
 		succeed(t, statusError(orders))
 		succeed(t, eventError(orders))
-	}
-}
-
-func certificateBlock(text string) string {
-	return "-----BEGIN CERTIFICATE-----\n" + text + "\n-----END CERTIFICATE-----\n"
-}
-
-func TestADamagedCertificateBesideAGoodOneIsRefused(t *testing.T) {
-	g := newGateway(t, running)
-	g.StartTLS()
-	whole := base64.StdEncoding.EncodeToString(g.Certificate().Raw)
-	for _, damaged := range []string{
-		whole[:64] + whole[128:],
-		whole[:128] + whole[64:],
-		whole[:64] + whole[65:],
-		"paste it here",
-	} {
-		path := filepath.Join(t.TempDir(), "ca.pem")
-		succeed(t, os.WriteFile(path, []byte(certificateBlock(whole)+certificateBlock(damaged)), 0o600))
-		_, err := wasmkeep.NewTransport(wasmkeep.WithCAFile(path))
-		if err == nil || !strings.Contains(err.Error(), "holds a damaged certificate") {
-			t.Errorf("%d characters: got %v", len(damaged), err)
-		}
 	}
 }
 

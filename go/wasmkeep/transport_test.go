@@ -48,6 +48,7 @@ func TestResponsesThatAreNoAnswer(t *testing.T) {
 		{raw(relayed + "Content-Length: 9\r\n\r\nshort"), broke, false},
 		{raw(relayed + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n"), broke, false},
 		{raw("HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n"), broke, false},
+		{respond(421, "not here"), " failed: HTTP 421: not here", false},
 		{raw("junk\r\n"), broke, false},
 		{raw(""), broke, false},
 	}
@@ -169,6 +170,19 @@ func TestCancellingInterruptsACall(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("%v does not wrap context.Canceled", err)
 	}
+}
+
+func TestCallsShareAConnectionThroughAnyClient(t *testing.T) {
+	eachClient(t, func(t *testing.T, client wasmkeep.Option) {
+		g := startGateway(t, running)
+		orders := newOrders(t, g.URL, client)
+		for range 100 {
+			succeed(t, statusError(orders))
+		}
+		if seen := g.seen(); seen[0].RemoteAddr != seen[99].RemoteAddr {
+			t.Error("the connection was not kept alive")
+		}
+	})
 }
 
 func TestConcurrentCallersKeepTheirConnections(t *testing.T) {
