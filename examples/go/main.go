@@ -26,11 +26,7 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	transport, err := wasmkeep.NewTransport()
-	if err != nil {
-		return err
-	}
-	orders := workflow.NewWithTransport("orders", transport)
+	orders := workflow.New("orders", wasmkeep.Caller)
 	id := "go-" + strings.ToLower(rand.Text()[:8])
 
 	status, err := orders.StartContext(ctx, id, []byte("item=lamp;cooloff_ms=200"))
@@ -47,12 +43,10 @@ func run() error {
 	if err := orders.SendEventContext(ctx, id, "approved", nil); err != nil {
 		return err
 	}
-	if status, err = orders.Wait(ctx, id, time.Minute); err != nil {
+	output, err := orders.Result(ctx, id, time.Minute)
+	if err != nil {
 		return err
 	}
-	if status.State != workflow.Completed {
-		return fmt.Errorf("%s ended as %s: %q", id, status.State, status.Error)
-	}
-	fmt.Printf("%s: %s with %q\n", id, status.State, status.Output)
+	fmt.Printf("%s: completed with %q\n", id, output)
 	return nil
 }

@@ -22,8 +22,8 @@ type Caller func(address, method, path string, headers [][2]string, body []byte)
 type Transport interface {
 	// Call returns the actor's answer, whatever its status, or else an error,
 	// preferably an [*Error]. It gives up when ctx is done. It must not send
-	// an event again if the first may have arrived, nor modify or keep the
-	// request's body.
+	// an event without a key again if the first may have arrived, nor modify
+	// or keep the request's body.
 	Call(ctx context.Context, request Request) (Answer, error)
 }
 

@@ -61,7 +61,7 @@ def test_imports_suit_tinygo(package: str) -> None:
     template = '{{if not .Standard}}{{join .Imports " "}}{{end}}'
     imported = set(go("list", "-deps", "-f", template, f"./{package}").split())
     standard = {name for name in imported if not name.startswith("wkflow/")}
-    allowed = {"context", "errors", "slices", "strconv", "strings", "time", "unicode"}
+    allowed = {"context", "errors", "slices", "strconv", "strings", "sync", "time", "unicode"}
     assert standard <= allowed | {"unicode/utf8"}
 
 

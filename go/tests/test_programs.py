@@ -57,7 +57,7 @@ def test_the_example_takes_an_order_through(tmp_path: Path, url: str) -> None:
 
 def test_the_program_in_the_docs(module: Path, url: str) -> None:
     (module / "main.go").write_text(PROGRAM, "utf-8")
-    assert go("run", ".", cwd=module, WKFLOW_URL=url) == "completed: shipped lamp\n"
+    assert go("run", ".", cwd=module, WKFLOW_URL=url) == "shipped lamp\n"
 
 
 def test_the_test_in_the_docs(module: Path) -> None:

@@ -1,22 +1,23 @@
 // Package wasmkeep makes calls from outside a host, over HTTP, to a gateway or
 // to the fake runner.
 //
-// [Caller] needs no set-up. A [Transport] can be configured, and lets a context
-// interrupt a call.
+// [Caller] needs no set-up. A [Transport] can be configured.
 package wasmkeep
 
 import (
-	"context"
 	"os"
 	"sync"
 
 	"wkflow/call"
+	"wkflow/internal/handover"
 )
 
 // Caller is a [call.Caller] over a [Transport] with no options: it calls
 // WKFLOW_URL, or http://127.0.0.1:8080, with WKFLOW_TOKEN if that is set.
 //
-// A gateway relays no headers, so there must be none.
+// A gateway relays no headers, so there must be none. The context of a workflow
+// client's operation ends the call and its retries, also through a Caller that
+// wraps this one and passes its arguments on.
 func Caller(address, method, path string, headers [][2]string, body []byte) (uint16, []byte, error) {
 	if len(headers) > 0 {
 		return 0, nil, misuse(address, "a gateway relays no headers")
@@ -25,7 +26,7 @@ func Caller(address, method, path string, headers [][2]string, body []byte) (uin
 	if err != nil {
 		return 0, nil, misuse(address, err.Error())
 	}
-	answer, err := transport.Call(context.Background(), call.Request{Address: address, Method: method, Path: path, Body: body})
+	answer, err := transport.Call(handover.Context(headers), call.Request{Address: address, Method: method, Path: path, Body: body})
 	return answer.Status, answer.Body, err
 }
 

@@ -13,8 +13,8 @@ import (
 // A Transport is a [call.Transport] that goes through a gateway. It is safe for
 // concurrent use and keeps connections alive, so make one and share it.
 //
-// It retries any call that is known not to have run. A start, status or cancel
-// is also retried when it may have run; an event never is.
+// It retries any call that is known not to have run. Any other is also retried
+// when it may have run, except an event without a key.
 type Transport struct {
 	base        string
 	header      func() http.Header // read-only; behind a function so that printing shows no token

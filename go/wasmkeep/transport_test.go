@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"wkflow/call"
 	"wkflow/wasmkeep"
+	"wkflow/workflow"
 )
 
 // eachClient runs a test with the Transport's own HTTP client, and with users'
@@ -169,6 +171,32 @@ func TestCancellingInterruptsACall(t *testing.T) {
 	wantCallError(t, err, " failed: context canceled", false)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("%v does not wrap context.Canceled", err)
+	}
+}
+
+func TestCancellingStopsCallerAndItsRetries(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Setenv("WKFLOW_URL", startGateway(t, func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	}).URL)
+	stopped := make(chan error, 1)
+	orders := workflow.New("orders", func(address, method, path string, headers [][2]string, body []byte) (uint16, []byte, error) {
+		status, answer, err := wasmkeep.Caller(address, method, path, headers, body)
+		stopped <- err
+		return status, answer, err
+	})
+	_, err := orders.Wait(ctx, "o-1", workflow.NoTimeout)
+	if inner := <-stopped; !errors.Is(err, context.Canceled) || !errors.Is(inner, context.Canceled) {
+		t.Errorf("the wait gave %v, and the Caller %v", err, inner)
+	}
+}
+
+func TestAChildProcessInheritsNoSocket(t *testing.T) {
+	succeed(t, statusError(newOrders(t, startGateway(t, running).URL)))
+	open, err := exec.Command("ls", "-lL", "/dev/fd/").Output()
+	if len(open) == 0 || strings.Contains(string(open), "\ns") {
+		t.Errorf("got %v, with these files open:\n%s", err, open)
 	}
 }
 

@@ -12,6 +12,7 @@ const (
 	maxClassBytes     = 64
 	maxIDBytes        = 256
 	maxEventNameBytes = 31_727
+	maxKeyBytes       = 512
 )
 
 // checkRequest applies rules A1 to A5, in that order. It returns nil for a

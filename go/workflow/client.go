@@ -9,7 +9,8 @@
 // An actor passes the Caller of its own SDK instead. The package does no I/O
 // itself, and imports neither fmt, reflect nor net/http, so that it suits TinyGo.
 //
-// Every error but [ErrWaitTimeout] is an [*Error].
+// An operation that fails returns an [*Error]. A wait can also end in
+// [ErrWaitTimeout], and [Client.Result] in a [*FailedError].
 package workflow
 
 import (
@@ -33,8 +34,8 @@ type Client struct {
 // New returns a client for class that makes its calls through caller, which is
 // a [call.Caller] or any SDK's function of that signature.
 //
-// A Caller takes no context, so a context can keep a call from beginning but
-// cannot interrupt one. For that, use [NewWithTransport].
+// An operation returns as soon as its context is done, and wasmkeep.Caller then
+// stops too. Another SDK's Caller is left to end its call in the background.
 func New(class string, caller func(address, method, path string, headers [][2]string, body []byte) (uint16, []byte, error)) *Client {
 	if caller == nil {
 		return NewWithTransport(class, nil)
@@ -75,7 +76,7 @@ func (c *Client) StatusContext(ctx context.Context, id string) (*Status, error) 
 //
 // An event is sent at most once, because the instance cannot tell a repeat from
 // a second event. After an [ErrCall] it may have been recorded, unless the
-// error says [Error.Undelivered].
+// error says [Error.Undelivered]. [Client.SendKeyedEvent] leaves no such doubt.
 func (c *Client) SendEvent(id, name string, payload []byte) error {
 	return c.SendEventContext(context.Background(), id, name, payload)
 }
@@ -87,6 +88,38 @@ func (c *Client) SendEventContext(ctx context.Context, id, name string, payload 
 	}
 	_, err := c.send(ctx, id, route.Event(name), payload)
 	return err
+}
+
+// SendKeyedEvent records an event unless the instance has seen its key, which is
+// 1 to 512 bytes long. A repeat succeeds and changes nothing, even after the
+// instance has finished, so it is retried, and safe to send again after any error.
+func (c *Client) SendKeyedEvent(ctx context.Context, id, name, key string, payload []byte) error {
+	if failure := checkRequest(c.class, id, name, payload); failure != nil {
+		return unsentError(failure)
+	}
+	if key == "" || len(key) > maxKeyBytes {
+		return &Error{Kind: ErrRefused, Status: 400, Detail: "event key must be 1 to 512 bytes"}
+	}
+	_, err := c.send(ctx, id, route.KeyedEvent(name, key), payload)
+	return err
+}
+
+// Progress returns the latest value that the workflow has set as its progress.
+// It is nil only when there is none.
+func (c *Client) Progress(ctx context.Context, id string) ([]byte, error) {
+	if failure := checkRequest(c.class, id, "", nil); failure != nil {
+		return nil, unsentError(failure)
+	}
+	frame, err := c.send(ctx, id, route.Progress, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := frameReader{rest: frame}
+	progress := r.optionalBytes()
+	if r.malformed {
+		return nil, &Error{Kind: ErrRefused, Status: 200, Detail: "malformed progress"}
+	}
+	return progress, nil
 }
 
 // Cancel stops the instance id and returns its status. An instance that has
@@ -132,18 +165,9 @@ func (c *Client) send(ctx context.Context, id string, to route.Route, body []byt
 	case len(answer.Body) > call.MaxBodyBytes:
 		return nil, callError(address, call.Failure(address, call.TooLarge, ""))
 	case answer.Status != 200:
-		return nil, answerError(answer)
+		return nil, answerError(to, answer)
 	}
 	return answer.Body, nil
 }
 
 func (c *Client) address(id string) string { return c.class + "/" + id }
-
-type callerTransport call.Caller
-
-func (caller callerTransport) Call(_ context.Context, request call.Request) (call.Answer, error) {
-	status, body, err := caller(request.Address, request.Method, request.Path, nil, request.Body)
-	// A Caller hides Retry-After. A workflow never answers 429 or 503 itself,
-	// so these are taken as the host's, and a wait outlasts a failover (W3).
-	return call.Answer{Status: status, Body: body, Busy: status == 429 || status == 503}, err
-}

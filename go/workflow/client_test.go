@@ -186,3 +186,14 @@ func TestNilIsAnErrorAndNoPanic(t *testing.T) {
 		t.Errorf("the zero Client gave %v", err)
 	}
 }
+
+func TestACallersPanicReachesTheUser(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "broken" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	workflow.New("orders", func(_, _, _ string, _ [][2]string, _ []byte) (uint16, []byte, error) {
+		panic("broken")
+	}).StatusContext(t.Context(), "o-1")
+}

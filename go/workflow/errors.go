@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"wkflow/call"
+	"wkflow/internal/route"
 	"wkflow/internal/text"
 )
 
@@ -64,12 +65,14 @@ func (e *Error) Is(target error) bool { return target == e.Kind }
 // otherwise nil.
 func (e *Error) Unwrap() error { return e.cause }
 
-// answerError returns the error for an answer that is not a 200 (E1 to E3).
-func answerError(answer call.Answer) *Error {
-	switch answer.Status {
-	case 404:
+// answerError returns the error for an answer that is not a 200 (E1 to E3, X6).
+func answerError(to route.Route, answer call.Answer) *Error {
+	switch extension := to.Extension(); {
+	case answer.Status == 404 && (extension == "" || string(answer.Body) == "no such workflow instance\n"):
 		return &Error{Kind: ErrUnknown}
-	case 409:
+	case answer.Status == 404 && string(answer.Body) == "not a workflow path\n":
+		return &Error{Kind: ErrRefused, Status: 404, Detail: "the class does not support " + extension}
+	case answer.Status == 409:
 		return &Error{Kind: ErrFinished}
 	default:
 		return &Error{Kind: ErrRefused, Status: answer.Status, Detail: text.OfBody(answer.Body), transient: answer.Busy}

@@ -1,5 +1,10 @@
 package workflow
 
+import (
+	"strings"
+	"time"
+)
+
 // A State is the stage that an instance has reached.
 type State string
 
@@ -33,9 +38,23 @@ type Status struct {
 	// an empty output is an empty slice.
 	Output []byte
 
-	// Error says why the workflow failed, or is empty.
+	// Error says why the workflow failed or is held, or is empty.
 	Error string
 
 	// Positions counts the steps, sleeps and waits that have been recorded.
 	Positions uint64
+}
+
+// WakeTime returns WakeAt as a time, which is zero for never.
+func (s *Status) WakeTime() time.Time {
+	if s.WakeAt == 0 || s.WakeAt >= 1<<63-1 { // where a runner's times saturate
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(s.WakeAt))
+}
+
+// IsHeld reports whether the instance has met a fault in its code, and waits
+// for that to be mended. Error says what the fault is.
+func (s *Status) IsHeld() bool {
+	return (s.State == Waiting || s.State == Cancelled) && strings.HasPrefix(s.Error, "held: ")
 }

@@ -2,16 +2,25 @@ package workflow
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"wkflow/call"
 	"wkflow/internal/interrupt"
 )
 
+// NoTimeout is the timeout of a wait that its context alone bounds.
+const NoTimeout time.Duration = 1<<63 - 1
+
 // ErrWaitTimeout is returned, with the last status seen, by a wait whose timeout
-// has passed. No operation failed, so it is not an [*Error].
-var ErrWaitTimeout = errors.New("the wait for the workflow instance timed out")
+// or whose context's deadline has passed. No operation failed, so it is not an
+// [*Error]. [errors.Is] also matches it to [context.DeadlineExceeded].
+var ErrWaitTimeout error = waitTimeout{}
+
+type waitTimeout struct{}
+
+func (waitTimeout) Error() string { return "the wait for the workflow instance timed out" }
+func (waitTimeout) Unwrap() error { return context.DeadlineExceeded }
 
 // The pace of a wait's polls (W2).
 const (
@@ -24,11 +33,11 @@ const (
 // cancelled is not an error: look at the status.
 //
 // Timeouts and passing failures do not end a wait, so it outlasts a failover;
-// other errors end it at once, and so does ctx. When timeout has passed, the
-// error is [ErrWaitTimeout], or the last poll's if none gave a status. With any
-// error comes the last status seen, or nil.
+// other errors end it at once, and so does cancelling ctx. When timeout or the
+// deadline of ctx has passed, the error is [ErrWaitTimeout], or the last poll's
+// if none gave a status. With any error comes the last status seen, or nil.
 //
-// A timeout of zero or less polls once.
+// A timeout of zero or less polls once. With [NoTimeout], ctx alone bounds it.
 func (c *Client) Wait(ctx context.Context, id string, timeout time.Duration) (*Status, error) {
 	return c.wait(ctx, id, timeout, func(status *Status) bool {
 		return status.State.IsFinished()
@@ -45,12 +54,13 @@ func (c *Client) WaitForEvent(ctx context.Context, id, name string, timeout time
 }
 
 func (c *Client) wait(ctx context.Context, id string, timeout time.Duration, reached func(*Status) bool) (*Status, error) {
-	deadline := time.Now().Add(max(timeout, 0))
+	deadline := time.Now()
 	polling := ctx
 	if timeout > 0 && ctx != nil {
 		var cancel context.CancelFunc
-		polling, cancel = context.WithDeadline(ctx, deadline)
+		polling, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
+		deadline, _ = polling.Deadline() // the earlier of the two
 	}
 
 	var last *Status
@@ -76,7 +86,7 @@ func (c *Client) wait(ctx context.Context, id string, timeout time.Duration, rea
 		} else {
 			interrupt.Sleep(ctx, min(pause, left/2))
 		}
-		if failure := interrupt.Check(ctx, c.address(id)); failure != nil {
+		if failure := interrupt.Check(ctx, c.address(id)); failure != nil && failure.Kind != call.Timeout {
 			return last, callError(failure.Address, failure)
 		}
 		if final {

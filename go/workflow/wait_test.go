@@ -161,3 +161,32 @@ func TestAContextEndsAWaitAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAContextsDeadlineIsTheWaitsTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		orders, line := completingAt(time.Hour, waiting, nil)
+		status, err := orders.Wait(ctx, "o-1", workflow.NoTimeout)
+		if err != workflow.ErrWaitTimeout || !errors.Is(err, context.DeadlineExceeded) || time.Since(line.began) != time.Minute {
+			t.Fatalf("got %v after %v", err, time.Since(line.began))
+		}
+		if !status.WakeTime().Equal(time.UnixMilli(42)) || !new(workflow.Status).WakeTime().IsZero() {
+			t.Errorf("wakes at %v", status.WakeTime())
+		}
+	})
+}
+
+func TestAWaitDoesNotOutstayASilentCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		orders := workflow.New("orders", func(_, _, _ string, _ [][2]string, _ []byte) (uint16, []byte, error) {
+			<-t.Context().Done()
+			return 0, nil, nil
+		})
+		began := time.Now()
+		wantError(t, errorOf(orders.Wait(t.Context(), "o-1", time.Second)), workflow.ErrCall, "call to orders/o-1 timed out", false)
+		if took := time.Since(began); took != time.Second {
+			t.Errorf("took %v", took)
+		}
+	})
+}

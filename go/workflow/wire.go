@@ -12,22 +12,18 @@ func decodeStatus(frame []byte) (status *Status, ok bool) {
 	state := State(r.text())
 	wakeAt := r.number(8)
 	names := r.text()
-	hasOutput := r.number(8)
-	output := r.bytes()
+	output := r.optionalBytes()
 	failure := r.text()
 	positions := r.number(8)
 	if r.malformed || state != Running && state != Waiting && !state.IsFinished() {
 		return nil, false
 	}
 
-	status = &Status{State: state, WakeAt: wakeAt, Error: failure, Positions: positions}
+	status = &Status{State: state, WakeAt: wakeAt, Output: output, Error: failure, Positions: positions}
 	for name := range strings.SplitSeq(names, "\n") {
 		if name != "" {
 			status.WaitingFor = append(status.WaitingFor, name)
 		}
-	}
-	if hasOutput == 1 {
-		status.Output = append([]byte{}, output...)
 	}
 	return status, true
 }
@@ -59,6 +55,16 @@ func (r *frameReader) number(size uint64) (n uint64) {
 
 func (r *frameReader) bytes() []byte {
 	return r.take(r.number(4))
+}
+
+// optionalBytes returns a copy of an output, or nil for none (S4). Progress is
+// read in the same way.
+func (r *frameReader) optionalBytes() []byte {
+	hasOutput, output := r.number(8), r.bytes()
+	if hasOutput == 1 {
+		return append([]byte{}, output...)
+	}
+	return nil
 }
 
 func (r *frameReader) text() string {

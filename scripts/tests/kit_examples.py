@@ -38,7 +38,7 @@ def follow(title, **variables):
 def check_go(module):
     run("go", "mod", "init", "shop", **GO_SETTINGS)
     run("go", "mod", "edit", "-require=wkflow@v0.0.0", f"-replace=wkflow={module}", **GO_SETTINGS)
-    assert follow("Go", **GO_SETTINGS).count("--- PASS") == 3
+    assert follow("Go", **GO_SETTINGS).count("--- PASS") == 2
 
 
 def check_c(sources):

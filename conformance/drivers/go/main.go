@@ -1,5 +1,5 @@
 // Command driver lets the conformance suite judge the Go client. It speaks the
-// protocol of docs/drivers.md.
+// protocol of docs/conformance.md.
 package main
 
 import (
@@ -19,9 +19,14 @@ import (
 	"wkflow/workflow"
 )
 
+var features = []string{
+	"http", "wait", "result", "extensions", "raw", "threads",
+	"ca-file", "proxy", "host-port", "exact-numbers", "exact-messages",
+}
+
 func main() {
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	check(out.Encode(reply{"protocol": 1, "features": []string{"http", "wait", "raw", "threads"}}))
+	check(out.Encode(reply{"protocol": 1, "features": features}))
 	var d driver
 	for {
 		var r request
@@ -51,10 +56,12 @@ func (d *driver) perform(r request) []reply {
 	case "status":
 		return []reply{statusReply(d.client.Status(id))}
 	case "send_event":
-		if err := d.client.SendEvent(id, r.text("name"), unhex(r["payload"])); err != nil {
-			return []reply{errorReply(err)}
-		}
-		return []reply{{"result": "ok"}}
+		return []reply{d.sendEvent(id, r)}
+	case "progress":
+		progress, err := d.client.Progress(context.Background(), id)
+		return []reply{unless(err, reply{"result": "progress", "progress": orNull(progress != nil, hex.EncodeToString(progress))})}
+	case "result":
+		return []reply{d.result(id, r)}
 	case "cancel":
 		return []reply{statusReply(d.client.Cancel(id))}
 	case "wait":
@@ -88,6 +95,27 @@ func (d *driver) open(r request) reply {
 	}
 	d.client = workflow.NewWithTransport(r.text("class"), d.transport)
 	return reply{"result": "ok"}
+}
+
+func (d *driver) sendEvent(id string, r request) reply {
+	name, payload, ok := r.text("name"), unhex(r["payload"]), reply{"result": "ok"}
+	if _, hasKey := r["key"]; hasKey {
+		return unless(d.client.SendKeyedEvent(context.Background(), id, name, r.text("key"), payload), ok)
+	}
+	return unless(d.client.SendEvent(id, name, payload), ok)
+}
+
+func (d *driver) result(id string, r request) reply {
+	output, err := d.client.Result(context.Background(), id, r.timeout())
+	switch err := err.(type) {
+	case *workflow.FailedError:
+		return reply{"result": "failed", "state": err.Status.State, "message": toHex(err.Error())}
+	case *workflow.TimeoutError:
+		line := statusReply(err.Status, nil)
+		line["reached"] = false
+		return line
+	}
+	return unless(err, reply{"result": "output", "output": hex.EncodeToString(output)})
 }
 
 func (d *driver) wait(id string, r request) reply {
@@ -152,7 +180,15 @@ func statusReply(status *workflow.Status, err error) reply {
 		"output":      orNull(status.Output != nil, hex.EncodeToString(status.Output)),
 		"error":       orNull(status.Error != "", toHex(status.Error)),
 		"positions":   strconv.FormatUint(status.Positions, 10),
+		"is_held":     status.IsHeld(),
 	}
+}
+
+func unless(err error, success reply) reply {
+	if err != nil {
+		return errorReply(err)
+	}
+	return success
 }
 
 func errorReply(err error) reply {
