@@ -71,7 +71,7 @@ def lint_python(session: nox.Session) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """Formatting, linters and types. C's warnings are errors in its own build."""
-    set_up(session, "dev", "native", "go", "staticcheck")
+    set_up(session, "dev", "native", "go", "staticcheck", "typescript", "rust")
     lint_python(session)
     tool(session, "zig", "fmt", "--check", *sources(session, "*.zig", "*.zon"))
     tool(session, "sh", "-c", '! gofmt -l "$@" | grep .', "gofmt", *sources(session, "*.go"))
@@ -79,6 +79,11 @@ def lint(session: nox.Session) -> None:
         with session.chdir(Path(module).parent):
             tool(session, "go", "vet", "./...")
             tool(session, "staticcheck", "./...")
+    tool(session, "npm", "run", "--silent", "--prefix", "typescript", "lint")
+    for crate in sources(session, "*Cargo.toml"):
+        with session.chdir(Path(crate).parent):
+            tool(session, "cargo", "fmt", "--check")
+            tool(session, "cargo", "clippy", "--quiet", "--all-targets", "--", "-Dwarnings")
 
 
 @nox.session
@@ -140,10 +145,14 @@ def zig_0_17(session: nox.Session) -> None:
 @nox.session
 def dist(session: nox.Session) -> None:
     """Build every package into dist/, and take an order through each, outside the checkout."""
-    set_up(session, "dev", "native", "go")
+    set_up(session, "dev", "native", "go", "typescript", "rust")
     shutil.rmtree(ROOT / "dist", ignore_errors=True)
     tool(session, "python", "-m", "build")
     tool(session, "python", "zig/package.py")
+    tool(session, "npm", "pack", "--silent", "./typescript", "--pack-destination=dist")
+    packing = ("--manifest-path=rust/Cargo.toml", "--allow-dirty", "--no-verify")
+    tool(session, "cargo", "package", *packing, "--target-dir=build/cargo")
+    shutil.copy(f"build/cargo/package/wkflow-{PROJECT['project']['version']}.crate", "dist")
     for language in ("c", "go"):
         name = f"wkflow-{language}-{PROJECT['project']['version']}"
         archive = (f"--prefix={name}/", "--add-file=LICENSE", f"--output=dist/{name}.tar.gz")

@@ -25,7 +25,7 @@ jobs:
           python-version: "3.12"
       - name: Set up the toolchains
         run: |
-          scripts/setup dev native go jco
+          scripts/setup dev native go typescript rust jco
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - name: Run every case for every client
         run: >

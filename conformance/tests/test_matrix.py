@@ -18,8 +18,8 @@ CASES += on_a_component(CASES)
 # Fixed here, so that a driver cannot turn its column green by declaring less.
 MAY_LACK = {
     "python": {"raw"},
-    "rust": {"raw", "ca-file", "proxy", "host-port", "exact-messages"},
-    "typescript": {"raw", "ca-file", "proxy", "host-port", "exact-numbers", "exact-messages"},
+    "rust": {"raw", "host-port"},
+    "typescript": {"raw", "ca-file", "proxy", "host-port", "exact-numbers"},
 }
 
 

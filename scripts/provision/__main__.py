@@ -14,6 +14,8 @@ FOR_TESTS = (
     tools.native,
     tools.go,
     tools.staticcheck,
+    tools.typescript,
+    tools.rust,
     tools.actionlint,
     tools.jco,
     tools.chromium,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from provision.sources import (
     BIN,
+    ROOT,
     TOOLS,
     Missing,
     ask,
@@ -25,6 +26,8 @@ PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 OLDEST_GO = 24
 OLDEST_GO_FOR_TESTS = 25  # The first with testing/synctest.
 OLDEST_NODE = 20
+OLDEST_RUST = 91  # The first whose cargo can share one build folder between crates.
+RUST = "1.96.0"
 ACTIONLINT = "1.7.12"
 NGINX = "1.31.1"
 JCO = "1.42.0"
@@ -106,14 +109,45 @@ def actionlint() -> None:
         _go_install(f"github.com/rhysd/actionlint/cmd/actionlint@v{ACTIONLINT}")
 
 
-def jco() -> None:
-    """The tool that turns a WebAssembly module into a component, and Node.js to run it."""
+def node() -> None:
+    """The Node.js and npm on PATH, or those of conda-forge."""
     if _number(r"v(\d+)", ask("node", "--version")) < OLDEST_NODE or not _on_path("npm"):
         folder = from_conda_forge("node", "nodejs=22")
         if folder is None:
             raise Missing(f"install Node.js {OLDEST_NODE} or later, with npm")
         shim("node", folder / "node")
         shim("npm", folder / "npm")
+
+
+def typescript() -> None:
+    """Node.js, and the compiler and linter that typescript/package.json pins."""
+    node()
+    package = ROOT / "typescript"
+    if not ask("npm", "ls", "--prefix", package):  # It fails unless each pin is installed.
+        say("installing TypeScript's tools from npm")
+        if not run("npm", "install", "--prefix", package, "--no-package-lock", "--ignore-scripts"):
+            raise Missing("mend what npm reports above")
+    if not ask(BIN / "tsc", "--version"):
+        shim("tsc", package / "node_modules/.bin/tsc")
+
+
+def rust() -> None:
+    """The Rust on PATH, or conda-forge's, with clippy, rustfmt and the client's dependencies."""
+    _system("a C compiler", lambda: _on_path("cc"), "build-essential")
+    is_complete = all(ask("cargo", tool, "--version") for tool in ("clippy", "fmt"))
+    if _number(r"cargo 1\.(\d+)", ask("cargo", "--version")) < OLDEST_RUST or not is_complete:
+        folder = from_conda_forge("rust", f"rust={RUST}")
+        if folder is None:
+            raise Missing(f"install Rust 1.{OLDEST_RUST} or later, with clippy and rustfmt")
+        for name in ("cargo", "cargo-clippy", "cargo-fmt", "rustc", "rustdoc", "rustfmt"):
+            shim(name, folder / name)
+    if not run("cargo", "fetch", "--manifest-path", "rust/Cargo.toml"):
+        raise Missing("mend what cargo reports above")
+
+
+def jco() -> None:
+    """The tool that turns a WebAssembly module into a component, and Node.js to run it."""
+    node()
     if ask(BIN / "jco", "--version") != JCO:
         say("installing jco from npm")
         if not run("npm", "install", "--prefix", TOOLS / "jco", f"@bytecodealliance/jco@{JCO}"):

@@ -17,7 +17,7 @@ from wkflow_runner import Component, Runner
 from wkflow_runner.orders import Orders
 
 ROOT = Path(__file__).parents[2]
-BUILD_OUTPUT = shutil.ignore_patterns(".zig-cache", "zig-out", "zig-pkg")
+BUILD_OUTPUT = shutil.ignore_patterns(".zig-cache", "zig-out", "zig-pkg", "node_modules", "dist")
 
 
 def package(pattern):
@@ -132,6 +132,26 @@ def test_go(takes_an_order):
     shutil.copytree(ROOT / "examples/go", "order")
     run("go", "mod", "edit", f"-replace=wkflow={module}", cwd="order")
     takes_an_order("go", "run", ".", cwd="order")
+
+
+def test_typescript(takes_an_order):
+    shutil.copytree(ROOT / "examples/typescript", "order", ignore=BUILD_OUTPUT)
+    run("npm", "install", f"wkflow@{package('wkflow-*.tgz')}", cwd="order")
+    assert Path("order/node_modules/wkflow/LICENSE").exists()
+    takes_an_order("npm", "start", cwd="order")
+
+
+def test_rust(takes_an_order, monkeypatch):
+    shutil.unpack_archive(package("wkflow-*.crate"), format="gztar")
+    (crate,) = Path.cwd().glob("wkflow-*")
+    assert (crate / "LICENSE").exists()
+    shutil.copytree(ROOT / "examples/rust", "order")
+    manifest = Path("order/Cargo.toml")
+    manifest.write_text(manifest.read_text().replace("../../rust", str(crate)))
+    # Its dependencies take minutes to compile, so those of the checkout are used again.
+    shutil.copytree(ROOT / ".cargo", ".cargo")
+    monkeypatch.setenv("CARGO_BUILD_BUILD_DIR", str(ROOT / "build/cargo"))
+    takes_an_order("cargo", "run", cwd="order")
 
 
 def test_each_archive_has_its_test_kit(tmp_path, monkeypatch):

@@ -1,0 +1,33 @@
+"""Reads the TypeScript and Rust pages, and serves the workflows that their examples call."""
+
+import contextlib
+import dataclasses
+import re
+from pathlib import Path
+
+from wkflow_runner import Runner
+from wkflow_runner.orders import Orders
+
+
+def client_page(language):
+    """Its files, each of which begins with its name, and its shell commands."""
+    page = (Path(__file__).parents[1] / f"{language}.md").read_text("utf-8")
+    files = re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
+    return {text.split()[1]: text for text in files}, re.findall(r"(?ms)^```sh\n(.*?)^```", page)
+
+
+@dataclasses.dataclass
+class Amount:
+    cents: int
+
+
+def invoices(wf, due: Amount) -> Amount:
+    assert wf.wait_for_event("paid") == b'{"cents":1200}'
+    return due
+
+
+@contextlib.contextmanager
+def serving(monkeypatch):
+    with Runner({"orders": Orders(), "invoices": invoices}) as runner:
+        monkeypatch.setenv("WKFLOW_URL", runner.serve().url)
+        yield
