@@ -80,7 +80,7 @@ class Laboratory(contextlib.ExitStack):
         self._unchanged: dict[str, bool] = {}
 
     def test(self, mutant: Mutant, *, all_cases: bool = False) -> Fate:
-        """Try the cases of its rule, then the others, until some kill it."""
+        """Try the cases of its rule, then the others, until one kills it."""
         own = [case for case in self._cases if mutant.rule in case.rules]
         rounds = [
             [case for case in own if case.is_quick],
@@ -89,12 +89,14 @@ class Laboratory(contextlib.ExitStack):
         ]
         try:
             self._copy_sources()
-            for cases in [self._cases] if all_cases else filter(None, rounds):
-                with self._applied(mutant):
-                    results = self._run(self._mutated, cases)
-                failing = [case for case in cases if _caught(results[case.name])]
-                if killers := self._passed_by_the_real_client(failing):
-                    return Fate(mutant, killers)
+            for cases in [self._cases] if all_cases else rounds:
+                while cases:  # Those left after a failure that the real client has too.
+                    with self._applied(mutant):
+                        results = self._run(self._mutated, cases, fail_fast=not all_cases)
+                    failing = [case for case in cases if _caught(results[case.name])]
+                    if killers := self._passed_by_the_real_client(failing):
+                        return Fate(mutant, killers)
+                    cases = [one for one in cases if results[one.name].verdict is Verdict.NOT_RUN]
         except Crash as crash:
             return Fate(mutant, error=crash)
         return Fate(mutant)
@@ -147,10 +149,12 @@ class Laboratory(contextlib.ExitStack):
                 self._unchanged[name] = result.verdict is Verdict.PASSED
         return tuple(case.name for case in cases if self._unchanged[case.name])
 
-    def _run(self, client: Client, cases: list[Case]) -> dict[str, Result]:
+    def _run(
+        self, client: Client, cases: list[Case], *, fail_fast: bool = False
+    ) -> dict[str, Result]:
         # Starting a driver costs more than many quick cases do.
         jobs = 1 if all(case.is_quick for case in cases) else self._options.jobs
-        options = attrs.evolve(self._options, jobs=jobs)
+        options = attrs.evolve(self._options, jobs=jobs, fail_fast=fail_fast)
         column = fill_column(empty_column(client, cases), client, cases, options)
         if column.broken:
             raise Crash(column.broken.summary, column.broken.stderr)
