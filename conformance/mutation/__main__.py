@@ -28,6 +28,7 @@ PACKAGE = Path(wkflow.__file__).parent
 # Each module, and the rules or groups whose cases are tried against it.
 MODULES = {
     "_core/address.py": {"A"},
+    "_core/bodies.py": {"Q1", "W4", "X5"},
     "_core/call.py": {"E9", "H7", "W3"},
     "_core/endpoint.py": {"H1", "H9"},
     "_core/errors.py": {"E1", "E2", "E3", "E4", "E5", "E6", "E7", "H4", "W4", "X"},
