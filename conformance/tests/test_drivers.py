@@ -156,9 +156,8 @@ def test_every_driver_of_the_checkout_runs_by_default(command, monkeypatch):
     assert list(report["clients"]) == ["python", "python-async", "mine"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_known_failure_must_still_fail(command, encoding):
-    Path("known.toml").write_text('is-wrong = "a bug"\r\nmended = "old"\r\n', encoding)
+def test_a_known_failure_must_still_fail(command):
+    Path("known.toml").write_text('is-wrong = "a bug"\r\nmended = "old"\r\n', "utf-8-sig")
     arguments = [
         *unruly(),
         *cases_for_ids("is-wrong", "mended"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -48,8 +47,7 @@ def read_toml(path: Path) -> Table:
             data = file.read(_LARGEST_FILE_MIB * 2**20 + 1)
         if len(data) > _LARGEST_FILE_MIB * 2**20:
             raise InputError(f"{path} is over the limit of {_LARGEST_FILE_MIB} MiB")
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return parse_toml(data.decode("utf-16" if is_utf16 else "utf-8-sig"), str(path))
+        return parse_toml(data.decode("utf-8-sig"), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

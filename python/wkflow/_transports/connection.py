@@ -66,18 +66,21 @@ def http_request(endpoint: Endpoint, request: Request) -> httpcore.Request:
 
 
 class Delivery:
-    """Follows one attempt on the network, to know whether it began to send (E9)."""
+    """Follows one attempt by httpcore's trace, to know whether it began to send (E9)."""
 
-    def __init__(self, endpoint: Endpoint, request: httpcore.Request, deadline: float) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._method = request.method
-        self.deadline = deadline
         # An attempt counts as unsent only on evidence. A reused connection gives none.
         self.connecting = False
 
-    def writes(self, data: bytes) -> None:
-        if data.startswith(self._method):  # What comes before the request is for a proxy.
-            self.connecting = False
+    def trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(".connect_tcp.started"):
+            self.connecting = True
+        elif event.endswith(".send_request_headers.started"):
+            self.connecting &= details["request"].method == b"CONNECT"  # That one is for a proxy.
+
+    async def async_trace(self, event: str, details: dict[str, Any]) -> None:
+        self.trace(event, details)
 
     def timed_out(self) -> CallError:
         return CallError("timeout", undelivered=self.connecting)

@@ -15,7 +15,6 @@ from wkflow import _timers
 from wkflow._core import arguments, clock
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._core.endpoint import find_endpoint
-from wkflow._transports.async_sockets import AsyncConnection
 from wkflow._transports.attempts import Attempts
 from wkflow._transports.connection import FAILURES, Delivery, connection_options, http_request
 from wkflow._transports.pool import Pool
@@ -78,9 +77,10 @@ class HTTPTransport(_Settings):
     def _attempt(self, message: httpcore.Request, deadline: float) -> Response | CallError:
         _close(self._pool.remove_stale())
         connection = self._pool.take() or Connection(self._options)
-        delivery = Delivery(self._endpoint, message, deadline)
+        delivery = Delivery(self._endpoint)
+        message.extensions["trace"] = delivery.trace
         try:
-            with contextlib.closing(connection.send(message, delivery)) as incoming:
+            with contextlib.closing(connection.send(message, deadline)) as incoming:
                 response = self._begin_response(incoming)
                 for chunk in incoming.iter_stream():
                     response.add(chunk)
@@ -124,11 +124,12 @@ class AsyncHTTPTransport(_Settings):
     async def _attempt(self, message: httpcore.Request, deadline: float) -> Response | CallError:
         pool = await self._pool()
         await _aclose(pool.remove_stale())
-        connection = pool.take() or AsyncConnection(self._options)
-        delivery = Delivery(self._endpoint, message, deadline)
+        connection = pool.take() or httpcore.AsyncConnectionPool(**self._options)
+        delivery = Delivery(self._endpoint)
+        message.extensions["trace"] = delivery.async_trace
         try:
             with _timers.move_on_after(deadline - clock.monotonic()):
-                incoming = await connection.send(message, delivery)
+                incoming = await connection.handle_async_request(message)
                 async with contextlib.aclosing(incoming):
                     response = self._begin_response(incoming)
                     async for chunk in incoming.aiter_stream():
@@ -150,7 +151,7 @@ class AsyncHTTPTransport(_Settings):
         return self._pools[loop][0]
 
 
-_AsyncPool = Pool[AsyncConnection]
+_AsyncPool = Pool[httpcore.AsyncConnectionPool]
 
 
 async def _pool_that_ends_with_its_loop() -> AsyncGenerator[_AsyncPool, None]:
@@ -168,6 +169,6 @@ def _close(connections: Iterable[Connection]) -> None:
         connection.close()
 
 
-async def _aclose(connections: Iterable[AsyncConnection]) -> None:
+async def _aclose(connections: Iterable[httpcore.AsyncConnectionPool]) -> None:
     for connection in connections:
         await connection.aclose()

@@ -16,7 +16,6 @@ from typing import Any
 import httpcore
 
 from wkflow._core import clock
-from wkflow._transports.connection import Delivery
 
 _WRITE_BYTES = 64 * 1024
 _LONGEST_TIMEOUT_S = 2_000_000.0  # poll() takes its milliseconds as an int.
@@ -29,8 +28,8 @@ class Connection:
         self._backend = _Backend()
         self._pool = httpcore.ConnectionPool(network_backend=self._backend, **options)
 
-    def send(self, request: httpcore.Request, delivery: Delivery) -> httpcore.Response:
-        self._backend.delivery = delivery
+    def send(self, request: httpcore.Request, deadline: float) -> httpcore.Response:
+        self._backend.deadline = deadline
         return self._pool.handle_request(request)
 
     def close(self) -> None:
@@ -38,10 +37,10 @@ class Connection:
 
 
 class _Backend(httpcore.NetworkBackend):
-    delivery: Delivery
+    deadline: float
 
     def time_left(self) -> float:
-        left = self.delivery.deadline - clock.monotonic()
+        left = self.deadline - clock.monotonic()
         if left <= 0:
             raise httpcore.TimeoutException("the deadline has passed")
         return min(left, _LONGEST_TIMEOUT_S)
@@ -54,7 +53,6 @@ class _Backend(httpcore.NetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        self.delivery.connecting = True
         addresses = _resolve(host, self.time_left())
         while True:
             # An address that never answers must leave time for the others.
@@ -76,7 +74,6 @@ class _Stream(httpcore.NetworkStream):
         return self._stream.read(max_bytes, self._backend.time_left())
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._backend.delivery.writes(buffer)
         for start in range(0, len(buffer), _WRITE_BYTES):
             self._stream.write(buffer[start : start + _WRITE_BYTES], self._backend.time_left())
 
