@@ -42,10 +42,13 @@ def order(wf, input):
     wf.wait_for_event("go")
     return input
 
+def broken(wf, input):
+    raise KeyError
+
 def long(wf, input):
     wf.map("items", lambda item: {}, range(1700), concurrency=1)
 """
-CLASSES = ("modules=flows:modules", "slow=flows:slow", "orders=flows:order", "long=flows:long")
+CLASSES = ["orders=flows:order", *(f"{n}=flows:{n}" for n in ("modules", "slow", "long", "broken"))]
 
 
 class Service:
@@ -127,6 +130,7 @@ def test_records_need_the_admin_token(production, monkeypatch):
     assert service.ask(admin_calls[0], "admin").headers["wkflow-relayed"]
     assert statuses("/call/orders/a/wasmkeep-workflow/v1/status") == [401, 401, 200, 200]
     assert statuses("/healthz") == statuses("/") == [200] * 4
+    assert main(["history", "orders", "a", "--url", service.served.url]) == 0
 
     monkeypatch.delenv("WKFLOW_ADMIN_TOKEN")
     service = production(db="other.db")

@@ -137,7 +137,7 @@ def test_code_that_does_not_import_at_the_start_ends_the_command(folder):
     assert ended.returncode == 2 and "ZeroDivisionError" in ended.stderr
 
 
-@pytest.mark.builds_a_component
+@pytest.mark.release
 def test_a_rebuilt_component_is_taken_up_and_a_broken_one_is_not(reloading, folder):
     built = example("c").read_bytes()
     (folder / "out").mkdir()

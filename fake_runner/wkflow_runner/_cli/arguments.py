@@ -19,7 +19,7 @@ def add_source(command: argparse.ArgumentParser) -> None:
     either = group.add_mutually_exclusive_group()
     either.add_argument("--db", metavar="FILE", help="a runner's database")
     either.add_argument("--url", help="a running server (default: WKFLOW_URL, or 127.0.0.1:8080)")
-    group.add_argument("--token", help="the server's token (default: WKFLOW_TOKEN)")
+    group.add_argument("--token", help="default: WKFLOW_ADMIN_TOKEN, or else WKFLOW_TOKEN")
     group.add_argument("--ca-file", metavar="FILE", help="certificates to verify the server by")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
@@ -78,6 +79,8 @@ class _Server:
     def __init__(self, url: str | None, token: str | None, ca_file: str | None) -> None:
         import httpx  # It takes longer to load than most commands on a file take to run.
 
+        if token is None:
+            token = os.environ.get("WKFLOW_ADMIN_TOKEN") or None
         endpoint = find_endpoint(url, token)
         self._url = endpoint.url
         self._http = httpx.Client(

@@ -153,10 +153,16 @@ class ComponentClass:
             if self.on_event:
                 self.on_event(id, kind, sandbox.fuel_used)
 
+    def _call(self, address: Address, message: Message, deadline: float) -> Response:
+        try:
+            return self._host.call(address, message, deadline)
+        finally:
+            self._residence.wait_for_backup()
+
     def _world(self, actor: Actor) -> World:
         return World(
             actor.address,
-            functools.partial(calls.call_all, self._host, self._host.call),
+            functools.partial(calls.call_all, self._host, self._call),
             self._host.now,
             self.component.env,
             self._outbound.fetch,

@@ -21,6 +21,7 @@ from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._wasm.index import Index, actor_file, has_index
 from wkflow_runner._wasm.limits import IDLE_MS, MIB
 from wkflow_runner._wasm.listing import entry_of, reading_file
+from wkflow_runner._wasm.pausing import wait_while_paused
 from wkflow_runner._wasm.sandbox import Sandbox
 from wkflow_runner._wasm.storage import Storage, sync
 from wkflow_runner._wasm.tables import Read
@@ -83,6 +84,7 @@ class Residence:
     @contextlib.contextmanager
     def visit(self, address: Address) -> Iterator[Actor]:
         """Wake an actor, or create it, and keep it awake for the block."""
+        self.wait_for_backup()
         with self._lock:
             if self._is_closed:
                 raise sqlite3.ProgrammingError("the runner is closed")
@@ -139,6 +141,10 @@ class Residence:
         if storage.changes == actor.indexed_changes:
             return storage.get_alarm()
         return self._update_index(actor)
+
+    def wait_for_backup(self) -> None:
+        if self._is_durable and self._folder:
+            wait_while_paused(self._folder)
 
     def close(self) -> None:
         with self._lock:
