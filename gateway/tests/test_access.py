@@ -124,7 +124,7 @@ def test_no_other_route_is_relayed(probe, method, path):
     response = probe.send(method, f"/call/orders/o-1{path}", body=unreadable())
     # Marked as relayed, this 404 would read as "no such instance".
     assert (response.status, marks(response), probe.calls) == (404, [], [])
-    assert response.body == b"the gateway relays only start, status, event and cancel\n"
+    assert response.body == b"the gateway relays only the routes of a workflow\n"
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,8 @@ def behind_a_sync(disk, serving, db, gate):
         client.wait(id, event="go")
     with ThreadPoolExecutor(3, "caller") as threads:
         once(disk, "before_commit", gate)
-        held_up = threads.submit(client.cancel, "a")  # No run, and so no commit, follows it.
+        # No run, and so no other commit, follows this one.
+        held_up = threads.submit(runner.core.store.record_time, runner.now() + 1)
         gate.await_entry()
         yield runner, client, threads
         gate.open()

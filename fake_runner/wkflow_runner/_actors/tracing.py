@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 
 from wkflow_runner._instance.records import NO_RUN, ActiveRun, Row
 from wkflow_runner._instance.seams import Host, Journal, Store
@@ -24,19 +25,25 @@ class TracedStore:
 
     def create(self, row: Row, input: bytes) -> None:
         self._store.create(row, input)
-        if _is_tracing():
-            from wkflow_runner._actors.spans import Trace
-
-            Trace(row.address, row.run_id, self._host.now).started()
+        trace_start(row, self._host.now)
 
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> Journal:
-        journal = self._store.open(row, run)
-        if not _is_tracing():
-            return journal
-        from wkflow_runner._actors.spans import Trace, TracedJournal
+        return traced(self._store.open(row, run), row, run, self._host.now)
 
-        trace = Trace(row.address, row.first_run_id, self._host.now)
-        return TracedJournal(journal, row, run, trace)
+
+def trace_start(row: Row, now: Callable[[], int]) -> None:
+    if _is_tracing():
+        from wkflow_runner._actors.spans import Trace
+
+        Trace(row.address, row.run_id, now).started()
+
+
+def traced(journal: Journal, row: Row, run: ActiveRun, now: Callable[[], int]) -> Journal:
+    if not _is_tracing():
+        return journal
+    from wkflow_runner._actors.spans import Trace, TracedJournal
+
+    return TracedJournal(journal, row, run, Trace(row.address, row.first_run_id, now))
 
 
 def _is_tracing() -> bool:

@@ -30,6 +30,12 @@ class Encoded(NamedTuple):
     result: Result
 
 
+def keep_to_a_hosts_limits() -> None:
+    """A row of a WasmKeep database has 16 MiB, for a value and all that is stored beside it."""
+    global MAX_RESULT_BYTES, MAX_OUTPUT_BYTES
+    MAX_RESULT_BYTES = MAX_OUTPUT_BYTES = 2**24 - 2**16
+
+
 def encode_result(value: object) -> Result:
     """Raise `ValueError`, with the reason, if the value cannot be recorded."""
     if isinstance(value, bytes | bytearray | memoryview):

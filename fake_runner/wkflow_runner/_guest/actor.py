@@ -37,6 +37,13 @@ class Actor:
     def answer(self, own: Address, message: Message) -> Response:
         return Calls(own.class_name, self.store, HOST).answer(own.id, message)
 
+    def answer_as_system(self, own: Address, message: Message) -> Response | None:
+        """For the actors with reserved ids."""
+        return relay.answer(own, message, self.store, HOST)
+
+    def took_over(self) -> None:
+        """Told when this version finds the tables of another."""
+
     def handle(
         self, request: wasi_http_types.IncomingRequest, out: wasi_http_types.ResponseOutparam
     ) -> None:
@@ -56,7 +63,10 @@ class Actor:
 
     def on_init(self) -> None:
         try:
-            self.store.forget(is_empty=_open_tables() == 0)
+            is_new = _open_tables() == 0
+            self.store.forget(is_empty=is_new)
+            if not is_new:
+                self.took_over()
         except DatabaseError as error:
             raise Err(str(error)) from None
 
@@ -89,7 +99,7 @@ class Actor:
             body = b"".join(incoming.chunks(request)) if method == "POST" else b""
             message = Message(method, path, body, tuple(headers.items()))
             if own.id.startswith(relay.ID_PREFIX):
-                return relay.answer(own, message, store, HOST) or _RESERVED
+                return self.answer_as_system(own, message) or _RESERVED
             return self.answer(own, message)
         finally:
             if not own.id.startswith(relay.ID_PREFIX):

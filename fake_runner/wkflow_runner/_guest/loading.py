@@ -17,30 +17,12 @@ from typing import Any, NoReturn
 from wit_world.imports import env
 
 from wkflow_runner._engine import values
-from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.workflow import Workflow, as_workflow
 from wkflow_runner._guest import loop, preload
 from wkflow_runner._guest.files import Files
 from wkflow_runner._guest.import_time import ImportTime, Refusal
 
 _SOURCES = Path(__file__).parents[3]
-_MAX_RESULT_BYTES = (
-    2**24 - 2**16
-)  # A row of the host's database has 16 MiB, the step's name included.
-
-
-class _Built(Workflow):
-    """The user's workflow, which first sets an instance apart from the build that it came from."""
-
-    def __init__(self, workflow: Workflow, files: Files, import_time: ImportTime) -> None:
-        super().__init__(workflow)
-        self._left_to_do = [import_time.end, files.take_over]
-
-    def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
-        while self._left_to_do:
-            self._left_to_do[-1]()
-            self._left_to_do.pop()
-        return super().__call__(wf, input)
 
 
 def load_workflow() -> Workflow:
@@ -50,7 +32,7 @@ def load_workflow() -> Workflow:
     files, import_time = Files(), ImportTime(plan["own_modules"], env.get)
     files.install()
     import_time.install_environment()
-    values.MAX_RESULT_BYTES = _MAX_RESULT_BYTES
+    values.keep_to_a_hosts_limits()
     loop.install()
     if importlib.util.find_spec("httpx"):
         importlib.import_module("wkflow_runner._guest.outgoing").install()

@@ -118,7 +118,9 @@ class Store(SqlStore):
         due_at = None if is_in_a_run else self.next_due_at()
         if due_at is not None and self._alarm_at is not None:
             both_ring_at_once = max(due_at, self._alarm_at) <= (now or 0)
-            due_at = None if due_at == self._alarm_at or both_ring_at_once else due_at
+            may_ring_early = row is None and self._alarm_at < due_at
+            if due_at == self._alarm_at or both_ring_at_once or may_ring_early:
+                due_at = None
         self.write_with_alarm(writes, due_at, sync=sync)
 
     def write_with_alarm(self, writes: list[Write], alarm_at: int | None, *, sync: bool) -> None:

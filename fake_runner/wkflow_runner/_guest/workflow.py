@@ -64,6 +64,10 @@ class WitWorld(Actor):
             read_config(_WORKFLOW, HOST.env)  # A bad setting is told to whoever starts one.
         return super().answer(own, message)
 
+    def took_over(self) -> None:
+        """A worker that a keeper gave a lease must not commit, even if a keeper comes back."""
+        sql.commit([("DELETE FROM wkflow_values WHERE name = 'lease'", ())], durably=False)
+
     def run(self, row: Row) -> None:
         store, config = _STORE, read_config(_WORKFLOW, HOST.env)
         if store.lost_runs is None:

@@ -14,11 +14,21 @@ from collections.abc import Callable, Iterable
 from wkflow import Answer, CallError, Request, Transport
 from wkflow._core import wire
 from wkflow._core.address import MAX_BODY_BYTES
-from wkflow._core.gateway import Reply, check_token, parse_call, refusal, reply_for
+from wkflow._core.gateway import (
+    Reply,
+    check_access,
+    is_admin_target,
+    parse_call,
+    refusal,
+    reply_for,
+)
 from wkflow_runner._guest.gateway.settings import BadSetting, read_settings
 
 # Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
-_EVENT_PATH = re.compile(rf"{wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?")
+_EVENT_PATH = re.compile(
+    rf"{wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?|{wire.KEYED_EVENT[1]}(\?[0-9A-Za-z=&]*)?"
+)
+_ADMIN_PATH = re.compile(rf"{wire.ADMIN_PREFIX}[0-9a-z/-]+(\?[\w=&%.~+-]*)?", re.ASCII)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -40,7 +50,8 @@ def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: T
     except BadSetting as problem:
         # Not a 5xx: clients would retry that, and could not tell that their event was not sent.
         return refusal(403, f"the gateway is not configured: {problem}")
-    if unauthorized := check_token(incoming.authorization, settings.token):
+    tokens, for_admin = (settings.token, settings.admin_token), is_admin_target(incoming.target)
+    if unauthorized := check_access(incoming.authorization, *tokens, for_admin=for_admin):
         return unauthorized
 
     request = parse_call(incoming.method, incoming.target, b"", deadline=math.inf)
@@ -50,7 +61,7 @@ def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: T
         # A6's words, so that a caller cannot learn which other classes the host serves.
         return reply_for(CallError("invalid-address", "no such actor class"))
     if not _is_workflow_route(request):
-        return refusal(404, "the gateway relays only start, status, event and cancel")
+        return refusal(404, "the gateway relays only the routes of a workflow")
 
     try:
         body = _read_body(incoming)
@@ -74,7 +85,9 @@ def _relay(host: Transport, request: Request) -> Reply:
 def _is_workflow_route(request: Request) -> bool:
     if request.method == wire.EVENT[0] and _EVENT_PATH.fullmatch(request.path):
         return True
-    return (request.method, request.path) in (wire.START, wire.STATUS, wire.CANCEL)
+    if request.method in ("GET", "POST") and _ADMIN_PATH.fullmatch(request.path):
+        return True
+    return (request.method, request.path) in (wire.START, wire.STATUS, wire.CANCEL, wire.PROGRESS)
 
 
 def _read_body(incoming: Incoming) -> bytes:

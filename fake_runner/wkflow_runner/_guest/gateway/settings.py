@@ -1,4 +1,4 @@
-"""The gateway's two settings. Neither has a default, so a forgotten one opens nothing."""
+"""The gateway's settings. None has a default, so a forgotten one opens nothing."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from wkflow import CallError
 from wkflow._core.address import check_address
 
 TOKEN = "WKFLOW_TOKEN"
+ADMIN_TOKEN = "WKFLOW_ADMIN_TOKEN"
 CLASSES = "WKFLOW_CLASSES"
 
 # A value that came from a file may bring its line end and its byte-order mark.
@@ -23,20 +24,26 @@ class BadSetting(ValueError):
 @dataclass(frozen=True, slots=True)
 class Settings:
     token: str = field(repr=False)
+    admin_token: str = field(repr=False)
+    """Empty if there is none."""
     classes: frozenset[str]
 
 
 def read_settings(get: Callable[[str], str | None]) -> Settings:
     token = (get(TOKEN) or "").strip(_PADDING)
+    admin_token = (get(ADMIN_TOKEN) or "").strip(_PADDING)
     classes = (get(CLASSES) or "").strip(_PADDING).replace(",", " ").split()
 
     if unset := [name for name, value in ((TOKEN, token), (CLASSES, classes)) if not value]:
         raise BadSetting(f"set {' and '.join(unset)} for the front")
-    if not re.fullmatch(r"[!-~]+", token):
-        raise BadSetting(f"{TOKEN} must be visible ASCII, with no spaces")
+    for name, value in ((TOKEN, token), (ADMIN_TOKEN, admin_token)):
+        if not re.fullmatch(r"[!-~]*", value):
+            raise BadSetting(f"{name} must be visible ASCII, with no spaces")
+    if admin_token == token:
+        raise BadSetting(f"{ADMIN_TOKEN} must differ from {TOKEN}")
     for number, class_name in enumerate(classes, 1):
         try:
             check_address(class_name, "any")
         except CallError as error:
             raise BadSetting(f"entry {number} of {CLASSES}: {error.detail}") from None
-    return Settings(token, frozenset(classes))
+    return Settings(token, admin_token, frozenset(classes))
