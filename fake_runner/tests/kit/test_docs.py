@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 import pytest
 
-from wkflow_runner import Child, Config, Mocks, Run, Runner, current
+from wkflow_runner import Child, Config, Mocks, Run, Runner, current, read_histories
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -61,10 +61,9 @@ def test_the_reference_leaves_nothing_out(page, prefix, names):
     assert [name for name in names if name[0] != "_" and f"`{prefix}{name}" not in text] == []
 
 
-def test_the_history_format_is_what_a_runner_writes(capsys):
-    Path("p-1.json").write_text(example := snippets("history-format.md", "json"))
-    run("history-format.md")
-    assert "parcels/p-1: completed" in capsys.readouterr().out
+def test_the_history_format_is_what_a_runner_writes():
+    Path("p-1.json").write_text(example := snippets("control-api.md", "json"))
+    assert "parcels/p-1: completed" in read_histories("p-1.json")[0].describe()
     troubles = [OSError("no tape")]
 
     def pack():
@@ -74,7 +73,6 @@ def test_the_history_format_is_what_a_runner_writes(capsys):
 
     def ship(wf, input):
         parcel = wf.step("pack", pack)
-        wf.wait_for_event("paid", 60_000)
         return f"box {parcel['box']}"
 
     with Runner({"parcels": ship}, clock="manual") as runner:
