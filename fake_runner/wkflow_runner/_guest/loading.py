@@ -17,12 +17,27 @@ from typing import Any, NoReturn
 from wit_world.imports import env
 
 from wkflow_runner._engine import values
+from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.workflow import Workflow, as_workflow
 from wkflow_runner._guest import loop, preload
 from wkflow_runner._guest.files import Files
 from wkflow_runner._guest.import_time import ImportTime, Refusal
 
 _SOURCES = Path(__file__).parents[3]
+
+
+class _Built(Workflow):
+    """The user's workflow, which first sets an instance apart from the build that it came from."""
+
+    def __init__(self, workflow: Workflow, files: Files, import_time: ImportTime) -> None:
+        super().__init__(workflow)
+        self._left_to_do = [import_time.end, files.take_over]
+
+    def __call__(self, wf: Run, input: bytes) -> bytes | str | None:
+        while self._left_to_do:
+            self._left_to_do[-1]()
+            self._left_to_do.pop()
+        return super().__call__(wf, input)
 
 
 def load_workflow() -> Workflow:

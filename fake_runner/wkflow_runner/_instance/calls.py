@@ -49,7 +49,7 @@ class Calls:
             row = self.store.find(address)
             if row is None or (message.headers and not _is_meant(row, message)):
                 return outbox.UNKNOWN
-            return Response(200, _status_frame(row.standing, row.positions))
+            return Response(200, status_frame(row.standing, row.positions))
         with self.host.lock_of(id):
             row = self.store.find(address)
             if operation == "start":
@@ -60,7 +60,7 @@ class Calls:
                 return outbox.UNKNOWN
             if operation == "progress":
                 return Response(200, wire.encode_progress(self.store.progress(row)))
-            return Response(200, _status_frame(self._cancel(row), row.positions))
+            return Response(200, status_frame(self._cancel(row), row.positions))
 
     def delete_after_retention(self, row: Row, now: int) -> None:
         self.store.delete(row, now)
@@ -75,7 +75,7 @@ class Calls:
             log_change(address, None, row.standing)
             frame = JUST_STARTED
         else:
-            frame = _status_frame(row.standing, row.positions)
+            frame = status_frame(row.standing, row.positions)
         return Response(200, frame, ((PARENT_HEADER, str(row.parent or "none")),) if parent else ())
 
     def _add_event(self, row: Row | None, query: str, has_key: bool, payload: bytes) -> Response:
@@ -119,7 +119,7 @@ def _is_meant(row: Row, message: Message) -> bool:
     return child is None or (row.parent is not None and row.parent.event == child)
 
 
-def _status_frame(s: Standing, positions: int) -> bytes:
+def status_frame(s: Standing, positions: int) -> bytes:
     return wire.encode_status(s.state, s.wake_at, s.waiting_for, s.output, s.error, positions)
 
 
