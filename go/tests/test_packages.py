@@ -27,6 +27,7 @@ def test_every_package_passes_under_the_race_detector() -> None:
     assert_all_passed(go("test", QUICK_BUILD, "-race", "-count=1", "-v", "./..."), MODULE)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("package", PORTABLE)
 def test_passes_as_webassembly(package: str, tmp_path: Path) -> None:
     program, output = tmp_path / "test.wasm", tmp_path / "output"
@@ -65,6 +66,7 @@ def test_imports_suit_tinygo(package: str) -> None:
     assert standard <= allowed | {"unicode/utf8"}
 
 
+@pytest.mark.release
 def test_fuzzing_the_frame_finds_nothing(tmp_path: Path) -> None:
     # In a copy, because the fuzzer writes what it finds beside the sources.
     copy = shutil.copytree(MODULE, tmp_path / "go")

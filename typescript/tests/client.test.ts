@@ -58,6 +58,17 @@ test("a signal ends the retries", async () => {
   assert.equal(requests, 1);
 });
 
+test("a wait with no timeout cuts no poll short", async () => {
+  const transport: Transport = {
+    async call({ signal }) {
+      await new Promise((resolve) => setTimeout(resolve, 5)); // A timer that overflows takes 1 ms.
+      return { status: signal?.aborted ? 500 : 404, body: new Uint8Array() };
+    },
+  };
+  const [client, signal] = [new Client("orders", { transport }), AbortSignal.timeout(60_000)];
+  await assert.rejects(client.wait("o-1", { timeoutMs: Infinity, signal }), { kind: "unknown" });
+});
+
 test("JSON arrives unchanged, or not at all", async () => {
   const client = echo();
   for (const lost of [undefined, { total: Number.NaN }, [new Map()], 1n]) {
