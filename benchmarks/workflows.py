@@ -83,6 +83,34 @@ def large(wf: Run, input: bytes) -> None:
         wf.wait_for_event("again")
 
 
+def sleeps(wf: Run, count: int) -> int:
+    for _ in range(count):
+        wf.sleep("a moment", 1)
+    return count
+
+
+def sleeper(wf: Run, ms: int) -> None:
+    wf.sleep("its own time", ms)
+
+
+def staggered(wf: Run, count: int) -> int:
+    children = [wf.child("sleeper", 1 + number) for number in range(count)]
+    return len(list(wf.as_completed(children)))
+
+
+def chooses(wf: Run, count: int) -> int:
+    return sum(wf.wait_any(["yes", "no"]) is not None for _ in range(count))
+
+
+def drains(wf: Run, input: tuple[int, int]) -> int:
+    """Lets its events queue up, and then takes one in each life."""
+    count, taken = input
+    if taken == 0:
+        wf.sleep("until all are queued", 1)
+    wf.wait_for_event("yes")
+    return count if taken + 1 == count else wf.restart((count, taken + 1))
+
+
 WORKFLOWS = {
     function.__name__: function
     for function in (
@@ -98,6 +126,11 @@ WORKFLOWS = {
         minutes,
         overdue,
         large,
+        sleeps,
+        sleeper,
+        staggered,
+        chooses,
+        drains,
     )
 }
 

@@ -14,6 +14,7 @@ ROWS = {
     "tasks": calls.TASKS,
     "idle": idle.IDLE,
     "growth": growth.GROWTH,
+    "loops": growth.LOOPS,
     "scale": scale.SCALE,
     "backlog": scale.BACKLOG,
     "component": peers.COMPONENT_ORDERS,

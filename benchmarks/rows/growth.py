@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -27,6 +28,15 @@ _SHORT, _LONG = "5,000 steps", "50,000 steps"
 _SMALL, _LARGE = "1.6 MiB", "16 MiB"
 _START, _RESULT = "a start", "a status with an output"
 _LEAST, _LARGE_INPUT = "one step", "an input of 16 MiB"
+
+_LOOP_TIME = "ms of CPU for a loop"
+_LOOPS = {
+    "sleeps": "sleeps",
+    "staggered": "children that end at different times",
+    "chooses": "rounds of wait_any",
+    "drains": "queued events drained with restart",
+}
+_FEW, _MANY = "300", "3,000"
 
 _CALLS = 3
 _LINEAR = 1.5
@@ -95,3 +105,32 @@ GROWTH = Row(
     (_STEP_TIME, _BODY_TIME, _STATUS_TIME, _STATUS_READS),
     _checks,
 )
+
+
+def _loops(stage: Stage) -> Iterator[Sample]:
+    many = stage.sizes.steps * 3 // 5
+    for class_name, what in _LOOPS.items():
+        _loop_ms(class_name, 1)  # The first use of a type loads the codec.
+        for label, count in ((_FEW, many // 10), (_MANY, many)):
+            yield Sample(_LOOP_TIME, f"{label} {what}", _loop_ms(class_name, count))
+
+
+def _loop_ms(class_name: str, count: int) -> float:
+    with Runner(WORKFLOWS, clock="manual") as runner:
+        client, began = runner.client(class_name), time.process_time()
+        client.start("0", f"[{count}, 0]" if class_name == "drains" else str(count))
+        for _ in range(count if class_name in ("chooses", "drains") else 0):
+            client.send_event("0", "yes")
+        runner.advance(count)
+        expect(client.result("0"), str(count).encode())
+        return (time.process_time() - began) * 1000
+
+
+def _loop_checks(figures: Figures) -> Iterator[Check]:
+    times = figures[_LOOP_TIME]
+    for what in _LOOPS.values():
+        ratio = times[f"{_MANY} {what}"] / times[f"{_FEW} {what}"]
+        yield Check(f"{_MANY} {what}, over {_FEW}", ratio, "at most", 15)
+
+
+LOOPS = Row("Loops of 300 and of 3,000", (_loops,), (_LOOP_TIME,), _loop_checks)

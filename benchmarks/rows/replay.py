@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import cast
@@ -44,6 +45,7 @@ def step_times_us(stage: Stage, count: int) -> dict[str, float]:
     recorded = [(f"step-{number}", f"result {number}") for number in range(count)]
     db = filled(stage, "replays", 1, input).copy(stage)
     with Runner(WORKFLOWS, db=db, clock="manual") as runner:
+        runner.core.live_runs.least_positions = sys.maxsize  # Or it would replay only once.
         client = runner.client("replays")
         again = partial(_replay, client)
         seconds = {READ: seconds_of(again)}

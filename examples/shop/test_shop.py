@@ -51,7 +51,7 @@ def test_an_order_waits_one_day_for_approval(shop: Client, runner: Runner) -> No
 
 def test_a_declined_card_is_tried_once(shop: Client, runner: Runner) -> None:
     shop.put("/orders/o-1", json=ORDER | {"card": "expired"})
-    assert_undone(shop, runner, "failed", "after 1 attempts: the card was declined")
+    assert_undone(shop, runner, "failed", "after 1 attempt: the card was declined")
 
 
 def test_a_cancel_after_the_charge_refunds_it(shop: Client, runner: Runner) -> None:

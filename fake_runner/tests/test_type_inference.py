@@ -8,7 +8,7 @@ def test_mypy_infers_results_narrows_on_ok_and_finds_a_misspelt_setting(tmp_path
     (tmp_path / "flow.py").write_text("""
 from dataclasses import dataclass
 from typing_extensions import assert_type
-from wkflow_runner import Child, Retry, Run, StepResult, Workflow, current
+from wkflow_runner import Child, Retry, Run, Step, StepResult, Workflow, current
 
 @dataclass
 class Payment:
@@ -33,6 +33,10 @@ def flow(wf: Run, input: Payment) -> Payment:
     assert_type(next(wf.as_completed([])), Child)
     if arrival := wf.wait_any(["k", wf.child("l")]):
         assert_type(arrival.payload, bytes)
+    both = wf.gather(Step("n", lambda: 1), Step("o", fetch, returns=Payment, undo=refund))
+    assert_type(both, tuple[int, Payment])
+    assert_type(wf.gather(*[Step("p", fetch)]), tuple[Payment, ...])
+    assert_type([one.value for one in wf.try_map("q", fetch, [1]) if one.ok], list[Payment])
     tried = wf.try_step("m", fetch)
     kept: StepResult[Payment] = tried
     if tried.ok:

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from wkflow_runner._engine.children import Child as Child
     from wkflow_runner._engine.errors import ChildFailed as ChildFailed
     from wkflow_runner._engine.errors import Fail as Fail
+    from wkflow_runner._engine.errors import StepFailed as StepFailed
     from wkflow_runner._engine.records import Failure as Failure
     from wkflow_runner._engine.records import Position as Position
     from wkflow_runner._engine.run import Run as Run
     from wkflow_runner._engine.settings import Config as Config
     from wkflow_runner._engine.settings import Retry as Retry
+    from wkflow_runner._engine.steps import Step as Step
     from wkflow_runner._engine.steps import StepResult as StepResult
     from wkflow_runner._engine.workflow import Workflow as Workflow
     from wkflow_runner._errors import DatabaseError as DatabaseError
@@ -65,6 +67,8 @@ else:
         "Runner": "_runner.runner",
         "RunnerFactory": "_testing.factory",
         "Server": "_testing.server",
+        "Step": "_engine.steps",
+        "StepFailed": "_engine.errors",
         "StepResult": "_engine.steps",
         "Stub": "_testing.stubs",
         "UnknownInstance": "_errors",

@@ -88,10 +88,13 @@ class Ledger:
 
 
 class Orders(Workflow):
-    """The example with a ledger of its own. Its backoff is capped at 30 times the base."""
+    """The example with a ledger of its own. Its backoff is capped at 30 times the base.
+
+    It stands in for WasmKeep's own runner, so it holds no instance.
+    """
 
     def __init__(self, ledger: Ledger | None = None, **settings: Any) -> None:
-        super().__init__(self._order, **settings)
+        super().__init__(self._order, **({"hold": False} | settings))
         self.ledger = ledger or Ledger()
 
     def _configure(self, config: Config) -> Config:

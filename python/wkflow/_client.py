@@ -8,7 +8,7 @@ import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
-from wkflow._core import arguments
+from wkflow._core import arguments, bodies, codec
 from wkflow._core.call import Answer, AsyncTransport, Request, Transport
 from wkflow._core.wire import Status
 from wkflow._operations import Operations
@@ -122,7 +122,8 @@ class Client:
         The output is bytes, or is read as the type ``returns``; one that does not fit that type
         is a ``ValueError``.
         """
-        return _run(self._operations.result(id, timeout, returns))
+        codec.check_type(returns)  # Now, and not after a long wait.
+        return bodies.output_of(self.wait(id, timeout), returns)
 
     def close(self) -> None:
         """Close the idle connections. A later operation opens a new one."""
@@ -221,7 +222,8 @@ class AsyncClient:
     async def result(self, id: str, timeout: float | None = 60, *, returns: TypeForm[T]) -> T: ...
     async def result(self, id: str, timeout: float | None = 60, *, returns: object = None) -> Any:
         """`wait` for the end, and return the output; see `Client.result`."""
-        return await self._operations.result(id, timeout, returns)
+        codec.check_type(returns)
+        return bodies.output_of(await self.wait(id, timeout), returns)
 
     async def aclose(self) -> None:
         """Close this event loop's idle connections. A later operation opens a new one."""

@@ -14,6 +14,7 @@ from wkflow._core import arguments, bodies, clock, codec, errors, wire
 from wkflow._core.address import MAX_BODY_BYTES, check_address, check_sizes
 from wkflow._core.call import Answer, CallError, Request
 from wkflow._core.errors import WaitTimeout, WorkflowError
+from wkflow._core.text import printable
 from wkflow._core.wire import Status
 
 _FIRST_POLL_S = 0.001
@@ -87,10 +88,6 @@ class Operations:
                 seen = polled
         return seen
 
-    async def result(self, id: str, timeout: float | None, returns: object) -> object:
-        codec.check_type(returns)  # Now, and not after a long wait.
-        return bodies.output_of(await self.wait(id, timeout, None), returns)
-
     async def _poll(self, id: str, deadline: float) -> Status | WorkflowError:
         """A status, or a failure that may pass (W3). Any other failure is raised."""
         try:
@@ -107,8 +104,9 @@ class Operations:
         if isinstance(seen, WorkflowError):
             return seen
         goal = "finish" if event is None else f"wait for event {event!r}"
+        state = printable(seen.error or "") if seen.is_held else seen.state
         return WaitTimeout(
-            f"{self.class_name}/{id} did not {goal} within {timeout:g} s: it is {seen.state}", seen
+            f"{self.class_name}/{id} did not {goal} within {timeout:g} s: it is {state}", seen
         )
 
     async def _send(

@@ -125,10 +125,10 @@ def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
     assert (shop.status("a").state, effects.call_count) == ("completed", 2)
 
 
-def test_a_result_that_the_host_could_not_store_fails_at_once(hosting):
+def test_a_result_that_the_host_could_not_store_holds_the_instance(hosting):
     _, shop = hosting()
     shop.start("a", "huge_result")
-    assert "after 1 attempts: its result cannot be recorded: it takes" in shop.wait("a").error
+    assert "has run, but its result cannot be recorded: it takes" in shop.status("a").error
 
 
 def test_an_alarm_is_never_set_again_to_the_time_at_which_it_rang(hosting):

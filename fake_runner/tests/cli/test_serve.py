@@ -73,7 +73,7 @@ def test_it_serves_a_module_of_the_working_directory_with_settings_tls_and_a_tok
 
     with Client("a", url=served.url, ca_file="ca.pem") as client:
         client.start("x")
-        assert "failed after 1 attempts" in client.wait("x").error
+        assert "failed after 1 attempt" in client.wait("x").error
     with (
         Client("b", url=served.url, ca_file="ca.pem", token="") as client,
         pytest.raises(WorkflowError, match="HTTP 401"),

@@ -18,16 +18,18 @@ def main():
     parser = argparse.ArgumentParser(prog="nox -s differential --", description=__doc__)
     parser.add_argument("--operations", type=int, default=100_000, metavar="N", help="of each")
     parser.add_argument("--first-seed", type=int, default=0, metavar="N")
-    parser.add_argument("--only", choices=("stores", "component"))
+    parser.add_argument("--only", choices=("stores", "live", "component"))
     args = parser.parse_args()
     if args.operations < 1:
         parser.error("--operations must be 1 or more")
     logging.disable()  # The programs fail on purpose.
     seeds = range(args.first_seed, args.first_seed - (-args.operations // _OPERATIONS_A_SEED))
     differences = 0
-    if args.only != "component":
+    if args.only in (None, "stores"):
         differences += _run("memory against a file", comparing.compare_stores, seeds)
-    if args.only != "stores":
+    if args.only in (None, "live"):
+        differences += _run("replay against live runs", comparing.compare_live_runs, seeds)
+    if args.only in (None, "component"):
         compare = partial(comparing.compare_with_component, path=comparing.build_family())
         differences += _run("Python against its component", compare, seeds)
     return 1 if differences else 0

@@ -27,11 +27,23 @@ def compare_stores(seed, count, folder):
     """A runner in memory against one on a file that is opened again and again."""
     options = {"config": Config(**_settings(seed)), "env": {"family": _ENV}}
     with (
-        closing(Side(family, **options)) as memory,
+        closing(Side(family, retries_held=True, **options)) as memory,
         closing(Side(family, db=folder / f"{seed}.db", **options)) as file,
     ):
         weights = _WEIGHTS | {"reopen": 4, "records": 3, "fork": 3}
         return compare(memory, file, seed, count, weights)
+
+
+def compare_live_runs(seed, count, folder):
+    """A runner that replays against one that keeps every run alive, for odd seeds on a file."""
+    options = {"config": Config(**_settings(seed)), "env": {"family": _ENV}}
+    db = folder / f"{seed}.db" if seed % 2 else None
+    with (
+        closing(Side(family, **options)) as replaying,
+        closing(Side(family, db=db, **options)) as alive,
+    ):
+        alive.runner.core.live_runs.least_positions = 0
+        return compare(replaying, alive, seed, count, _WEIGHTS | {"records": 3}, changes_code=False)
 
 
 def build_family():
@@ -60,9 +72,9 @@ def compare_with_component(seed, count, folder, path):
         return compare(python, component, seed, count, _WEIGHTS | {"reopen": 1})
 
 
-def compare(left, right, seed, count, weights):
+def compare(left, right, seed, count, weights, *, changes_code=True):
     """Raise `AssertionError` at a difference, or count what the operations led to."""
-    operations, tally = _Operations(seed, weights), Counter()
+    operations, tally = _Operations(seed, weights, changes_code), Counter()
     for number in range(count):
         operation = operations.next(left.runner.now())
         reply, executions = seen = left.perform(operation)
@@ -74,9 +86,12 @@ def compare(left, right, seed, count, weights):
         tally["operations"] += 1
         tally["executions"] += len(executions)
         tally.update(_kinds(executions))
-        if operation[0] == "call" and reply[0] == 200 and reply[1]:
+        if operation[2:4] == wire.PROGRESS:
+            tally["progress"] += b"at" in reply[1]
+        elif operation[0] == "call" and reply[0] == 200 and reply[1]:
             operations.statuses[operation[1]] = status = wire.decode_status(reply[1])
             tally[f"status {status.state}"] += 1
+            tally["held"] += status.is_held
         elif operation[0] == "call" and reply[0] == 404:
             operations.statuses.pop(operation[1], None)
     return tally
@@ -101,18 +116,21 @@ def _settings(seed):
         "retention_ms": 150_001,
         "run_budget_ms": 0 if seed % 3 == 0 else 20_000,
         "stale_wake_at": seed % 5 == 0,
+        "hold": seed % 7 > 1,
     }
 
 
 class _Operations:
     """They lean towards what the latest statuses call for, so that programs get far."""
 
-    def __init__(self, seed, weights):
+    def __init__(self, seed, weights, changes_code):
         self.statuses = {}
         self._chance = random.Random(seed)
         self._weights = weights
         one_attempt_a_run = _settings(seed)["run_budget_ms"] == 0
-        self._programs = Programs(self._chance, one_attempt_a_run=one_attempt_a_run)
+        self._programs = Programs(
+            self._chance, one_attempt_a_run=one_attempt_a_run, changes_code=changes_code
+        )
 
     def next(self, now):
         chance = self._chance
@@ -126,6 +144,8 @@ class _Operations:
             case "start":
                 program = json.dumps(self._programs.program()).encode()
                 return "call", chance.choice(IDS), *wire.START, program
+            case "status" if chance.randrange(8) == 0:
+                return "call", id, *wire.PROGRESS, b""
             case "status":
                 return "call", id, *wire.STATUS, b""
             case "cancel":

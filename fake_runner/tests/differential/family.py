@@ -4,15 +4,17 @@ Every attempt of a step reports to the actor ``world/it``, with what the workflo
 """
 
 import asyncio
+import contextlib
 import enum
 import json
 import os
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
+from functools import partial
 from uuid import UUID
 
-from wkflow_runner import ChildFailed, Fail, Retry, current
+from wkflow_runner import ChildFailed, Fail, Retry, Step, StepFailed, current
 
 CLASS = "family"
 
@@ -59,11 +61,7 @@ ERRORS = {"raise": ConnectionError, "decline": Declined, "fail": Fail}
 
 def family(wf, program: Program) -> Report:
     interpreter = Interpreter(wf, program.label)
-    for number, instruction in enumerate(program.instructions):
-        arguments = dict(instruction)
-        do = arguments.pop("do")
-        outcome = getattr(interpreter, do)(f"{do} {number}", **arguments)
-        interpreter.seen.append(f"{do}: {_shown(outcome)}")
+    interpreter.follow(program.instructions)
     return Report(interpreter.seen)
 
 
@@ -74,17 +72,45 @@ class Interpreter:
         self.seen = []
         self.children = []
 
-    def step(self, name, plan, tries=False, **options):
+    def follow(self, instructions, place=""):
+        for number, instruction in enumerate(instructions):
+            arguments = dict(instruction)
+            do = arguments.pop("do")
+            outcome = getattr(self, do)(f"{do} {place}{number}", **arguments)
+            self.seen.append(f"{do}: {_shown(outcome)}")
+
+    def step(self, name, plan, tries=False, catches=False, **options):
         function, options = self._prepare(name, **options)
         take = self.wf.try_step if tries else self.wf.step
-        return take(name, lambda: function(name, plan), **options)
+        try:
+            return take(name, partial(function, (name, plan)), **options)
+        except StepFailed as error:
+            if not catches:
+                raise
+            return str(error), error.step, error.attempts, error.error_type
 
-    def map(self, name, plans, concurrency, **options):
+    def gather(self, name, plans, **options):
+        function, options = self._prepare(name, **options)
+        named = [(f"{name}/{number}", plan) for number, plan in enumerate(plans)]
+        return self.wf.gather(*(Step(one[0], partial(function, one), **options) for one in named))
+
+    def guarded(self, name, block, clean_up):
+        try:
+            self.follow(block, f"{name}.")
+        finally:
+            self.follow(clean_up, f"{name}:")
+
+    def keep(self, name):
+        self.wf.keep()
+
+    def progress(self, name):
+        self.wf.set_progress({"at": name})
+
+    def map(self, name, plans, concurrency, tries=False, **options):
         function, options = self._prepare(name, **options)
         items = [(f"{name}[{number}]", plan) for number, plan in enumerate(plans)]
-        return self.wf.map(
-            name, lambda item: function(*item), items, concurrency=concurrency, **options
-        )
+        take = self.wf.try_map if tries else self.wf.map
+        return take(name, function, items, concurrency=concurrency, **options)
 
     def sleep(self, name, ms):
         self.wf.sleep(name, ms)
@@ -112,7 +138,11 @@ class Interpreter:
             return error.state, error.error
 
     def as_completed(self, name, ms):
-        return [self.children.index(child) for child in self.wf.as_completed(self.children, ms)]
+        order = []
+        with contextlib.suppress(TimeoutError):
+            for child in self.wf.as_completed(self.children, ms):
+                order.append(self.children.index(child))
+        return order
 
     def cancel(self, name, child):
         self.children[child].cancel()
@@ -152,7 +182,8 @@ class Interpreter:
         """The function that makes an attempt, and the options of its step."""
         lately = self.seen[-3:]
 
-        def attempt(name, plan, seen=lately):
+        def attempt(which, seen=lately):
+            name, plan = which
             what = dict(enumerate(plan, 1)).get(current.attempt(), "return")
             told = [self.label, name, current.attempt(), what, current.env("PLACE")]
             body = json.dumps([*told, self.wf.id, current.key(), seen])
@@ -162,8 +193,8 @@ class Interpreter:
                 raise ERRORS[what](f"{what} in {name}")
             return {"hang": _HANG, "garble": {1j}}.get(what, RESULTS[result])
 
-        async def attempt_async(name, plan, seen=lately):
-            value = attempt(name, plan, seen)
+        async def attempt_async(which, seen=lately):
+            value = attempt(which, seen)
             if value is _HANG:
                 await asyncio.sleep(60)
             elif not may_hang:  # Its short timeout could end it here, on a busy machine.
@@ -177,7 +208,7 @@ class Interpreter:
         if may_hang:
             options["timeout"] = 1
         if undo is not None:
-            options["undo"] = lambda value: function(f"undo:{name}", undo, [_shown(value)])
+            options["undo"] = lambda value: function((f"undo:{name}", undo), [_shown(value)])
         return function, options
 
 

@@ -21,6 +21,8 @@ MAX_ATTEMPTS = 3
 _WEIGHTS = {
     "step": 12,
     "map": 4,
+    "gather": 2,
+    "guarded": 4,
     "sleep": 2,
     "wait": 4,
     "wait_any": 3,
@@ -33,10 +35,11 @@ _WEIGHTS_WITH_CHILDREN = {**_WEIGHTS, "join": 7, "as_completed": 5, "cancel": 2,
 
 
 class Programs:
-    def __init__(self, chance, *, one_attempt_a_run):
+    def __init__(self, chance, *, one_attempt_a_run, changes_code):
         self.child_ids = []
         self._chance = chance
         self._one_attempt_a_run = one_attempt_a_run
+        self._changes_code = changes_code
         self._labels = itertools.count()
 
     def program(self, depth=0, *, sleeps_first=False):
@@ -52,6 +55,7 @@ class Programs:
         elif depth < 2 and self._one_in(6):
             has_children = any(one["do"] == "child" for one in instructions)
             program = self.program(depth + 1, sleeps_first=has_children)
+            instructions += [] if self._one_in(4) else [{"do": "keep"}]
             instructions.append({"do": "restart", "program": program})
         return {"label": label, "instructions": instructions}
 
@@ -94,7 +98,8 @@ class Programs:
         options = self._options()
         slips = ["raise"] * 6 + ["cut"] * 3 + ["decline", "fail", "garble"]
         plan = self._plan(slips + ["hang"] * 6 * options["may_hang"])
-        step = {"do": "step", "plan": plan, "tries": self._one_in(2), **options}
+        step = {"do": "step", "plan": plan, **options}
+        step |= {"tries": self._one_in(3), "catches": self._one_in(3)}
         return [*(self._fresh_run() if "cut" in plan else []), step]
 
     def _map(self, **_):
@@ -106,7 +111,19 @@ class Programs:
             plans = [self._plan(any_slip + ["cut"] * self._one_attempt_a_run) for _ in range(count)]
         else:
             plans = [*(self._plan(passing, most=1) for _ in range(count)), self._plan(any_slip)]
-        return [{"do": "map", "plans": plans, "concurrency": concurrency, **options}]
+        options |= {"concurrency": concurrency, "tries": self._one_in(3)}
+        return [{"do": "map", "plans": plans, **options}]
+
+    def _gather(self, **_):
+        plans = [self._plan(["raise"], most=1) for _ in range(self._chance.randint(1, 3))]
+        last = self._plan(["raise"] * 4 + ["decline", "fail"])
+        return [{"do": "gather", "plans": [*plans, last], **self._options()}]
+
+    def _guarded(self, **_):
+        kinds = [self._step, self._step, self._sleep, self._wait, self._map, self._crash]
+        block = [one for make in self._chance.choices(kinds, k=2) for one in make()]
+        clean_up = [one for make in self._chance.choices(kinds[:4], k=2) for one in make()]
+        return [{"do": "guarded", "block": block, "clean_up": clean_up}]
 
     def _wait(self, **_):
         event, typed = self._chance.choice(EVENTS), self._one_in(4)
@@ -119,7 +136,9 @@ class Programs:
         return [{"do": "wait_any", "events": events, "children": some, "ms": self._timeout()}]
 
     def _value(self, **_):
-        return [{"do": self._chance.choice(["now", "random", "uuid", "patched"])}]
+        return [
+            {"do": self._chance.choice(["now", "random", "uuid", "patched", "keep", "progress"])}
+        ]
 
     def _children(self, depth, **_):
         if depth > 1:
@@ -153,6 +172,6 @@ class Programs:
         return [*self._fresh_run(), {"do": "crash", "heals": not self._one_in(3)}]
 
     def _code_change(self, **_):
-        if self._one_in(3):
+        if self._changes_code and self._one_in(3):
             return [*self._sleep(), {"do": "renamed_later", "ms": self.duration()}]
         return [*self._sleep(), {"do": "patched_later"}, *self._sleep()]

@@ -14,7 +14,8 @@ _RANDOM_NAME = re.compile(r"[0-9a-f]{32}")
 class Side:
     """Its methods `call`, `advance`, `reopen`, `fork` and `records` are the operations."""
 
-    def __init__(self, served, *, db=None, **options):
+    def __init__(self, served, *, db=None, retries_held=False, **options):
+        self._retries_held = retries_held
         self._open = lambda: Runner({CLASS: served}, db=db, clock="manual", **options)
         self._has_file = db is not None
         self._traps = not callable(served)
@@ -51,6 +52,8 @@ class Side:
         if self._has_file:
             self.runner.close()
             self._start()
+        elif self._retries_held:  # As a new runner does.
+            self.runner.core.retry_held()
         return self.runner.now()
 
     def fork(self, id, new_id, at):

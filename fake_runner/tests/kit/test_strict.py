@@ -9,7 +9,6 @@ import secrets
 import sys
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timezone
 
 import pytest
@@ -143,12 +142,3 @@ def test_the_orders_example_is_deterministic_in_both_endings(serving):
     client.send_event("a", "approved")
     runner.advance(10**8)
     assert (runner.counts(), runner.violations) == ({"w": {"completed": 1, "failed": 1}}, [])
-
-
-def test_handing_calls_to_one_helper_thread_is_no_read_of_the_time(running):
-    def workflow(wf, input):
-        with ThreadPoolExecutor(1) as helper:
-            return helper.submit(wf.step, "s", lambda: "done").result()
-
-    _, client = running(workflow, strict=True)
-    assert client.result("a") == b"done"

@@ -169,7 +169,7 @@ def test_a_crash_and_a_failure_are_errors(spans, serving):
 
     runner, client = serving(workflow)
     client.start("a")
-    runner.run_until_blocked("w", "a")
+    runner.advance(1_000)
     assert [(s.name, s.status.description) for s in spans()[1:]] == [
         ("crash w", "42"),
         ("end w", "no stock"),

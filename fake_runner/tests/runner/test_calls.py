@@ -158,7 +158,7 @@ def test_a_class_has_its_own_settings_and_instances():
     with Runner(workflows, config=Config(max_attempts=2), clock="manual") as runner:
         for name, attempts in [("once", 1), ("usual", 2)]:
             runner.client(name).start("a")
-            assert f"after {attempts} attempts" in runner.run_until_blocked(name, "a").error
+            assert f"after {attempts} attempt" in runner.run_until_blocked(name, "a").error
 
 
 async def _not_a_workflow(wf, input):

@@ -119,7 +119,7 @@ def test_the_end_of_a_parent_cancels_its_unfinished_children_unless_detached(run
             "crash": lambda: 1 / 0,
         }.get(end, str)()
 
-    runner, client = running(workflow, others=OTHERS)
+    runner, client = running(workflow, others=OTHERS, hold=False)
     assert states(runner, "forever") == ["waiting", "waiting"]
     client.cancel("a") if end == "cancel" else client.send_event("a", "end")
     runner.advance(10**6)
@@ -147,16 +147,18 @@ def test_as_completed_yields_in_the_recorded_order_until_its_timeout(running):
         children = [wf.child("naps", ms) for ms in ("30", "10", "90", "20", "5", "25")]
         children[4].result()
         order = []
-        for child in wf.as_completed(children, timeout=50):
-            order.append(int(child.result()))
-            if len(order) == 2:
-                children[5].result()
-        orders.append(order)
+        try:
+            for child in wf.as_completed(children, timeout=50):
+                order.append(int(child.result()))
+                if len(order) == 2:
+                    children[5].result()
+        except TimeoutError as error:
+            orders.append([*order, str(error)])
         wf.sleep("replay", 1)
 
     runner, _ = running(workflow, others=OTHERS)
     assert runner.run_until_blocked("w", "a").state == "completed"
-    assert orders == [[5, 10, 25, 20, 30]] * 2
+    assert orders == [[5, 10, 25, 20, 30, "1 of 6 children did not finish in time"]] * 2
     assert runner.now() == T0 + 5 + 50 + 1
 
 

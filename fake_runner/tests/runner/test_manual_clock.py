@@ -68,7 +68,7 @@ def test_a_wait_that_only_advance_could_end_raises_at_once(serving):
 
 
 def test_such_a_wait_names_the_bug_that_holds_the_instance_up(serving):
-    _, client = serving(lambda wf, _: {}["key"])
+    _, client = serving(lambda wf, _: {}["key"], hold=False)
     client.start("a")
     with pytest.raises(WaitTimeout, match="Its last run raised KeyError: 'key'"):
         client.result("a")
@@ -129,7 +129,7 @@ def test_r18_a_step_may_call_from_another_thread_or_over_http(serving, monkeypat
     url = runner.serve().url if over == "http" else None
     client.start("parent")
     assert client.status("parent").error == (
-        'step "own" failed after 1 attempts: call to w/parent timed out'
+        'step "own" failed after 1 attempt: call to w/parent timed out'
     )
     assert client.status("child").state == "completed"
 

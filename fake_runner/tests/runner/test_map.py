@@ -3,11 +3,12 @@
 import asyncio
 import threading
 from collections import Counter
+from decimal import Decimal
 
 import pytest
 
-from fake_runner.tests.flows import T0
-from wkflow_runner import Fail, History, Retry, check_replay, current
+from fake_runner.tests.flows import T0, Flaky
+from wkflow_runner import Fail, History, Retry, Step, check_replay, current
 
 
 def joined(function, count, **options):
@@ -93,7 +94,8 @@ def test_a_failed_item_lets_those_under_way_end_begins_no_other_and_undoes_the_f
 
     workflow = joined(item, 10, concurrency=3, retry=Retry(attempts=1), undo=undone.append)
     runner, client = running(workflow)
-    assert client.status("a").error == "item 0 of map \"m\" failed after 1 attempts: 'sold out'"
+    failure = client.status("a").error.partition("; ")[0]
+    assert failure == "item 0 of map \"m\" failed after 1 attempt: 'sold out'"
     assert undone == [2, 1]
     assert check_replay(workflow, runner.history("w", "a")).safe
 
@@ -114,18 +116,13 @@ def test_a_cancel_undoes_the_items_that_finished(running):
     assert History.from_json(history.to_json()) == history
 
 
-def test_an_item_can_time_out_or_raise_anything(running):
-    async def hang():
-        await asyncio.sleep(3_600)
-
+def test_an_item_can_raise_anything(running):
     def stop():
         raise StopIteration
 
-    functions = [hang, stop, lambda: exit(3), lambda: asyncio.sleep(0)]
-    runner, _ = running(lambda wf, _: wf.map("m", lambda f: f(), functions, timeout=1))
-    types = [position.error_type for position in runner.history("w", "a").positions[1:4]]
-    assert types[0::2] == ["TimeoutError", "SystemExit"]
-    assert types[1] in ("StopIteration", "RuntimeError")
+    runner, _ = running(lambda wf, _: wf.map("m", lambda f: f(), [stop, lambda: exit(3)]))
+    types = [position.error_type for position in runner.history("w", "a").positions[1:]]
+    assert types in (["StopIteration", "SystemExit"], ["RuntimeError", "SystemExit"])
 
 
 def test_mocks_name_all_items_or_one(running):
@@ -154,3 +151,54 @@ def test_a_set_is_refused_because_its_order_would_pair_results_with_other_items(
     runner, _ = running(lambda wf, _: wf.map("pay", calls.append, {"ann", "bob"}))
     assert "give map sorted(items)" in runner.history("w", "a").instance.last_crash
     assert calls == []
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_try_map_gives_a_result_for_each_item_and_undoes_those_that_have_one(running, strict):
+    seen, undone = [], []
+
+    def workflow(wf, _):
+        tried = wf.try_map("m", lambda n: 6 // n, [2, 0, 3], concurrency=1, undo=undone.append)
+        seen[:] = [(one.ok, one.value, one.error_type, one.attempts) for one in tried]
+        raise Fail("no")
+
+    runner, _ = running(workflow, max_attempts=2, strict=strict)
+    error = runner.run_until_blocked("w", "a").error
+    assert error == 'no; item 1 of map "m" may have had its effect, and was not undone'
+    assert seen == [(True, 3, None, 1), (False, None, "ZeroDivisionError", 2), (True, 2, None, 1)]
+    assert undone == [2, 3]
+
+
+def test_gathered_steps_overlap_and_each_has_its_own_name_options_and_mocks(running):
+    together, flaky = threading.Barrier(2), Flaky(1)
+
+    def meet(result):
+        together.wait(60)
+        return result
+
+    def workflow(wf, _):
+        wf.sleep("for the mocks", 1)
+        return repr(
+            wf.gather(
+                Step("a", lambda: meet(Decimal(1)), returns=Decimal),
+                Step("b", lambda: meet("b")),
+                Step("c", flaky, retry=Retry(base=5)),
+                Step("d", pytest.fail),
+            )
+        )
+
+    runner, _ = running(workflow)
+    runner.mocks.step("w", "d", 4)
+    assert runner.run_until_blocked("w", "a").output == b"(Decimal('1'), 'b', 'ok', 4)"
+    history = runner.history("w", "a")
+    assert ([p.name for p in history.positions[1:]], runner.now()) == (list("abcd"), T0 + 6)
+    assert History.from_json(history.to_json()) == history
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_gathered_step_that_fails_has_the_others_undone(running, strict):
+    undone = []
+    steps = [Step("a", lambda: 1, undo=undone.append), Step("b", Flaky(9))]
+    runner, _ = running(lambda wf, _: wf.gather(*steps), max_attempts=2, strict=strict)
+    assert runner.run_until_blocked("w", "a").error == 'step "b" failed after 2 attempts: boom 2'
+    assert undone == [1]

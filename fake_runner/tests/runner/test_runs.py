@@ -1,6 +1,7 @@
 """How runs end: R12 to R15, K3, K5 and K6, and what the log says about it."""
 
 import contextlib
+import functools
 import logging
 import subprocess
 import sys
@@ -12,6 +13,12 @@ from wkflow import Status
 from wkflow_runner import Fail
 
 MAX_OUTPUT = 16_777_167
+
+
+@pytest.fixture
+def serving(serving):
+    """These are the rules of WasmKeep's own runner, which holds no instance."""
+    return functools.partial(serving, hold=False)
 
 
 @pytest.fixture
@@ -73,17 +80,6 @@ def test_r13_catching_base_exception_around_a_sleep_changes_nothing(serving, aft
     assert client.status("a") == Status(*expected, positions=1)
     runner.advance(1_000)
     assert (client.result("a"), step.calls) == (b"slept", 0)
-
-
-def test_r13_a_step_that_is_out_of_attempts_cannot_be_caught(serving):
-    def workflow(wf, input):
-        with contextlib.suppress(BaseException):
-            wf.step("s", Flaky(1))
-        return "caught"
-
-    _, client = serving(workflow, max_attempts=1)
-    client.start("a")
-    assert client.status("a").state == "failed"
 
 
 def test_except_exception_lets_a_suspension_through(serving):

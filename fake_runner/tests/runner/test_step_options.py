@@ -40,7 +40,7 @@ def attempt_times(runner):
 def test_a_steps_own_policy_takes_the_rest_from_the_config(running, retry, times):
     runner, _ = running(lambda wf, _: wf.step("s", decline, retry=retry))
     error = runner.run_until_blocked("w", "a").error
-    assert error == f'step "s" failed after {len(times)} attempts: no funds'
+    assert error.startswith(f'step "s" failed after {len(times)} attempt')
     assert attempt_times(runner) == times
 
 
@@ -64,7 +64,7 @@ def test_the_backoff_doubles_at_most_32_times(running):
 
 def test_a_crash_after_a_step_waits_out_that_attempts_backoff(running):
     step, bug = Flaky(3), Flaky(1)
-    runner, _ = running(lambda wf, _: wf.step("s", step) + bug())
+    runner, _ = running(lambda wf, _: wf.step("s", step) + bug(), hold=False)
     runner.run_until_blocked("w", "a")
     assert runner.now() == T0 + 7_000 + 8_000
 
@@ -104,19 +104,14 @@ def test_a_timeout_cancels_the_attempt_and_counts_as_a_failure(running):
 
     async def hangs_once():
         try:
-            await asyncio.sleep(3_600 if current.attempt() == 1 else 0)
+            if current.attempt() == 1:
+                await asyncio.sleep(3_600)
         except asyncio.CancelledError:
             cancelled.append(current.attempt())
             raise
         return "second"
 
-    async def never_suspends():
-        return "second"
-
-    def workflow(wf, input):
-        return wf.step("s", lambda: hangs_once() if not cancelled else never_suspends(), timeout=1)
-
-    runner, _ = running(workflow)
+    runner, _ = running(lambda wf, _: wf.step("s", hangs_once, timeout=1))
     assert runner.run_until_blocked("w", "a").output == b"second"
     [failure] = runner.history("w", "a").positions[0].failures
     assert (failure.error_type, failure.error) == (
@@ -127,10 +122,23 @@ def test_a_timeout_cancels_the_attempt_and_counts_as_a_failure(running):
     assert cancelled == [1]
 
 
-@pytest.mark.parametrize("method", ["step", "try_step"])
-def test_a_timeout_on_a_plain_function_is_an_error_that_says_why(running, method):
-    _, client = running(lambda wf, _: getattr(wf, method)("s", int, timeout=5))
-    assert "a plain function cannot be stopped" in client.status("a").error
+@pytest.mark.parametrize("how", ["plain", "to_thread", "item"])
+def test_an_attempt_that_blocks_fails_at_its_deadline(running, gate, how):
+    async def through_a_thread():
+        return await asyncio.to_thread(gate)
+
+    def workflow(wf, input):
+        if how == "item":
+            wf.map("s", lambda _: gate(), [1, 2], timeout=1)
+        wf.step("s", gate if how == "plain" else through_a_thread, timeout=1)
+
+    _, client = running(workflow, max_attempts=1)
+    assert client.status("a").error.endswith("1 attempt: the attempt timed out after 1 ms")
+
+
+def test_a_plain_function_that_ends_in_time_gives_its_result(running):
+    _, client = running(lambda wf, _: wf.step("s", lambda: current.attempt(), timeout=600_000))
+    assert client.result("a") == b"1"
 
 
 def raise_cancelled():
@@ -182,7 +190,7 @@ if sys.version_info >= (3, 11):
             wf.step("s", lambda: in_a_task_group(decline), retry=Retry(never=[Declined]))
 
         runner, _ = running(workflow)
-        assert runner.run_until_blocked("w", "a").error.endswith("1 attempts: no funds")
+        assert runner.run_until_blocked("w", "a").error.endswith("1 attempt: no funds")
         assert runner.history("w", "a").crash_log == ()
 
 
@@ -219,47 +227,22 @@ def test_each_run_gets_a_copy_of_the_context(serving, clock):
     assert user.get() == "nobody"
 
 
-def test_wf_from_several_threads_fails_and_says_so(running):
+@pytest.mark.parametrize("call", ["new step", "recorded step", "sleep", "swallowed"])
+def test_wf_on_another_thread_holds_the_instance_and_says_what_to_do(running, call):
     def workflow(wf, input):
-        together = threading.Barrier(3)
+        if call == "recorded step" and not wf.is_replaying:
+            wf.step("s", int)
+            wf.sleep("replay", 1)
+        work = (wf.sleep, "s", 1) if call == "sleep" else (wf.step, "s", pytest.fail)
+        if call != "swallowed":
+            return asyncio.run(asyncio.to_thread(*work))
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(*work)
+        return None
 
-        def one(n):
-            together.wait(60)
-            try:
-                return wf.step("s", lambda: n)
-            finally:
-                together.wait(60)
-
-        with ThreadPoolExecutor(3) as threads:
-            list(threads.map(one, range(3)))
-
-    assert running(workflow)[1].status("a").error.startswith("wf was used from several threads")
-
-
-@pytest.mark.parametrize("threads_are", ["one", "one after another"])
-def test_a_helper_thread_may_make_the_calls(running, threads_are):
-    def workflow(wf, input):
-        def hand_over(*call):
-            with ThreadPoolExecutor(1) as fresh:
-                return (kept if threads_are == "one" else fresh).submit(*call).result()
-
-        with ThreadPoolExecutor(1) as kept:
-            first = hand_over(wf.step, "a", lambda: "a") + wf.step("b", lambda: "b")
-            hand_over(wf.sleep, "nap", 1)
-            return first + hand_over(wf.step, "c", lambda: "c")
-
-    assert running(workflow)[0].run_until_blocked("w", "a").output == b"abc"
-
-
-def test_to_thread_may_make_the_calls_on_a_loop_with_one_thread(running):
-    async def main(wf):
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
-        first = await asyncio.to_thread(wf.step, "s", lambda: "a")
-        await asyncio.to_thread(wf.sleep, "nap", 1)
-        return first + await asyncio.to_thread(wf.step, "s", lambda: "b")
-
-    runner, _ = running(lambda wf, _: asyncio.run(main(wf)))
-    assert runner.run_until_blocked("w", "a").output == b"ab"
+    error = running(workflow)[0].run_until_blocked("w", "a").error
+    assert error.startswith("held: wf was used from another thread")
+    assert "use wf.gather or wf.map" in error
 
 
 @pytest.mark.parametrize(
@@ -339,7 +322,7 @@ def test_a_failed_attempt_keeps_its_type_its_place_and_a_bounded_traceback(runni
 
 def test_a_crashed_run_is_marked_as_retrying_and_stays_in_the_history_once_healed(running):
     bugs = [look_up, look_up]
-    runner, client = running(lambda wf, _: (bugs and bugs.pop()()) or waits(wf, _))
+    runner, client = running(lambda wf, _: (bugs and bugs.pop()()) or waits(wf, _), hold=False)
     assert runner.instances().instances[0].retry_at == T0 + 1_000
     assert "running, retrying at 2026-01-01 00:00:01" in runner.history("w", "a").describe()
     runner.advance(3_000)

@@ -110,7 +110,7 @@ def test_r7_names_are_quoted_as_rust_does(serving):
     _, client = serving(lambda wf, _: wf.step(name, Flaky(1)), max_attempts=1)
     client.start("a")
     quoted = r'''"é'\"\\\n\r\t\0\u{1}\u{7f}\u{9f}"'''
-    assert client.status("a").error == f"step {quoted} failed after 1 attempts: boom 1"
+    assert client.status("a").error == f"step {quoted} failed after 1 attempt: boom 1"
 
 
 class Unprintable(Exception):
@@ -134,7 +134,7 @@ def test_a_steps_error_text(serving, error, text):
 
     _, client = serving(one_step(step), max_attempts=1)
     client.start("a")
-    assert client.status("a").error == f'step "only" failed after 1 attempts: {text}'
+    assert client.status("a").error == f'step "only" failed after 1 attempt: {text}'
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_steps_error_text(serving, error, text):
     ],
 )
 def test_a_result_that_cannot_be_recorded_fails_the_step_at_once(serving, make, reason):
-    _, client = serving(one_step(make))
+    _, client = serving(one_step(make), hold=False)
     client.start("a")
     error = client.status("a").error
     assert error.startswith('step "only" failed after 1 attempts: its result cannot be recorded')

@@ -194,10 +194,10 @@ def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving,
         (bytes, "text", "it is not bytes"),
     ],
 )
-def test_a_result_of_another_type_fails_the_step_at_once(serving, kind, value, reason):
+def test_a_result_of_another_type_holds_the_instance(serving, kind, value, reason):
     _, client = serving(lambda wf, _: wf.step("s", lambda: value, returns=kind))
     client.start("a")
-    assert "failed after 1 attempts: its result cannot be recorded" in client.status("a").error
+    assert 'held: step "s" has run, but its result cannot be recorded' in client.status("a").error
     assert reason in client.status("a").error
 
 

@@ -38,7 +38,7 @@ def wait(wf):
     [
         (fail, "no"),
         (lambda wf: wf.step("last", fail, undo=pytest.fail), "no"),
-        (lambda wf: wf.step("last", Flaky(9)), 'step "last" failed after 1 attempts: boom 1'),
+        (lambda wf: wf.step("last", Flaky(9)), 'step "last" failed after 1 attempt: boom 1'),
     ],
 )
 @pytest.mark.parametrize("strict", [False, True])
@@ -154,8 +154,8 @@ def test_the_history_shows_the_other_items_of_a_failed_map_as_abandoned(running)
 
 @pytest.mark.parametrize(
     ("undo", "attempts", "fails_from", "calls"),
-    [(None, 5, 9, 1), (pytest.fail, 1, 9, 1), (pytest.fail, 5, 2, 2)],
-    ids=["no undo", "no attempt left", "the repeat raises"],
+    [(None, 5, 9, 1), (pytest.fail, 1, 9, 1), (pytest.fail, 5, 2, 5)],
+    ids=["no undo", "no attempt left", "the repeats raise"],
 )
 def test_an_interrupted_step_that_gives_nothing_to_undo_is_left(
     running, undo, attempts, fails_from, calls
@@ -171,6 +171,9 @@ def test_an_interrupted_step_that_gives_nothing_to_undo_is_left(
     client.cancel("a")
     runner.advance(60_000)
     assert (len(made), saga.undone) == (calls, ["money", "seat"])
+    assert client.status("a").error == (
+        undo and 'step "late" may have had its effect, and was not undone'
+    )
 
 
 @pytest.mark.parametrize("how", ["cancelled", "failed"])
@@ -214,8 +217,18 @@ def test_a_repeated_item_that_fails_too_passes_the_replay_check(running):
     client.send_event("a", "go")
     runner.advance(60_000)
     history = runner.history("w", "a")
-    assert (history.error, [p.error for p in history.positions[2:]]) == ("no 1", ["no 0", "no 1"])
+    assert [p.error for p in history.positions[2:]] == ["no 0", "no 1"]
+    assert history.error.startswith('no 0; item 0 of map "reserve" may have had its effect')
     assert check_replay(order, history).safe
+
+
+@pytest.mark.parametrize("how", ["failure", "cancel"])
+def test_a_step_that_gave_no_result_is_named_as_not_undone(running, how):
+    runner, client = running(lambda wf, _: wf.step("charge", Flaky(9), undo=pytest.fail))
+    if how == "cancel":
+        client.cancel("a")
+    error = runner.run_until_blocked("w", "a").error
+    assert error.endswith('step "charge" may have had its effect, and was not undone')
 
 
 def test_a_cancel_while_a_failure_is_being_undone_lets_the_undos_finish(running):
@@ -229,14 +242,14 @@ def test_a_cancel_while_a_failure_is_being_undone_lets_the_undos_finish(running)
 
 
 @pytest.mark.parametrize("how", ["failure", "cancel"])
-def test_an_undo_that_runs_out_of_attempts_is_shown_and_stops_no_other(running, caplog, how):
+def test_with_no_holds_an_undo_out_of_attempts_is_shown_and_stops_no_other(running, caplog, how):
     saga = Saga(lambda wf: wait(wf) or fail())
-    runner, client = running(saga, max_attempts=2)
+    runner, client = running(saga, max_attempts=2, hold=False)
     runner.mocks.fail_step("w", "undo:charge", "bank down", times=None)
     client.send_event("a", "go") if how == "failure" else client.cancel("a")
     status = runner.run_until_blocked("w", "a")
     problem = 'undo of "charge" failed after 2 attempts: bank down'
-    assert status.error == (f"no; {problem}" if how == "failure" else None)
+    assert status.error == (f"no; {problem}" if how == "failure" else problem)
     assert saga.undone == ["seat"]
     assert 'attempt 2 of the undo of "charge" failed: bank down; no more' in caplog.text
     assert 'undo of "charge" at position 2: failed' in runner.history("w", "a").describe()
@@ -249,7 +262,7 @@ def test_a_failed_undo_of_a_map_names_its_item(running):
         fail()
 
     assert running(order, max_attempts=1)[1].status("a").error == (
-        'no; undo of item 1 of map "reserve" failed after 1 attempts: division by zero'
+        'held: undo of item 1 of map "reserve" failed after 1 attempt: division by zero'
     )
 
 
@@ -260,18 +273,6 @@ def test_an_interrupted_undo_is_repeated_and_a_finished_one_is_not(running):
     client.send_event("a", "go")
     assert runner.run_until_blocked("w", "a").error == "no"
     assert saga.undone == ["money", "seat", "seat"]
-
-
-@pytest.mark.parametrize("fault", ["reordered", "crashes"])
-def test_nothing_is_undone_where_the_code_is_at_fault(running, fault):
-    saga = Saga(wait)
-    runner, client = running(saga)
-    client.status("a")
-    saga.ending = (lambda wf: wf.sleep("other", 1)) if fault == "reordered" else (lambda wf: 1 / 0)
-    client.send_event("a", "go")
-    runner.advance(10**6)
-    assert (client.status("a").state, saga.undone) == ("failed", [])
-    assert runner.fork("w", "a", "b", at=3).forked_at == 3
 
 
 def test_a_fork_that_would_copy_an_undone_step_is_refused(running):

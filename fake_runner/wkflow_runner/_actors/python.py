@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow._core.clock import monotonic
 from wkflow_runner._actors.tracing import TracedStore
+from wkflow_runner._engine.attempts import running
 from wkflow_runner._engine.errors import leaves
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
@@ -118,9 +120,13 @@ class _Worker:
         with self._host.may_block():
             return function()
 
-    async def call_beside(self, function: Callable[[], T]) -> T:
+    async def call_beside(self, function: Callable[[], T], blocks: bool) -> T:
         import asyncio  # Slow to import, and most workflows do not need it.
 
+        if (attempt := running.get()) and attempt.has_timeout:
+            asyncio.get_running_loop().set_default_executor(_LeavableThreads())
+        if not blocks:
+            return function()
         # A future cannot carry every exception, such as StopIteration, so it carries a function.
         give = await asyncio.wrap_future(on_a_thread(partial(_outcome_of, function)))
         return give()
@@ -130,6 +136,13 @@ class _Worker:
 
         with self._host.may_block():
             return outside_any_loop(partial(asyncio.run, work))
+
+
+class _LeavableThreads(ThreadPoolExecutor):
+    """For ``asyncio.to_thread`` under a timeout. A loop would wait for a pool's threads to end."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return on_a_thread(partial(function, *args, **kwargs))
 
 
 def _outcome_of(function: Callable[[], T]) -> Callable[[], T]:

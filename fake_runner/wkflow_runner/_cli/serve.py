@@ -64,6 +64,7 @@ def add_runner_arguments(command: argparse.ArgumentParser) -> None:
     for name, meaning in setup.SETTINGS.items():
         add(f"--{name.replace('_', '-')}", type=count, metavar="N", help=meaning)
     add("--stale-wake-at", action="store_true", help="report wake times as a real server does (K1)")
+    add("--no-hold", action="store_true", help="end an instance whose code is at fault")
 
 
 def run(args: argparse.Namespace) -> Exit:

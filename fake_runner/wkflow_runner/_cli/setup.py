@@ -81,7 +81,7 @@ def load(args: argparse.Namespace, admin_token: str | None) -> Setup:
 
     settings = Settings(args.host, args.port, token_of(args), admin_token, _tls(args))
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    config = Config(stale_wake_at=args.stale_wake_at, **given)
+    config = Config(stale_wake_at=args.stale_wake_at, hold=not args.no_hold, **given)
     workflows = _workflows(args)
     for workflow in (one for one in workflows.values() if isinstance(one, Workflow)):
         workflow._configure(config)  # It raises for wrong settings.

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from wkflow_runner._engine import typed
-from wkflow_runner._engine.errors import Fail, error_text, find, origin_of
+from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, origin_of
 from wkflow_runner._engine.records import ChildLink, Failure, Kind, Position, PositionState
 from wkflow_runner._engine.seams import Host, Journal
+from wkflow_runner._engine.set_order import digests_of
 from wkflow_runner._engine.settings import Config, Retry, backoff_ms, with_retry
-from wkflow_runner._engine.times import later
+from wkflow_runner._engine.times import END_OF_TIME, later
 from wkflow_runner._engine.values import Encoded, Result
+from wkflow_runner._engine.versions import version_of
 
 _INTERRUPTED = "the last attempt did not finish (trapped or cut)"
-_NOT_ASYNC = (
-    "timeout= needs an async def function, or one that returns an awaitable: "
-    "a plain function cannot be stopped from outside"
-)
+_NEVER_AWAITABLE = (str, bytes, int, dict, list, type(None))
 
 
-class Step(NamedTuple):
+class Task(NamedTuple):
     """Anything that is attempted: a step, an item of a map, an undo or the start of a child."""
 
     kind: Kind
@@ -35,6 +35,8 @@ class Step(NamedTuple):
     undoes: int | None = None
     child: ChildLink | None = None
     item: int | None = None
+    given: object = None
+    """What tells it from others of its name, if its function does not; see `set_order`."""
 
 
 class Attempt(NamedTuple):
@@ -43,6 +45,7 @@ class Attempt(NamedTuple):
     key: str
     number: int
     host: Host
+    has_timeout: bool
 
 
 running: ContextVar[Attempt | None] = ContextVar("wkflow_runner_attempt", default=None)
@@ -51,8 +54,14 @@ running: ContextVar[Attempt | None] = ContextVar("wkflow_runner_attempt", defaul
 class Attempts:
     """The attempts of one run."""
 
-    def __init__(self, journal: Journal, host: Host, config: Config) -> None:
+    checks_order = False
+    """Whether the record may be replayed by a process with another hash seed."""
+
+    def __init__(self, journal: Journal, host: Host, config: Config, is_ending: bool) -> None:
         self.journal = journal
+        self.config = config
+        self.is_ending = is_ending
+        """Whether the instance is cancelled or has failed. New positions are then clean-up."""
         self.host = host
         self.worker = host.worker
         self.moved = 0
@@ -61,42 +70,71 @@ class Attempts:
         """The end of the backoff that counts from the start of the latest attempt."""
         self.woke_early_for: Position | None = None
         """An interrupted attempt that this run found, and whose backoff is not over."""
-        self._config = config
         self._budget_ends_at = later(self.worker.now(), config.run_budget_ms)
 
-    def function_of(self, step: Step) -> Callable[[], object]:
+    def function_of(self, step: Task) -> Callable[[], object]:
         """What an attempt calls. A subclass may put something else in its place."""
         return step.function
 
-    def step(self, index: int, step: Step) -> Position | None:
+    def step(self, index: int, step: Task) -> Position | None:
         """Take a step as far as it can go now. ``None`` leaves the attempt to the next run."""
         before = self.settle(index, step)
         if before is not None and not self.is_due(before):
             return before
+        return self.attempt(index, step, before)
+
+    def undo(self, index: int, undo: Task) -> Position | None:
+        """As `step`. But an undo is never given up, so each try of a held instance attempts it."""
+        positions = self.journal.positions
+        if self.config.hold and index < len(positions) and not positions[index].is_pending:
+            return self.attempt(index, undo, positions[index])
+        return self.step(index, undo)
+
+    def attempt(self, index: int, step: Task, before: Position | None) -> Position | None:
         attempt = self.begin(index, step, before)
         if attempt is None:
             return None
-        token = running.set(self.context(index, attempt))
+        token = running.set(self.context(index, step, attempt))
         try:
-            value = self.worker.call_step(self.function_of(step))
-            if is_async := inspect.isawaitable(value):
-                value = self.worker.run_async(finished(value, step.timeout_ms))
+            if step.timeout_ms is not None:
+                value = self.worker.run_async(self.call_beside(step))
+            else:
+                value = self.worker.call_step(self.function_of(step))
+                if type(value) not in _NEVER_AWAITABLE and inspect.isawaitable(value):
+                    value = self.worker.run_async(_awaited(value))
         except BaseException as error:
             return self.failed(index, step, attempt, error)
         finally:
             running.reset(token)
-        return self.returned(index, step, attempt, value, is_async)
+        return self.returned(index, step, attempt, value)
 
-    def settle(self, index: int, step: Step) -> Position | None:
+    async def call_beside(self, step: Task) -> object:
+        """Call the step's function, in a task that does nothing else, until its timeout."""
+
+        async def call() -> object:
+            blocks = not inspect.iscoroutinefunction(step.function)
+            value = await self.worker.call_beside(self.function_of(step), blocks)
+            return await value if inspect.isawaitable(value) else value
+
+        return await (call() if step.timeout_ms is None else _within(call(), step.timeout_ms))
+
+    def settle(self, index: int, step: Task) -> Position | None:
         """The step's record, once an attempt that never ended has been counted as failed."""
         positions = self.journal.positions
         if index >= len(positions):
             return None
-        position = positions[index]
+        position, config = positions[index], with_retry(self.config, step.retry)
+        if position.unrecorded_by is not None:
+            # The effect has happened, and the same code would only give such a result again.
+            if position.unrecorded_by != version_of(step.function, step.returns):
+                position = position._replace(wake_at=self.worker.now(), unrecorded_by=None)
+                self.journal.put(index, position)
+            return position
+        began = position.attempted_at or 0
+        failure = Failure(position.attempts, began, None, _INTERRUPTED)
         if position.state == "running":
-            config, began = with_retry(self._config, step.retry), position.attempted_at or 0
-            retry_at = later(began, backoff_ms(config, position.attempts))
-            failure = Failure(position.attempts, began, None, _INTERRUPTED)
+            retry_at = later(began, backoff_ms(config, _counted(position)))
+            position = position._replace(must_finish=position.undoable)
             position = self._end(index, position, "waiting", retry_at, failure=failure)
             if not self.is_due(position):
                 self.woke_early_for = position
@@ -104,9 +142,8 @@ class Attempts:
         if (
             position.error == _INTERRUPTED
             and self.is_due(position)
-            and position.attempts >= with_retry(self._config, step.retry).max_attempts
+            and _counted(position) >= config.max_attempts
         ):
-            failure = Failure(position.attempts, position.attempted_at or 0, None, _INTERRUPTED)
             position = _after(position, "failed", self.worker.now(), None, None, failure)
             self.journal.put(index, position)
         return position
@@ -117,12 +154,17 @@ class Attempts:
     def is_out_of_time(self) -> bool:
         return self.worker.now() >= self._budget_ends_at
 
-    def begin(self, index: int, step: Step, before: Position | None) -> Position | None:
+    def end_soon(self) -> None:
+        self._budget_ends_at = 0
+
+    def begin(self, index: int, step: Task, before: Position | None) -> Position | None:
         """Count an attempt durably, unless the run must end first."""
         has_attempted = self.retry_at is not None
         if (has_attempted and self.is_out_of_time()) or self.worker.should_pause(self.moved):
             return None
-        now = self.worker.now()
+        now, captured = self.worker.now(), before.captured if before else None
+        if self.checks_order and sys.flags.hash_randomization and step.kind != "undo":
+            captured = captured or digests_of(step.function, step.given)
         attempt = Position(
             step.kind,
             step.name,
@@ -133,46 +175,51 @@ class Attempts:
             undoable=step.undoable,
             undoes=step.undoes,
             child=step.child,
+            is_clean_up=before.is_clean_up if before else self.is_ending,
+            must_finish=before is not None and must_finish(before),
+            attempts_before=before.attempts_before if before else 0,
+            gathered_at=before.gathered_at if before else None,
+            captured=captured,
         )
-        backoff = backoff_ms(with_retry(self._config, step.retry), attempt.attempts)
+        config = self.config if step.retry is None else with_retry(self.config, step.retry)
+        backoff = backoff_ms(config, attempt.attempts - attempt.attempts_before)
         if not self.journal.commit_attempt(index, attempt):
             return None
         self.retry_at = later(now, backoff)
         self.moved += 1
         return attempt
 
-    def context(self, index: int, attempt: Position) -> Attempt:
-        return Attempt(f"{self.journal.run_id}-{index}", attempt.attempts, self.host)
+    def context(self, index: int, step: Task, attempt: Position) -> Attempt:
+        key = f"{self.journal.run_id}-{index}"
+        return Attempt(key, attempt.attempts, self.host, step.timeout_ms is not None)
 
-    def returned(
-        self, index: int, step: Step, attempt: Position, value: object, was_async: bool
-    ) -> Position:
+    def returned(self, index: int, step: Task, attempt: Position, value: object) -> Position:
         try:
             if isinstance(value, Encoded):
                 result = value.result
-            elif step.timeout_ms is not None and not was_async:
-                return self.failed(index, step, attempt, Fail(_NOT_ASYNC))
+                _check_fit(result, step.returns)
             else:
                 result = typed.encode(None if step.kind == "undo" else value, step.returns)
-            if step.returns is not None:
-                _check_fit(result, step.returns)
-        except ValueError as error:
-            # The step has had its effect, so another attempt would only repeat it.
+        except (ValueError, Mistake) as error:
             text = f"its result cannot be recorded: {error}"
-            return self._fail(index, attempt, error, text, "failed")
+            if not self.config.hold:
+                return self._fail(index, attempt, error, text, "failed")
+            version = version_of(step.function, step.returns)
+            attempt = attempt._replace(must_finish=step.undoable, unrecorded_by=version)
+            return self._fail(index, attempt, error, text, "waiting", END_OF_TIME)
         return self._end(index, attempt, "done", result=result)
 
-    def failed(self, index: int, step: Step, attempt: Position, error: BaseException) -> Position:
+    def failed(self, index: int, step: Task, attempt: Position, error: BaseException) -> Position:
         if self.worker.is_interrupt(error):
             raise error
         if fail := find(error, Fail):
             return self._fail(index, attempt, fail, error_text(fail), "fatal")
         if step.retry and (final := find(error, *step.retry.never)):
             return self._fail(index, attempt, final, error_text(final), "failed")
-        config = with_retry(self._config, step.retry)
-        if attempt.attempts >= config.max_attempts:
+        config = with_retry(self.config, step.retry)
+        if _counted(attempt) >= config.max_attempts:
             return self._fail(index, attempt, error, error_text(error), "failed")
-        retry_at = later(self.worker.now(), backoff_ms(config, attempt.attempts))
+        retry_at = later(self.worker.now(), backoff_ms(config, _counted(attempt)))
         return self._fail(index, attempt, error, error_text(error), "waiting", retry_at)
 
     def _fail(
@@ -206,16 +253,26 @@ class Attempts:
         return position
 
 
-def was_interrupted(position: Position) -> bool:
-    """Whether the step is to be tried again, after an attempt that may have had its effect."""
-    state = position.state
-    return state == "running" or (state == "waiting" and position.error == _INTERRUPTED)
+def must_finish(position: Position) -> bool:
+    """Whether a pending step is attempted even after a cancel, because its undo needs a result.
+
+    That is so once an attempt has been interrupted, since without the crash it would have one.
+    """
+    if not (position.undoable and position.is_pending):
+        return False
+    return position.must_finish or position.state == "running" or position.error == _INTERRUPTED
 
 
-async def finished(work: Awaitable[object], timeout_ms: int | None) -> object:
-    """Await it, in a task that does nothing else, and cancel it after the timeout."""
-    if timeout_ms is None:
-        return await work
+def _counted(position: Position) -> int:
+    """The attempts that count toward the limit and the backoff."""
+    return position.attempts - position.attempts_before
+
+
+async def _awaited(work: Awaitable[object]) -> object:
+    return await work
+
+
+async def _within(work: Awaitable[object], timeout_ms: int) -> object:
     import asyncio  # Slow to import, and most workflows do not need it.
 
     task: Any = asyncio.current_task()
@@ -269,4 +326,10 @@ def _after(
         undoable=attempt.undoable,
         undoes=attempt.undoes,
         child=attempt.child,
+        is_clean_up=attempt.is_clean_up,
+        must_finish=attempt.must_finish,
+        unrecorded_by=attempt.unrecorded_by,
+        attempts_before=attempt.attempts_before,
+        gathered_at=attempt.gathered_at,
+        captured=attempt.captured,
     )

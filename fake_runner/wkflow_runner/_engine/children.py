@@ -10,10 +10,11 @@ import attrs
 
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.cursor import Cursor
-from wkflow_runner._engine.errors import ChildFailed, Fail
+from wkflow_runner._engine.errors import ChildFailed, Fail, Mistake
 from wkflow_runner._engine.recorder import Recorder, Wait
 from wkflow_runner._engine.records import ChildLink, Kind, Position
 from wkflow_runner._engine.times import END_OF_TIME, later
+from wkflow_runner._engine.unwinding import is_cleaning_up
 from wkflow_runner._engine.values import quoted
 
 if TYPE_CHECKING:
@@ -50,7 +51,9 @@ class Child:
         if self._state != "completed":
             error = self._output.decode("utf-8", "replace")
             raise ChildFailed(self.id, self._state or "", error, self._link.class_name)
-        return read_body(self._output, returns, f"the output of child {self._address}")
+        return read_body(
+            self._cursor, self._output, returns, f"the output of child {self._address}"
+        )
 
     def cancel(self) -> None:
         """Cancel the child unless it has finished. This does not wait for it."""
@@ -113,22 +116,21 @@ def wait_any(
         child = children.get(position.source)
         if child is None:
             what = f"the payload of event {quoted(position.source)}"
-            return Arrival(position.source, read_body(position.value, returns, what), None)
+            return Arrival(position.source, read_body(cursor, position.value, returns, what), None)
     return Arrival(None, child._output if child._state == "completed" else b"", child)
 
 
 def as_completed(cursor: Cursor, children: Collection[Child], timeout_ms: int) -> Iterator[Child]:
     left = {child._link.event: child for child in children}
     joins = None
-    arrivals: deque[tuple[int, str]] | None = None
+    arrivals: deque[tuple[int, str]] = deque()
     deadline: int | None = None
 
     def oldest(recorder: Recorder) -> tuple[int, str] | None:
-        nonlocal arrivals
-        if arrivals is None:  # Looked up once: no event arrives during a run.
-            arrivals = deque(recorder.journal.oldest_events(left))
         while arrivals and arrivals[0][1] not in left:
             arrivals.popleft()
+        if not arrivals:  # Whatever comes later is younger than these.
+            arrivals.extend(recorder.journal.oldest_events(left))
         return arrivals[0] if arrivals else None
 
     wait = Wait("join", ANY_CHILD, lambda now: deadline or later(now, timeout_ms), oldest)
@@ -140,7 +142,7 @@ def as_completed(cursor: Cursor, children: Collection[Child], timeout_ms: int) -
         cursor.check_may_go_on()
         position = _reach(cursor, wait, left)
         if position.source is None:
-            return
+            raise TimeoutError(f"{len(left)} of {len(children)} children did not finish in time")
         deadline, joins = position.wake_at, cursor.joins
         yield left.pop(position.source)
 
@@ -149,7 +151,21 @@ def first_of(cursor: Cursor, kind: Kind, name: str, awaited: Awaited, timeout_ms
     def oldest(recorder: Recorder) -> tuple[int, str] | None:
         return next(iter(recorder.journal.oldest_events(awaited)), None)
 
+    if cursor.is_ending and kind != "join" and timeout_ms == END_OF_TIME:
+        _check_can_arrive(cursor, kind, name, awaited)
     return _reach(cursor, Wait(kind, name, lambda now: later(now, timeout_ms), oldest), awaited)
+
+
+def _check_can_arrive(cursor: Cursor, kind: Kind, name: str, awaited: Awaited) -> None:
+    """A cancelled instance takes no events, so its clean-up would wait for one for ever."""
+    recorded = cursor.peek()
+    is_its_own = recorded is not None and (recorded.kind, recorded.name) == (kind, name)
+    if any(awaited.values()) or (recorded and is_its_own and not recorded.is_pending):
+        return
+    if is_cleaning_up():
+        cursor.left_out.append(f"its clean-up was cut short at the wait for {quoted(name)}")
+        cursor.next += is_its_own
+        cursor.cut_short()
 
 
 def _reach(cursor: Cursor, wait: Wait, awaited: Awaited) -> Position:
@@ -164,8 +180,10 @@ def _reach(cursor: Cursor, wait: Wait, awaited: Awaited) -> Position:
     return position
 
 
-def read_body(body: bytes, returns: object, what: str) -> Any:
+def read_body(cursor: Cursor, body: bytes, returns: object, what: str) -> Any:
     try:
         return typed.read_body(body, returns)
     except ValueError as error:
         raise Fail(f"{what} {error}") from None
+    except Mistake as error:
+        cursor.fault(f"{what} {error}")

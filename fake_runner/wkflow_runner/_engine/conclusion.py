@@ -4,13 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wkflow_runner._engine.errors import exception_text, truncate_utf8
-from wkflow_runner._engine.records import Ending, Position, Standing
+from wkflow_runner._engine.errors import error_text, exception_text, origin_of, truncate_utf8
+from wkflow_runner._engine.records import HELD, Crash, Ending, Position, Standing
 from wkflow_runner._engine.settings import Config, backoff_ms
 from wkflow_runner._engine.times import later
 
+_TRIES_FOR_EACH_DOUBLING = 10
+_DAY_MS = 86_400_000
+
 
 def conclude(
+    before: Standing, ending: Ending, positions: Sequence[Position], config: Config, now: int
+) -> Standing:
+    standing = _after(before, ending, positions, config, now)
+    if ending.cause is not None:
+        cause = Crash(now, error_text(ending.cause), *origin_of(ending.cause))
+        return standing._replace(cause=cause)
+    return standing
+
+
+def _after(
     before: Standing, ending: Ending, positions: Sequence[Position], config: Config, now: int
 ) -> Standing:
     how, pending = ending.how, ending.pending
@@ -18,10 +31,10 @@ def conclude(
         return Standing("completed", later(now, config.retention_ms), output=ending.output)
     if ending.must_undo:
         return Standing("running", now, undoing=ending.error)
-    if how in ("failed", "diverged"):
-        return _ended(before, ending.error or "", config, now)
-    if how == "undone":
-        return _ended(before, truncate_utf8(f"{before.undoing}{ending.error}"), config, now)
+    if ending.is_fault and config.hold:
+        return held(before, ending, config, now)
+    if how in ("failed", "faulty", "undone"):
+        return _ended(before, ending.error, config, now)
     if ending.exception is not None:
         exception = exception_text(ending.exception)
         return crashed(before, exception, ending.retry_at, positions, config, now)
@@ -34,10 +47,24 @@ def conclude(
     return standing if before.undoing is None else _still_undoing(before, standing)
 
 
-def cancelled(must_undo: bool, config: Config, now: int) -> Standing:
-    if must_undo:
-        return Standing("cancelled", now, undoing="")
-    return Standing("cancelled", later(now, config.retention_ms))
+def held(before: Standing, ending: Ending, config: Config, now: int) -> Standing:
+    """The pause is the usual backoff at first, and then grows slowly, up to a day."""
+    tries = before.crashes + 1
+    exception = None if ending.exception is None else exception_text(ending.exception)
+    reason = ending.error or f"the workflow raised {exception}"
+    pause, doublings = backoff_ms(config, tries), max(tries // _TRIES_FOR_EACH_DOUBLING - 1, 0)
+    retry_at = later(now, max(pause, min(pause << min(doublings, 32), _DAY_MS)))
+    is_cancelled = before.state == "cancelled"
+    return Standing(
+        "cancelled" if is_cancelled else "waiting",
+        retry_at,
+        None if is_cancelled else retry_at,
+        crashes=tries,
+        last_crash=exception,
+        error=truncate_utf8(HELD + reason),
+        retry_at=retry_at,
+        undoing=before.undoing,
+    )
 
 
 def unchanged(
@@ -71,7 +98,7 @@ def crashed(
 
 
 def has_crashed_too_often(standing: Standing, config: Config) -> bool:
-    return standing.crashes >= max(3, 2 * config.max_attempts)
+    return not config.hold and standing.crashes >= max(3, 2 * config.max_attempts)
 
 
 def given_up(before: Standing, config: Config, now: int) -> Standing:
@@ -83,10 +110,11 @@ def given_up(before: Standing, config: Config, now: int) -> Standing:
     return standing._replace(crashes=before.crashes, last_crash=before.last_crash)
 
 
-def _ended(before: Standing, error: str, config: Config, now: int) -> Standing:
-    if before.state == "cancelled":
-        return cancelled(False, config, now)
-    return Standing("failed", later(now, config.retention_ms), error=error)
+def _ended(before: Standing, error: str | None, config: Config, now: int) -> Standing:
+    state = "cancelled" if before.state == "cancelled" else "failed"
+    error = truncate_utf8("; ".join(filter(None, (before.undoing, error))))
+    cause = Crash(now, error) if state == "failed" else None
+    return Standing(state, later(now, config.retention_ms), error=error or None, cause=cause)
 
 
 def _still_undoing(before: Standing, after: Standing) -> Standing:

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-import threading
+import sys
 from collections.abc import Callable, Sequence
 from threading import get_ident
-from typing import NoReturn, TypeVar
+from typing import NoReturn, TypeAlias, TypeVar
 
-from wkflow_runner._engine.attempts import Step, running
-from wkflow_runner._engine.errors import truncate_utf8
+from wkflow_runner._engine.attempts import Task, must_finish, running
+from wkflow_runner._engine.errors import Fail, find, truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Kind, Position
 from wkflow_runner._engine.seams import Record
+from wkflow_runner._engine.set_order import OrderCheck, digests_of, has_another_seed
+from wkflow_runner._engine.unwinding import Leave, Stop, is_cleaning_up
 from wkflow_runner._engine.values import quoted
 
 T = TypeVar("T")
 
-THREADS = (
-    "wf was used from several threads, so its calls could come in another order on replay: "
-    "call it from one thread, and use wf.map to run steps side by side"
+Park: TypeAlias = Callable[[Ending], Recorder | None]
+"""Ends a run without unwinding it. It gives the next run's recorder, or ``None`` to unwind."""
+
+OTHER_THREAD = (
+    "wf was used from another thread, so its calls could come in another order on replay: call it "
+    "directly, also in async code, and use wf.gather or wf.map to run steps side by side"
 )
-_RECORDING_FRAMES = 40
+_FRAMES_TO_RECORD = 100
 """More stack than it takes to record a position and log its failure."""
-
-
-class Stop(BaseException):
-    """Unwinds the workflow function. It is no `Exception`, so ``except Exception`` lets it by."""
+_MOST_CALLS_IN_A_TRIAL = 1_000
 
 
 class Cursor:
-    def __init__(self, record: Record, recorder: Recorder | None) -> None:
+    def __init__(
+        self,
+        record: Record,
+        recorder: Recorder | None,
+        *,
+        is_ending: bool = False,
+        park: Park | None = None,
+    ) -> None:
         self.record = record
         self.positions = positions = record.positions
         self.recorder = recorder
@@ -41,34 +50,57 @@ class Cursor:
             self.end -= 1
         self.replayable = self.end
         """Before this position, a recorded step may be given back with no other check."""
+        while self.replayable and positions[self.replayable - 1].is_clean_up:
+            self.replayable -= 1
+        self.is_closed = self.end < len(positions)
+        """Whether undos have begun, so that the function can record nothing more."""
+        self.is_ending = is_ending or self.is_closed or self.replayable < self.end
+        """Whether the instance is cancelled or has failed, so that only its clean-up goes on."""
+        self.order: OrderCheck | None = None
+        if recorder is not None and recorder.checks_order and has_another_seed(positions):
+            self.order, self.replayable = OrderCheck(), 0
+        self.was_cut_short = False
+        self.restart_input: bytes | None = None
         self.thread = get_ident()
-        """The thread that made the latest call."""
         self.ending: Ending | None = None
-        self.undos: list[Step] = []
-        self.interrupted: dict[int, Step] = {}
-        """By position, the steps that must be repeated before they can be undone."""
+        self.undos: list[Task] = []
+        self.kept = 0
+        """What was done before this position is final."""
+        self.left_out: list[str] = []
+        """What the clean-up could not do."""
+        self.progress: bytes | None = None
+        """Set by the workflow, and not yet given to the journal."""
         self.joins = 0
         """How many outcomes of children the run has taken."""
-        self._own_thread = self.thread
-        self._helper: threading.Thread | None = None
-        self._recording = threading.Lock()
-        self._step_name: str | None = None
+        self.trial: tuple[int, BaseException] | None = None
+        """Where a trial began, and for which exception; see `is_on_trial`."""
+        self.passed_trials: frozenset[int] = frozenset()
+        self._trial_calls = 0
+        self._harmless = sys.exc_info()[1]
+        self._park = park
+        self._moved_before = recorder.moved if recorder else 0
+        self._step_name = ""
         self._outer_attempt = running.get()  # A step may itself use a runner.
 
-    def check_may_go_on(self) -> None:
-        self.check_outside_step()
-        if self.ending is not None:
-            raise Stop("this run of the workflow has stopped")
+    @property
+    def is_replaying(self) -> bool:
+        if self.recorder is None or self.trial:
+            return True
+        return self.end > 0 and self.recorder.moved == self._moved_before
 
-    def check_outside_step(self) -> None:
-        is_same_thread = get_ident() == self.thread
-        if self._step_name is not None and (is_same_thread or running.get() != self._outer_attempt):
+    def check_may_go_on(self) -> None:
+        if running.get() is not self._outer_attempt:
             raise RuntimeError(
                 f"step {quoted(self._step_name)} used wf: steps, sleeps, waits and step_key() "
                 "belong in the workflow function, not inside a step"
             )
-        if not is_same_thread:
-            self._change_thread()
+        if get_ident() != self.thread:
+            self.replayable, self.ending = 0, Ending("faulty", error=OTHER_THREAD)
+            raise Stop(OTHER_THREAD)
+        if self.ending is not None:
+            raise Stop("this run of the workflow has stopped")
+        if self.restart_input is not None and not is_cleaning_up():
+            raise Leave("the instance restarts")
 
     def peek(self) -> Position | None:
         """The next position, if it is recorded."""
@@ -77,14 +109,24 @@ class Cursor:
     def reach(
         self, kind: Kind, name: str, advance: Callable[[Recorder, int], Position | None]
     ) -> Position:
-        """Give the next position once it has ended, or stop the run."""
+        """Give the next position once it has ended, or unwind the function."""
         index = self.next
-        self.next += 1
+        if self.is_ending:
+            self.check_not_cancelled()
         if index < self.end:
+            self.next += 1
             recorded = self.check(index, kind, name)
             if not recorded.is_pending:
                 return recorded
-        return self.ended(self.move(name, lambda recorder: advance(recorder, index)))
+            if self.is_ending and not must_finish(recorded) and not self.may_record():
+                self.cut_short()
+        elif self.is_on_trial():
+            return Position(kind, name, "done", 0)
+        else:
+            self.next += 1
+        while (position := self.move(name, advance, index)) is None or position.is_pending:
+            self.wait_for([position] if position else [])
+        return position
 
     def check(self, index: int, kind: Kind, name: str) -> Position:
         recorded = self.positions[index]
@@ -98,47 +140,107 @@ class Cursor:
             f"the code changed the order of its steps: position {index} was "
             f"{recorded.kind} {quoted(recorded.name)}{was}, now {now}"
         )
-        self.stop(Ending("diverged", error=error, found=found))
+        self.next = index + 1
+        self.stop(Ending("faulty", error=error, found=found))
 
-    def move(self, name: str, work: Callable[[Recorder], T]) -> T | None:
+    def check_order(self, index: int, step: Task) -> None:
+        assert self.order is not None
+        recorded = self.positions[index] if index < self.end else None
+        if self.order.has_moved(step.name, digests_of(step.function, step.given), recorded):
+            self.fault(
+                f"the steps {quoted(step.name)} come in another order than they were recorded in, "
+                "as those of a loop over a set do in a new process: loop over sorted(...) instead"
+            )
+
+    def may_record(self) -> bool:
+        """Whether the present call may move a position on."""
+        return not self.is_ending or (not self.is_closed and is_cleaning_up())
+
+    def check_not_cancelled(self) -> None:
+        """Past what was recorded when the instance began to end, there is only clean-up."""
+        recorded = self.peek()
+        if recorded is None:
+            if not self.may_record():
+                self.cut_short()
+        elif recorded.is_clean_up and not is_cleaning_up():
+            self.cut_short()
+
+    def cut_short(self) -> NoReturn:
+        self.was_cut_short, self.replayable = True, 0
+        raise Leave("the instance is cancelled")
+
+    def is_on_trial(self) -> bool:
+        """Whether to pass over this call of the clean-up, to see first how the function ends.
+
+        If the exception in flight is a bug, the instance is held. Its clean-up must not have run
+        by then, or the mended code would no longer fit the record. So the calls are passed over
+        until it is known. If the function catches the exception after all, it is run again.
+        """
+        if self.trial is None:
+            error = sys.exc_info()[1]
+            if error is None or error is self._harmless or self.is_ending or not self.recorder:
+                return False
+            if find(error, Fail, Leave) or not is_cleaning_up():
+                return False
+            if self.next in self.passed_trials:
+                self._harmless = error
+                return False
+            self.trial = (self.next, error)
+        self._trial_calls += 1
+        if self._trial_calls > _MOST_CALLS_IN_A_TRIAL or not is_cleaning_up():
+            self.stop(Ending("paused"))
+        return True
+
+    def move(self, name: str, work: Callable[[Recorder, int], T], index: int) -> T | None:
         """Let the recorder work, if there is one. What it raises is not the workflow's to catch."""
         if self.recorder is None:
             return None
         try:
-            # Overflowing half-way through a write would pass for an error of the runner's own.
-            _descend(_RECORDING_FRAMES)
-        except RecursionError as error:
-            self.stop(Ending("crashed", exception=error))
-        if not self._recording.acquire(blocking=False):
-            self.stop(Ending("diverged", error=THREADS))
+            sys._getframe(sys.getrecursionlimit() - _FRAMES_TO_RECORD)
+        except ValueError:
+            pass
+        else:  # Overflowing half-way through a write would pass for an error of the runner's own.
+            self.stop(Ending("crashed", exception=RecursionError("the workflow recurses too deep")))
         self._step_name, self.replayable = name, 0
         try:
-            return work(self.recorder)
+            if self.progress is not None:
+                self.write_progress()
+            return work(self.recorder, index)
         except BaseException as error:
-            self.stop(Ending("broke", exception=error))
-        finally:
-            self._step_name = None
-            self._recording.release()
+            how = "crashed" if isinstance(error, RecursionError) else "broke"
+            self.stop(Ending(how, exception=error))  # type: ignore[arg-type]
 
-    def ended(self, position: Position | None) -> Position:
-        if position is None:
-            self.stop(Ending("paused"))
-        if position.is_pending:
-            self.wait_on([position])
-        return position
+    def write_progress(self) -> None:
+        if self.recorder is not None and self.progress is not None:
+            self.recorder.journal.set_progress(self.progress)
+            self.progress = None
 
-    def wait_on(self, pending: Sequence[Position]) -> NoReturn:
-        self.check_not_early()
-        first = min(pending, key=lambda position: position.wake_at or 0)
-        self.stop(Ending("waiting", pending=first))
+    def wait_for(self, pending: Sequence[Position]) -> None:
+        """End the run, until one of these is due or, with none, at once.
 
-    def check_not_early(self) -> None:
-        """After an interrupted attempt nothing goes on until its backoff is over, on any host."""
+        This returns only if the run was kept alive, and the next has begun.
+        """
+        ending = Ending("paused")
+        if self.recorder is not None and pending:
+            first = min(pending, key=lambda position: position.wake_at or 0)
+            ending = Ending("waiting", pending=first)
         if self.recorder is not None and self.recorder.woke_early_for is not None:
-            self.stop(Ending("interrupted", pending=self.recorder.woke_early_for))
+            # After an interrupted attempt nothing goes on until its backoff is over, on any host.
+            ending = Ending("interrupted", pending=self.recorder.woke_early_for)
+        for position in pending if self.recorder else ():
+            if position.unrecorded_by is not None:
+                self.fault(
+                    f"step {quoted(position.name)} has run, but {position.error}; it runs again, "
+                    "with the same key, once its code has changed or the instance is resumed"
+                )
+        if self._park is None or self.ending or (recorder := self._park(ending)) is None:
+            self.stop(ending)
+        self.recorder, self.record = recorder, recorder.journal
+        self.positions, self._moved_before = recorder.journal.positions, -1
 
-    def fail(self, error: str) -> NoReturn:
-        self.stop(Ending("failed", error=truncate_utf8(error), must_undo=True))
+    def fault(self, error: str) -> NoReturn:
+        """The code is at fault, which is nothing that the code may catch."""
+        self.stop(Ending("faulty", error=truncate_utf8(error)))
 
     def stop(self, ending: Ending) -> NoReturn:
         self.finish(ending)
@@ -149,24 +251,3 @@ class Cursor:
         self.replayable = 0
         self.ending = self.ending or ending
         return self.ending
-
-    def wait_for_other_threads(self) -> None:
-        """A step that a helper thread is making must be recorded before the run ends."""
-        if self._helper is not None:
-            with self._recording:
-                pass
-
-    def _change_thread(self) -> None:
-        """The workflow may hand its calls to a helper thread, but only to one at a time."""
-        if get_ident() != self._own_thread:
-            helper, self._helper = self._helper, threading.current_thread()
-            if helper not in (None, self._helper) and helper.is_alive():
-                self.stop(Ending("diverged", error=THREADS))
-        if self._recording.locked():
-            self.stop(Ending("diverged", error=THREADS))
-        self.thread = get_ident()
-
-
-def _descend(frames: int) -> None:
-    if frames:
-        _descend(frames - 1)

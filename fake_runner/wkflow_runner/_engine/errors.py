@@ -20,13 +20,30 @@ _GROUP: tuple[type[BaseException], ...] = (
 
 
 class Fail(Exception):
-    """Raise it, in a workflow or in a step, to fail the workflow with this message and no retry."""
+    """Raise it to fail the workflow with this message. In a step it ends the attempts at once."""
 
     __module__ = "wkflow_runner"
 
 
+class StepFailed(Fail):
+    """A step is out of attempts, or raised `Fail`. Uncaught, it fails the workflow."""
+
+    __module__ = "wkflow_runner"
+
+    def __init__(self, message: str, step: str, attempts: int, error_type: str | None) -> None:
+        super().__init__(message, step, attempts, error_type)
+        self.step = step
+        """The step's name."""
+        self.attempts = attempts
+        self.error_type = error_type
+        """The name of the class of the last attempt's exception."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class ChildFailed(Fail):
-    """A child has no result, because it failed or was cancelled. Uncaught, it fails the parent."""
+    """A child has no result, for the reason in ``state``. Uncaught, it fails the parent."""
 
     __module__ = "wkflow_runner"
 
@@ -34,17 +51,21 @@ class ChildFailed(Fail):
         super().__init__(id, state, error, class_name)
         self.id = id
         self.state = state
-        """``failed`` or ``cancelled``."""
+        """``failed``, ``cancelled``, ``in use`` (its id was) or ``unknown`` (it has vanished)."""
         self.error = error
         """The child's own error, if it failed."""
 
     def __str__(self) -> str:
-        what = "was cancelled" if self.state == "cancelled" else f"failed: {self.error}"
+        what = {
+            "cancelled": "was cancelled",
+            "in use": "could not be started, because its id is in use",
+            "unknown": "has vanished, so its outcome is unknown",
+        }.get(self.state, f"failed: {self.error}")
         return f"child {self.args[3]}/{self.id} {what}"
 
 
 class Mistake(Exception):
-    """The code is at fault, and running it again cannot help. The workflow fails with no undo."""
+    """The code is at fault, so the instance is held, with this message as the reason."""
 
 
 class Origin(NamedTuple):

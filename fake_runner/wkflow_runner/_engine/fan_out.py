@@ -1,28 +1,31 @@
-"""Making the attempts of a map's items side by side."""
+"""Making the attempts of a map's items, or of gathered steps, side by side."""
 
 from __future__ import annotations
 
 import asyncio
-import inspect
+from collections.abc import Callable
 
-from wkflow_runner._engine.attempts import Attempts, Step, finished, running
+from wkflow_runner._engine.attempts import Attempts, Task, running
 from wkflow_runner._engine.records import Position
 
 
 class FanOut:
-    """Items begin in order. Once one has failed for good, those under way end and no other begins.
+    """Items begin in order. Once one halts the others, those under way end and no other begins.
 
     Every item is a task on one event loop, so the journal is only ever used from one thread.
     """
 
-    def __init__(self, attempts: Attempts, concurrency: int) -> None:
+    def __init__(
+        self, attempts: Attempts, concurrency: int, halts: Callable[[Position], bool]
+    ) -> None:
+        self._halts = halts
         self._attempts = attempts
         self._free = asyncio.Semaphore(concurrency)
         self._is_stopped = False
         self._is_abandoned = False
         self._error: BaseException | None = None
 
-    async def run(self, due: list[tuple[int, Step, Position | None]]) -> None:
+    async def run(self, due: list[tuple[int, Task, Position | None]]) -> None:
         tasks = set()
         try:
             for item in due:
@@ -39,29 +42,27 @@ class FanOut:
         if self._error is not None:
             raise self._error
 
-    async def _guarded(self, index: int, step: Step, before: Position | None) -> None:
+    async def _guarded(self, index: int, step: Task, before: Position | None) -> None:
         try:
             if not self._is_stopped:
                 position = await self._attempt(index, step, before)
-                self._is_stopped |= position is None or position.state in ("failed", "fatal")
+                self._is_stopped |= position is None or self._halts(position)
         except BaseException as error:  # The journal's or the host's: it ends the run.
             self._is_stopped = True
             self._error = self._error or error
         finally:
             self._free.release()
 
-    async def _attempt(self, index: int, step: Step, before: Position | None) -> Position | None:
+    async def _attempt(self, index: int, step: Task, before: Position | None) -> Position | None:
         attempts = self._attempts
         attempt = attempts.begin(index, step, before)
         if attempt is None:
             return None
-        running.set(attempts.context(index, attempt))
+        running.set(attempts.context(index, step, attempt))
         try:
-            value = await attempts.worker.call_beside(attempts.function_of(step))
-            if is_async := inspect.isawaitable(value):
-                value = await finished(value, step.timeout_ms)
+            value = await attempts.call_beside(step)
         except BaseException as error:
             if self._is_abandoned:
                 raise
             return attempts.failed(index, step, attempt, error)
-        return attempts.returned(index, step, attempt, value, is_async)
+        return attempts.returned(index, step, attempt, value)

@@ -2,26 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import copy_context
 
 from wkflow_runner._engine import values
-from wkflow_runner._engine.attempts import was_interrupted
-from wkflow_runner._engine.cursor import THREADS, Cursor, Stop
+from wkflow_runner._engine.attempts import Task
+from wkflow_runner._engine.cursor import Cursor, Park
 from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
-from wkflow_runner._engine.records import Ending
+from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.seams import Record
 from wkflow_runner._engine.steps import failure_text
+from wkflow_runner._engine.unwinding import Leave, Stop
+from wkflow_runner._engine.values import quoted
 
 Code = Callable[[Run, bytes], object]
 
+_LEFT_THE_FUNCTION = ("completed", "failed", "restarted", "cancelled")
 
-def play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
+
+def play(code: Code, recorder: Recorder, park: Park | None = None) -> Ending:
     """Take an instance as far as it can go now."""
-    # With a context of its own, what one run sets is not seen by the next, or by the caller.
-    return copy_context().run(_play, code, recorder, is_undoing)
+    passed_trials: frozenset[int] = frozenset()
+    while True:
+        cursor = Cursor(recorder.journal, recorder, is_ending=recorder.is_ending, park=park)
+        cursor.passed_trials = passed_trials
+        # With a context of its own, what one run sets is not seen by the next, or by the caller.
+        context = copy_context()
+        ending = context.run(_call, code, cursor)
+        assert cursor.recorder is not None
+        recorder = cursor.recorder
+        if cursor.trial is None or ending.exception is cursor.trial[1]:
+            break
+        passed_trials |= {cursor.trial[0]}
+
+    # Code that breaks off on replay may not have come as far as the latest progress.
+    if cursor.progress is not None and not (ending.is_fault and cursor.is_replaying):
+        cursor.write_progress()
+    is_early = cursor.next < cursor.end and ending.how in _LEFT_THE_FUNCTION
+    if is_early and (cursor.is_ending or recorder.config.hold):
+        ending = Ending("faulty", error=_ends_early(cursor, ending))
+    if cursor.is_ending:
+        return context.run(_undo, cursor, recorder, ending)
+    if ending.how == "crashed":
+        return ending._replace(retry_at=recorder.retry_at)
+    if ending.how == "restarted" and cursor.undos:
+        error = (
+            f"wf.restart would forget the undo of {quoted(cursor.undos[-1].name)}: call wf.keep() "
+            "first, if what has been done is final"
+        )
+        return Ending("faulty", error=error)
+    if ending.how == "failed" and not cursor.undos:
+        return ending._replace(error=_joined(ending.error, *_not_undone(cursor)))
+    return ending._replace(must_undo=True) if ending.how == "failed" else ending
 
 
 def replay(code: Code, record: Record) -> tuple[Ending, Cursor]:
@@ -30,75 +64,89 @@ def replay(code: Code, record: Record) -> tuple[Ending, Cursor]:
     return copy_context().run(_call, code, cursor), cursor
 
 
-def _play(code: Code, recorder: Recorder, is_undoing: bool) -> Ending:
-    cursor = Cursor(recorder.journal, None if is_undoing else recorder)
-    ending = _call(code, cursor)
-    if is_undoing and ending.how not in ("crashed", "diverged"):
-        return _undo(cursor, recorder)
-    if ending.how == "crashed":
-        return ending._replace(retry_at=recorder.retry_at)
-    if ending.must_undo and not (cursor.undos or _still_interrupted(cursor)):
-        return ending._replace(must_undo=False)
-    return ending
-
-
 def _call(code: Code, cursor: Cursor) -> Ending:
     try:
         returned = code(Run(cursor), cursor.record.input)
     except BaseException as error:
-        ending = _ending_for(error, cursor)
-    else:
-        try:
-            ending = Ending("completed", output=values.encode_output(returned))
-        except (TypeError, ValueError) as error:
-            ending = Ending("failed", error=str(error))
-    ending = cursor.finish(ending)
-    cursor.wait_for_other_threads()
-    return ending
+        return cursor.finish(_ending_for(error, cursor))
+    if cursor.restart_input is not None:
+        return cursor.finish(Ending("restarted", output=cursor.restart_input))
+    try:
+        return cursor.finish(Ending("completed", output=values.encode_output(returned)))
+    except (TypeError, ValueError, Mistake) as error:
+        return cursor.finish(Ending("faulty", error=error_text(error)))
 
 
 def _ending_for(error: BaseException, cursor: Cursor) -> Ending:
-    if fail := find(error, Fail):
-        return Ending("failed", error=error_text(fail), must_undo=True)
-    if isinstance(error, Mistake):
-        return Ending("failed", error=error_text(error))
     stopped = cursor.ending
-    if stopped and (find(error, Stop) or stopped.exception or stopped.error == THREADS):
+    if stopped and (stopped.is_fault or stopped.exception or find(error, Stop)):
         return stopped
+    if fail := find(error, Fail):
+        return Ending("failed", error=error_text(fail), cause=fail)
+    if isinstance(error, Mistake):
+        return Ending("faulty", error=error_text(error))
+    if find(error, Leave):
+        if cursor.was_cut_short:
+            return Ending("cancelled")
+        return Ending("restarted", output=cursor.restart_input)
     # On WasmKeep the exception would end the event, and the stop would be lost with it (R13).
     cursor.ending = None
     return Ending("crashed", exception=error)
 
 
-def _undo(cursor: Cursor, recorder: Recorder) -> Ending:
+def _ends_early(cursor: Cursor, ending: Ending) -> str:
+    position = cursor.positions[cursor.next]
+    how = {"completed": "returns", "restarted": "restarts", "cancelled": "ends its clean-up"}
+    return truncate_utf8(
+        f"the code ends before position {cursor.next}, which was {position.kind} "
+        f"{quoted(position.name)}: it {how.get(ending.how) or f'fails with: {ending.error}'}"
+    )
+
+
+def _undo(cursor: Cursor, recorder: Recorder, ending: Ending) -> Ending:
     """The replay has gathered the undos of the finished steps. Run them, last first."""
-    cursor.recorder, cursor.ending = recorder, None
-    positions = cursor.positions
+    # A bug past the end of the record hides no undo, and the cancel is the way out of it.
+    is_past_the_end = cursor.next >= cursor.end and not cursor.was_cut_short
+    if ending.how not in _LEFT_THE_FUNCTION and not (ending.how == "crashed" and is_past_the_end):
+        return ending
+    problems = [*cursor.left_out, *_not_undone(cursor)]
+    if ending.how == "failed" and cursor.was_cut_short:
+        problems.insert(0, f"its clean-up failed: {ending.error}")
+    cursor.ending, positions = None, cursor.positions
     begun = {positions[index].undoes: index for index in range(cursor.end, len(positions))}
-    problems = []
     try:
-        _repeat_interrupted(cursor)
         for undo in reversed(cursor.undos):
-            index = begun.get(undo.undoes, len(positions))
-            if index == len(positions) or positions[index].is_pending:
-                cursor.ended(cursor.move(undo.name, lambda r: r.step(index, undo)))  # noqa: B023
-            if positions[index].state != "done":
-                problems.append(f"; {failure_text(positions[index], undo.item)}")
+            position = _attempt_undo(cursor, undo, begun.get(undo.undoes, len(positions)))
+            if position.state != "done":
+                problems.append(failure_text(position, undo.item, cursor))
+                if recorder.config.hold:
+                    cursor.fault(problems[-1])
     except Stop:
         pass
-    return cursor.finish(Ending("undone", error=truncate_utf8("".join(problems))))
+    return cursor.finish(Ending("undone", error=_joined(*problems)))
 
 
-def _repeat_interrupted(cursor: Cursor) -> None:
-    """An undo needs its step's result, and without the crash that step would have given it."""
-    for index in _still_interrupted(cursor):
-        step = cursor.interrupted[index]
-        position = cursor.move(step.name, lambda r: r.step(index, step))  # noqa: B023
-        if position is None or was_interrupted(position):
-            cursor.ended(position)
-    if cursor.interrupted:
-        cursor.stop(Ending("paused"))  # The next run's replay gathers their undos.
+def _attempt_undo(cursor: Cursor, undo: Task, index: int) -> Position:
+    if index < len(cursor.positions) and cursor.positions[index].state == "done":
+        return cursor.positions[index]
+    while True:
+        position = cursor.move(undo.name, lambda recorder, at: recorder.undo(at, undo), index)
+        if position is not None and not position.is_pending:
+            return position
+        cursor.wait_for([position] if position else [])
 
 
-def _still_interrupted(cursor: Cursor) -> list[int]:
-    return [index for index in cursor.interrupted if was_interrupted(cursor.positions[index])]
+def _not_undone(cursor: Cursor) -> Iterator[str]:
+    """An undo needs a result. Only a `Fail` at the first attempt says that there was no effect."""
+    first_item = 0
+    for index, position in enumerate(cursor.positions[cursor.kept :], cursor.kept):
+        if position.kind == "map":
+            first_item = index + 1
+        was_refused = position.state == "fatal" and position.attempts == 1
+        if position.undoable and position.state != "done" and not was_refused:
+            what = f"item {index - first_item} of map" if position.kind == "item" else "step"
+            yield f"{what} {quoted(position.name)} may have had its effect, and was not undone"
+
+
+def _joined(*problems: str | None) -> str:
+    return truncate_utf8("; ".join(filter(None, problems)))

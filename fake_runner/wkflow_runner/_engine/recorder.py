@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from wkflow_runner._engine.attempts import Attempts, Step
+from wkflow_runner._engine.attempts import Attempts, Task
 from wkflow_runner._engine.records import Kind, Position, PositionState
 from wkflow_runner._engine.values import Result
 
@@ -57,9 +57,8 @@ class Recorder(Attempts):
         source: str | None = None,
     ) -> Position:
         times = (wait.reached_at, self.worker.now(), wait.wake_at)
-        return self._put(
-            index, Position(wait.kind, wait.name, state, *times, result=payload, source=source)
-        )
+        ended = Position(wait.kind, wait.name, state, *times, result=payload, source=source)
+        return self._put(index, ended, wait.is_clean_up)
 
     def note(
         self, index: int, kind: Kind, name: str, make: Callable[[Recorder], Result | None]
@@ -68,27 +67,40 @@ class Recorder(Attempts):
         if self._must_pause():
             return None
         now = self.worker.now()
-        return self._put(index, Position(kind, name, "done", now, now, result=make(self)))
+        return self._put(
+            index, Position(kind, name, "done", now, now, result=make(self)), self.is_ending
+        )
 
-    def map(self, first: int, steps: Sequence[Step], concurrency: int) -> None:
-        """Attempt each item that is new or due. The caller reads the outcome from the record."""
-        due = []
+    def line_up(self, first: int, steps: Sequence[Task]) -> None:
+        """Give each step its position at once, so that none depends on which of them began."""
+        now = self.worker.now()
         for index, step in enumerate(steps, first):
-            before = self.settle(index, step)
-            if before is not None and before.state in ("failed", "fatal"):
-                return
-            if before is None or self.is_due(before):
-                due.append((index, step, before))
-        if self.woke_early_for is not None:
+            if index == len(self.journal.positions):
+                position = Position("step", step.name, "waiting", now, wake_at=now)
+                self.journal.put(
+                    index, position._replace(is_clean_up=self.is_ending, gathered_at=first)
+                )
+
+    def side_by_side(
+        self, steps: Mapping[int, Task], concurrency: int, halts: Callable[[Position], bool]
+    ) -> None:
+        """Attempt each step that is new or due. The caller reads the outcome from the record."""
+
+        def ends_the_round(position: Position) -> bool:
+            return halts(position) or position.unrecorded_by is not None
+
+        settled = [(index, step, self.settle(index, step)) for index, step in steps.items()]
+        if self.woke_early_for or any(before and ends_the_round(before) for *_, before in settled):
             return
+        due = [one for one in settled if one[2] is None or self.is_due(one[2])]
         if concurrency > 1 and len(due) > 1:
             from wkflow_runner._engine.fan_out import FanOut  # It loads asyncio, which is slow.
 
-            self.worker.run_async(FanOut(self, concurrency).run(due))
+            self.worker.run_async(FanOut(self, concurrency, ends_the_round).run(due))
             return
-        for index, step, _ in due:
-            position = self.step(index, step)
-            if position is None or position.state in ("failed", "fatal"):
+        for one in due:
+            position = self.attempt(*one)
+            if position is None or ends_the_round(position):
                 return
 
     def _begin_wait(
@@ -100,14 +112,17 @@ class Recorder(Attempts):
         if self._must_pause():
             return None
         now = self.worker.now()
-        return self._put(index, Position(kind, name, "waiting", now, wake_at=wake_time(now)))
+        wait = Position(kind, name, "waiting", now, wake_at=wake_time(now))
+        return self._put(index, wait, self.is_ending)
 
     def _must_pause(self) -> bool:
         if self.moved < _POSITIONS_PER_RUN:
             return False
         return self.is_out_of_time() or self.worker.should_pause(self.moved)
 
-    def _put(self, index: int, position: Position) -> Position:
+    def _put(self, index: int, position: Position, is_clean_up: bool) -> Position:
+        if is_clean_up:
+            position = position._replace(is_clean_up=True)
         self.moved += 1
         self.journal.put(index, position)
         return position

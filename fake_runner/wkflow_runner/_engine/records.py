@@ -98,6 +98,18 @@ class Position(NamedTuple):
     source: str | None = None
     """Of a wait for one of several things: the name of the event that it took."""
     child: ChildLink | None = None
+    is_clean_up: bool = False
+    """Whether it was first reached after a cancel."""
+    must_finish: bool = False
+    """Whether it gets its remaining attempts even after a cancel, so that it can be undone."""
+    unrecorded_by: str | None = None
+    """The version of the step's code, while a result that could not be recorded holds it."""
+    attempts_before: int = 0
+    """How many attempts it had made when it was last resumed."""
+    gathered_at: int | None = None
+    """Of a step of `Run.gather`: the position of the first of them."""
+    captured: str | None = None
+    """Digests that show a loop over a set to have changed its order."""
 
     @property
     def value(self) -> Any:
@@ -119,7 +131,7 @@ class Standing(NamedTuple):
     wake_at: int | None = None
     waiting_for: str | None = None
     crashes: int = 0
-    """How many runs in a row have died outside any step (R14)."""
+    """How many runs in a row have died outside any step (R14), or have left it held."""
     last_crash: str | None = None
     output: bytes | None = None
     error: str | None = None
@@ -153,12 +165,13 @@ class Ending(NamedTuple):
     how: Literal[
         "completed",
         "failed",
-        "diverged",  # The code does not fit the record (R12), so nothing is undone.
+        "cancelled",  # The function has cleaned up after a cancel.
+        "faulty",  # The code is at fault, as when it does not fit the record (R12).
         "waiting",
         "interrupted",  # It found an attempt that never ended, and the next is not yet due.
         "paused",  # There is more to do, in another pass.
         "restarted",  # The output is the new input.
-        "undone",  # The error tells of the undos that failed.
+        "undone",  # The error tells what was not undone.
         "crashed",  # The workflow's own code raised.
         "broke",  # The journal or the host raised.
     ]
@@ -172,3 +185,9 @@ class Ending(NamedTuple):
     must_undo: bool = False
     retry_at: int | None = None
     """Of a crash: the backoff of the run's last attempt, if it made one (R14)."""
+    cause: BaseException | None = None
+    """The `Fail` that it failed with."""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.how in ("faulty", "crashed")

@@ -10,8 +10,8 @@ from functools import partial
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast, overload
 
-from wkflow_runner._engine import steps, typed
-from wkflow_runner._engine.attempts import Step
+from wkflow_runner._engine import groups, steps, typed
+from wkflow_runner._engine.attempts import Task
 from wkflow_runner._engine.children import (
     Arrival,
     Child,
@@ -21,10 +21,11 @@ from wkflow_runner._engine.children import (
     wait_any,
 )
 from wkflow_runner._engine.cursor import Cursor
+from wkflow_runner._engine.errors import ChildFailed, Mistake
 from wkflow_runner._engine.recorder import Recorder
-from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, ChildLink, Ending
+from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, ChildLink
 from wkflow_runner._engine.settings import Retry
-from wkflow_runner._engine.steps import StepResult, Undo
+from wkflow_runner._engine.steps import Step, Undo
 from wkflow_runner._engine.times import (
     END_OF_TIME,
     Duration,
@@ -33,7 +34,8 @@ from wkflow_runner._engine.times import (
     later,
     moment_ms,
 )
-from wkflow_runner._engine.values import checked_name, decode_result, quoted
+from wkflow_runner._engine.unwinding import Leave
+from wkflow_runner._engine.values import checked_name, decode_result, encode_output, quoted
 
 if TYPE_CHECKING:
     from random import Random
@@ -45,6 +47,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+T2 = TypeVar("T2")
+T3 = TypeVar("T3")
+T4 = TypeVar("T4")
+T5 = TypeVar("T5")
 
 _MAX_INPUT_BYTES = 16_777_216
 
@@ -69,8 +75,7 @@ class Run:
     @property
     def is_replaying(self) -> bool:
         """Whether an earlier run has already been at this place in the code."""
-        cursor = self._cursor
-        return cursor.recorder is None or (cursor.end > 0 and not cursor.recorder.moved)
+        return self._cursor.is_replaying
 
     @property
     def log(self) -> logging.LoggerAdapter[logging.Logger]:
@@ -95,14 +100,14 @@ class Run:
     ) -> Any:
         """Call ``function`` until it has returned once, and give what it returned.
 
-        An exception is retried after a backoff; out of attempts, the workflow fails.
+        An exception is retried after a backoff; out of attempts, this raises `StepFailed`.
 
         Args:
             function: A plain function, an ``async def`` or one that returns an awaitable.
             returns: The result's type, such as a dataclass. Without it the result is ``bytes`` or
                 anything JSON holds, and comes back as JSON gives it: a tuple as a list.
             retry: This step's own policy.
-            timeout: How long one attempt of an async function may take.
+            timeout: How long one attempt may take.
             undo: Called with the result, as a step, if the instance later fails or is cancelled.
         """
         cursor = self._cursor
@@ -124,7 +129,7 @@ class Run:
                 return decode_result(result)
         cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
-        return steps.result_of(cursor, step, steps.attempt(cursor, step, undo))
+        return steps.value_of(cursor, steps.attempt(cursor, step, undo), returns)
 
     @overload
     def step_keyed(
@@ -170,16 +175,14 @@ class Run:
         timeout: Duration | None = None,
         undo: Undo | None = None,
     ) -> Any:
-        """A `step` that, out of attempts, gives a `StepResult` instead of failing the workflow."""
+        """A `step` that, out of attempts, gives a `StepResult` instead of raising."""
         self._cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
-        last = steps.attempt(self._cursor, step, undo)
-        value = steps.value_of(last, returns)
-        return StepResult(last.state == "done", value, last.error, last.attempts, last.error_type)
+        return steps.outcome_of(self._cursor, steps.attempt(self._cursor, step, undo), returns)
 
     def step_key(self) -> str:
         """The key of the next position, as `step_keyed` would pass it. Ask before the step."""
-        self._cursor.check_outside_step()
+        self._cursor.check_may_go_on()
         return f"{self._cursor.record.run_id}-{self._cursor.next}"
 
     @overload
@@ -220,11 +223,65 @@ class Run:
         """
         self._cursor.check_may_go_on()
         template = steps.checked_step(name, function, returns, retry, timeout, undo)
-        if type(concurrency) is not int or concurrency < 1:
-            raise ValueError(f"concurrency must be a whole number from 1 up, not {concurrency!r}")
-        if isinstance(items, set | frozenset):
-            raise TypeError("a set's order can differ on replay: give map sorted(items) instead")
-        return steps.map_items(self._cursor, template, list(items), concurrency, undo)
+        return groups.map_items(self._cursor, template, items, concurrency, undo, tries=False)
+
+    @overload
+    def try_map(
+        self,
+        name: str,
+        function: Callable[[Item], Awaitable[T]],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        **options: Unpack[Options[T]],
+    ) -> list[Succeeded[T] | Failed[T]]: ...
+    @overload
+    def try_map(
+        self,
+        name: str,
+        function: Callable[[Item], T],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        **options: Unpack[Options[T]],
+    ) -> list[Succeeded[T] | Failed[T]]: ...
+    def try_map(
+        self,
+        name: str,
+        function: Callable[[Item], object],
+        items: Iterable[Item],
+        *,
+        concurrency: int = 10,
+        returns: object = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Undo | None = None,
+    ) -> Any:
+        """A `map` that gives a `StepResult` for each item, also one that is out of attempts."""
+        self._cursor.check_may_go_on()
+        template = steps.checked_step(name, function, returns, retry, timeout, undo)
+        return groups.map_items(self._cursor, template, items, concurrency, undo, tries=True)
+
+    @overload
+    def gather(self, a: Step[T], b: Step[T2], /) -> tuple[T, T2]: ...
+    @overload
+    def gather(self, a: Step[T], b: Step[T2], c: Step[T3], /) -> tuple[T, T2, T3]: ...
+    @overload
+    def gather(
+        self, a: Step[T], b: Step[T2], c: Step[T3], d: Step[T4], /
+    ) -> tuple[T, T2, T3, T4]: ...
+    @overload
+    def gather(
+        self, a: Step[T], b: Step[T2], c: Step[T3], d: Step[T4], e: Step[T5], /
+    ) -> tuple[T, T2, T3, T4, T5]: ...
+    @overload
+    def gather(self, *steps: Step[T]) -> tuple[T, ...]: ...
+    @overload
+    def gather(self, *steps: Step[Any]) -> tuple[Any, ...]: ...
+    def gather(self, *steps: Step[Any]) -> tuple[Any, ...]:
+        """Run different steps side by side, and give their results in the same order."""
+        self._cursor.check_may_go_on()
+        return groups.gather(self._cursor, steps)
 
     def sleep(self, name: str, duration: Duration) -> None:
         """Go on after ``duration``, in milliseconds or as a ``timedelta``."""
@@ -258,7 +315,7 @@ class Run:
         payload = first_of(self._cursor, "event", name, {name: None}, ms).value
         if returns is None or payload is None:
             return payload
-        return read_body(payload, returns, f"the payload of event {quoted(name)}")
+        return read_body(self._cursor, payload, returns, f"the payload of event {quoted(name)}")
 
     @overload
     def wait_any(
@@ -305,20 +362,23 @@ class Run:
         link = (recorded and recorded.child) or ChildLink(
             class_name, id, CHILD_EVENT_PREFIX + key, bool(detach)
         )
-        body = b"" if recorded and recorded.state == "done" else _input_bytes(input)
+        body = b"" if recorded and recorded.state == "done" else self._input_bytes(input)
 
         def start() -> None:
             assert cursor.recorder is not None
             cursor.recorder.host.start_child(link, body)
 
-        step = Step("child", class_name, start, child=link)
-        steps.result_of(cursor, step, steps.attempt(cursor, step))
+        step = Task("child", class_name, start, child=link, given=(input, id))
+        position = steps.attempt(cursor, step)
+        if position.error_type == ChildFailed.__name__:
+            raise ChildFailed(link.id, "in use", "", class_name)
+        steps.value_of(cursor, position, None)
         return Child(cursor, link)
 
     def as_completed(
         self, children: Iterable[Child], timeout: Duration | None = None
     ) -> Iterator[Child]:
-        """Yield the children as they finish. After ``timeout``, for all together, it just ends."""
+        """Yield the children as they finish. `TimeoutError` after ``timeout``, for all together."""
         self._cursor.check_may_go_on()
         listed = list(children)
         if not all(isinstance(child, Child) for child in listed):
@@ -351,10 +411,42 @@ class Run:
         cursor.reach("patch", name, lambda r, index: r.note(index, "patch", name, lambda _: None))
         return True
 
+    def set_progress(self, value: object) -> None:
+        """Give clients a value to read, of any kind that an output may be. It takes no position."""
+        cursor = self._cursor
+        cursor.check_may_go_on()
+        # Before the end of the record, a later value may already have been set.
+        recorded = cursor.peek()
+        is_latest = recorded is None or (recorded.is_pending and cursor.next == cursor.end - 1)
+        if is_latest and cursor.recorder and not cursor.trial and cursor.may_record():
+            try:
+                cursor.progress = encode_output(typed.body_of(value))
+            except (TypeError, ValueError, Mistake) as error:
+                cursor.fault(f"the progress cannot be recorded: {error}")
+
+    def keep(self) -> None:
+        """Make what has been done so far final, by dropping its undos. It takes no position."""
+        self._cursor.check_may_go_on()
+        self._cursor.undos.clear()
+        self._cursor.kept = self._cursor.next
+
     def restart(self, input: object = b"") -> NoReturn:
         """Begin again with this input and an empty record. Events that no wait has taken stay."""
-        self._cursor.check_may_go_on()
-        self._cursor.stop(Ending("restarted", output=_input_bytes(input, self._input_type)))
+        cursor = self._cursor
+        cursor.check_may_go_on()
+        cursor.restart_input, cursor.replayable = self._input_bytes(input, self._input_type), 0
+        raise Leave("the instance restarts")
+
+    def _input_bytes(self, input: object, kind: object = None) -> bytes:
+        try:
+            body = typed.body_of(input, kind)
+        except (TypeError, ValueError, Mistake) as error:
+            self._cursor.fault(str(error))
+        if len(body) > _MAX_INPUT_BYTES:
+            self._cursor.fault(
+                f"input takes {len(body)} bytes, and the limit is {_MAX_INPUT_BYTES}"
+            )
+        return body
 
     def _sleep(self, name: str, wake_time: Callable[[int], int]) -> None:
         self._cursor.reach("sleep", name, lambda r, index: r.sleep(index, name, wake_time))
@@ -376,13 +468,6 @@ class _Log(logging.LoggerAdapter):  # type: ignore[type-arg]
 
 def _timeout_ms(timeout: Duration | None) -> int:
     return END_OF_TIME if timeout is None else duration_ms("timeout", timeout)
-
-
-def _input_bytes(input: object, kind: object = None) -> bytes:
-    body = typed.body_of(input, kind)
-    if len(body) > _MAX_INPUT_BYTES:
-        raise ValueError(f"input takes {len(body)} bytes, and the limit is {_MAX_INPUT_BYTES}")
-    return body
 
 
 def _random_text(_: Recorder) -> str:

@@ -69,8 +69,8 @@ class Worker(Protocol):
     def call_step(self, function: Callable[[], T]) -> T:
         """Call a step's function, which may block."""
 
-    def call_beside(self, function: Callable[[], T]) -> Awaitable[T]:
-        """The same inside `run_async`, and if the host can, without holding up other tasks."""
+    def call_beside(self, function: Callable[[], T], blocks: bool) -> Awaitable[T]:
+        """The same inside `run_async`. One that blocks gets a thread, if the host has any."""
 
     def run_async(self, work: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine to its end, on an event loop of its own."""

@@ -24,7 +24,7 @@ def _at_least(least: int) -> Callable[[object, attrs.Attribute[int], object], No
 
 @attrs.frozen(kw_only=True)
 class Config:
-    """How a runner retries, and how long it keeps things. The defaults are WasmKeep's."""
+    """How a runner retries, and how long it keeps things. The numbers are WasmKeep's."""
 
     max_attempts: int = attrs.field(default=5, validator=_at_least(1))
     """How often a step is tried."""
@@ -38,6 +38,8 @@ class Config:
     """How long one run goes on starting steps before calls get their turn."""
     stale_wake_at: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
     """Report a past sleep's wake time in later statuses, as the real runner does (K1)."""
+    hold: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
+    """Keep an instance whose code is at fault until that is mended. WasmKeep's runner ends it."""
 
 
 class Settings(TypedDict, total=False):
@@ -49,6 +51,7 @@ class Settings(TypedDict, total=False):
     retention_ms: int
     run_budget_ms: int
     stale_wake_at: bool
+    hold: bool
 
 
 def _exception_classes(given: Iterable[type[BaseException]]) -> tuple[type[BaseException], ...]:

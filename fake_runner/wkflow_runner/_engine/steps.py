@@ -1,17 +1,17 @@
-"""Steps and maps, as the workflow sees them: their options, their results and their undos."""
+"""Steps, as the workflow sees them: their options, their results and their undos."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
 import attrs
 
 from wkflow_runner._engine import typed
-from wkflow_runner._engine.attempts import Step, was_interrupted
+from wkflow_runner._engine.attempts import Task
 from wkflow_runner._engine.cursor import Cursor
-from wkflow_runner._engine.records import Ending, Position
+from wkflow_runner._engine.errors import Mistake, StepFailed
+from wkflow_runner._engine.records import Position
 from wkflow_runner._engine.settings import Retry
 from wkflow_runner._engine.times import Duration, duration_ms
 from wkflow_runner._engine.values import checked_name, quoted
@@ -36,7 +36,7 @@ class StepResult(Generic[T]):
 
 
 if TYPE_CHECKING:
-    from typing_extensions import TypedDict, TypeForm
+    from typing_extensions import TypedDict, TypeForm, Unpack
 
     class Options(TypedDict, Generic[T], total=False):
         """What every kind of step takes; see `Run.step`."""
@@ -63,6 +63,31 @@ if TYPE_CHECKING:
         def __bool__(self) -> Literal[False]: ...
 
 
+class Step(Generic[T]):
+    """One of the steps that `Run.gather` runs side by side. It takes what `Run.step` takes."""
+
+    @overload
+    def __init__(
+        self, name: str, function: Callable[[], Awaitable[T]], **options: Unpack[Options[T]]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, name: str, function: Callable[[], T], **options: Unpack[Options[T]]
+    ) -> None: ...
+    def __init__(
+        self,
+        name: str,
+        function: Callable[[], object],
+        *,
+        returns: object = None,
+        retry: Retry | None = None,
+        timeout: Duration | None = None,
+        undo: Undo | None = None,
+    ) -> None:
+        self._task = checked_step(name, function, returns, retry, timeout, undo)
+        self._undo = undo
+
+
 def checked_step(
     name: str,
     function: Callable[..., object],
@@ -70,8 +95,9 @@ def checked_step(
     retry: Retry | None,
     timeout: Duration | None,
     undo: Undo | None,
-) -> Step:
-    check_callable(function)
+) -> Task:
+    if not callable(function):
+        check_callable(function)
     if returns is not None:
         typed.check_type(returns)
     if retry is not None and not isinstance(retry, Retry):
@@ -79,7 +105,7 @@ def checked_step(
     if undo is not None and not callable(undo):
         raise TypeError(f"undo must be a function, not {type(undo).__name__}")
     ms = None if timeout is None else duration_ms("timeout", timeout)
-    return Step("step", checked_name(name), function, returns, retry, ms, undo is not None)
+    return Task("step", checked_name(name), function, returns, retry, ms, undo is not None)
 
 
 def check_callable(function: object) -> None:
@@ -89,91 +115,54 @@ def check_callable(function: object) -> None:
         )
 
 
-def attempt(cursor: Cursor, step: Step, undo: Undo | None = None) -> Position:
+def attempt(cursor: Cursor, step: Task, undo: Undo | None = None) -> Position:
     """The step's position once it is done or out of attempts."""
-    if undo is not None and (recorded := cursor.peek()) and was_interrupted(recorded):
-        cursor.interrupted[cursor.next] = step
+    if cursor.order:
+        cursor.check_order(cursor.next, step)
     position = cursor.reach(step.kind, step.name, lambda r, index: r.step(index, step))
-    if position.state == "fatal":
-        cursor.fail(position.error or "")
     if undo is not None and position.state == "done":
-        _remember_undo(cursor, cursor.next - 1, step.returns, undo)
+        remember_undo(cursor, cursor.next - 1, step, undo)
     return position
 
 
-def result_of(cursor: Cursor, step: Step, position: Position) -> Any:
+def value_of(cursor: Cursor, position: Position, returns: object) -> Any:
+    """The result of a step that has ended. Raises `StepFailed` if it has none."""
     if position.state != "done":
-        cursor.fail(failure_text(position, step.item))
-    return value_of(position, step.returns)
-
-
-def value_of(position: Position, returns: object) -> Any:
+        raise failure(cursor, position)
     try:
         return None if position.result is None else typed.decode(position.result, returns)
-    except ValueError as error:
-        raise TypeError(f"the recorded result of {quoted(position.name)} {error}") from None
+    except (ValueError, Mistake) as error:
+        cursor.fault(f"the recorded result of {quoted(position.name)} {error}")
 
 
-def failure_text(position: Position, item: int | None = None) -> str:
-    name = quoted(position.name)
+def outcome_of(cursor: Cursor, position: Position, returns: object) -> StepResult[Any]:
+    """As `value_of`, but only a step that raised `Fail` raises."""
+    value = None if position.state == "failed" else value_of(cursor, position, returns)
+    is_ok = position.state == "done"
+    return StepResult(is_ok, value, position.error, position.attempts, position.error_type)
+
+
+def failure(cursor: Cursor, position: Position, item: int | None = None) -> StepFailed:
+    is_fatal = position.state == "fatal"
+    text = position.error or "" if is_fatal else failure_text(position, item, cursor)
+    return StepFailed(text, position.name, position.attempts, position.error_type)
+
+
+def failure_text(position: Position, item: int | None, cursor: Cursor | None = None) -> str:
     undo = "undo of" if item is None else f"undo of item {item} of map"
     what = {"item": f"item {item} of map", "undo": undo, "child": "the start of child"}
+    is_like_wasmkeep = cursor and cursor.recorder and not cursor.recorder.config.hold
+    attempts = "attempt" if position.attempts == 1 and not is_like_wasmkeep else "attempts"
     return (
-        f"{what.get(position.kind, 'step')} {name} failed after {position.attempts} attempts: "
-        f"{position.error}"
+        f"{what.get(position.kind, 'step')} {quoted(position.name)} failed after "
+        f"{position.attempts} {attempts}: {position.error}"
     )
 
 
-def map_items(
-    cursor: Cursor, template: Step, items: Sequence[object], concurrency: int, undo: Undo | None
-) -> list[Any]:
-    name, count = template.name, str(len(items))
-    header = cursor.reach("map", name, lambda r, index: r.note(index, "map", name, lambda _: count))
-    first = cursor.next
-    if header.result != count:
-        now = f"map {quoted(name)} of {count} items"
-        cursor.diverge(first - 1, now, ("map", name), was=f" of {header.value} items")
-
-    def recorded() -> Sequence[Position]:
-        end = cursor.end if cursor.recorder is None else len(cursor.positions)
-        return cursor.positions[first : min(first + len(items), end)]
-
-    positions = recorded()
-    if len(positions) < len(items) or _any_pending(positions):
-        steps = [
-            template._replace(kind="item", function=partial(template.function, item), item=number)  # type: ignore[call-arg]
-            for number, item in enumerate(items)
-        ]
-        cursor.move(name, lambda recorder: recorder.map(first, steps, concurrency))
-        cursor.check_not_early()
-        positions = recorded()
-        if undo is not None:
-            numbers = (n for n, position in enumerate(positions) if was_interrupted(position))
-            cursor.interrupted |= {first + number: steps[number] for number in numbers}
-    cursor.next = first + len(positions)
-
-    if undo is not None:
-        for index, position in enumerate(positions, first):
-            if position.state == "done":
-                _remember_undo(cursor, index, template.returns, undo, index - first)
-    for number, position in enumerate(positions):
-        if position.state in ("failed", "fatal"):
-            is_fatal = position.state == "fatal"
-            cursor.fail(position.error or "" if is_fatal else failure_text(position, number))
-    if len(positions) < len(items) or (cursor.recorder is None and _any_pending(positions)):
-        cursor.stop(Ending("paused"))
-    if pending := [position for position in positions if position.is_pending]:
-        cursor.wait_on(pending)
-    return [value_of(position, template.returns) for position in positions]
-
-
-def _any_pending(positions: Sequence[Position]) -> bool:
-    return any(position.is_pending for position in positions)
-
-
-def _remember_undo(
-    cursor: Cursor, index: int, returns: object, undo: Undo, item: int | None = None
+def remember_undo(
+    cursor: Cursor, index: int, step: Task, undo: Undo, item: int | None = None
 ) -> None:
-    position = cursor.positions[index]
-    step = Step("undo", position.name, lambda: undo(value_of(position, returns)))
-    cursor.undos.append(step._replace(undoes=index, item=item))
+    def call() -> object:
+        return undo(typed.decode(cursor.positions[index].result or b"", step.returns))
+
+    cursor.undos.append(Task("undo", step.name, call, retry=step.retry, undoes=index, item=item))

@@ -77,7 +77,7 @@ class Workflow:
 
     def _configure(self, config: Config) -> Config:
         """This class's settings, given the runner's."""
-        if isinstance(self._function, Workflow):
+        if hasattr(self._function, "_configure"):  # Another workflow, or a stub.
             config = self._function._configure(config)
         return attrs.evolve(config, **self._settings)
 

@@ -92,7 +92,7 @@ class Worker:
     def call_step(self, function: Callable[[], T]) -> T:
         return function()
 
-    async def call_beside(self, function: Callable[[], T]) -> T:
+    async def call_beside(self, function: Callable[[], T], blocks: bool) -> T:
         with outside_any_loop():
             value = function()
         return cast(T, self._counted(value)) if inspect.isawaitable(value) else value

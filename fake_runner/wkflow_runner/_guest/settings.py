@@ -29,7 +29,8 @@ def _config(workflow: Workflow, texts: tuple[str | None, ...]) -> Config:
             try:
                 Config(**given)
             except (TypeError, ValueError):
-                wanted = "true or false" if name == "stale_wake_at" else "a whole number in range"
+                is_flag = isinstance(getattr(Config(), name), bool)
+                wanted = "true or false" if is_flag else "a whole number in range"
                 raise BadSetting(f"{variable} must be {wanted}, not {text!r}") from None
     # The workflow may work one setting out from another.
     return attrs.evolve(workflow._configure(Config(**given)), **given)

@@ -99,6 +99,12 @@ def _details(p: Position) -> Json:
         undoes=p.undoes,
         source=p.source,
         child=c and {"class": c.class_name, "id": c.id, "event": c.event, "detached": c.detached},
+        is_clean_up=p.is_clean_up or None,
+        must_finish=p.must_finish or None,
+        unrecorded_by=p.unrecorded_by,
+        attempts_before=p.attempts_before or None,
+        gathered_at=p.gathered_at,
+        captured=p.captured,
     )
 
 
@@ -132,7 +138,9 @@ def from_json(document: object, make: type[C]) -> C:
     listed = top.each_nested("positions")
     positions = tuple(_position(fields, index) for index, fields in enumerate(listed))
     for fields, position, following in zip(listed, positions, positions[1:], strict=False):
-        if position.is_pending and position.kind != "item" and following.kind != "undo":
+        is_in_a_group = position.kind == "item" or position.gathered_at is not None
+        was_abandoned = following.kind == "undo" or following.is_clean_up
+        if position.is_pending and not (is_in_a_group or was_abandoned):
             raise fields.wrong("state", "a final state, because other positions follow")
     error = top.text("error") if top.peek("state") == "failed" else top.text("error", None)
     progress = None if top.peek("progress") is None else top.data("progress")
@@ -210,6 +218,12 @@ def _position(fields: _Fields, index: int) -> Position:
         undoes=fields.number("undoes", None),
         source=fields.text("source", None),
         child=_child(fields.nested("child")) if kind == "child" else None,
+        is_clean_up=fields.flag("is_clean_up", False),
+        must_finish=fields.flag("must_finish", False),
+        unrecorded_by=fields.text("unrecorded_by", None),
+        attempts_before=fields.number("attempts_before", 0),
+        gathered_at=fields.number("gathered_at", None),
+        captured=fields.text("captured", None),
     )
 
 

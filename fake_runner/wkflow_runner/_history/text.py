@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from wkflow._core.text import format_time
-from wkflow_runner._engine.attempts import was_interrupted
+from wkflow_runner._engine.attempts import must_finish
 from wkflow_runner._engine.records import FINISHED, Crash, Failure, Position
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._history.records import Contents, Instance
@@ -95,7 +95,7 @@ def _positions(
 
 def _goes_on(position: Position, instance: Instance) -> bool:
     if instance.undoing:
-        return position.kind == "undo" or (position.undoable and was_interrupted(position))
+        return position.kind == "undo" or position.is_clean_up or must_finish(position)
     return instance.state not in FINISHED
 
 
@@ -117,6 +117,10 @@ def _title(position: Position, item: int) -> str:
 
 def _progress(position: Position, children: Mapping[str, str]) -> str:
     if position.state == "waiting":
+        if position.unrecorded_by is not None:
+            return "its result could not be recorded"
+        if position.kind == "step" and not position.attempts:
+            return "not begun"
         if position.attempts:
             return f"next try at {format_time(position.wake_at or 0)}"
         return f"waiting {until(position.wake_at or 0)}"

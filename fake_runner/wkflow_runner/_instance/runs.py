@@ -20,6 +20,7 @@ from wkflow_runner._instance.seams import Host, Journal, Store
 from wkflow_runner._log import escape_for_log, log
 
 _NOUNS = {"item": "an item of map", "undo": "the undo of", "child": "the start of child"}
+_TRIES_TOLD_OF = 10
 
 
 class WorkflowClass(Calls):
@@ -53,9 +54,8 @@ class WorkflowClass(Calls):
             del self.active_runs[id]
 
     def play(self, run: RunHost) -> Ending:
-        """One pass of the workflow. The test kit puts its mocks and checks here."""
-        recorder = Recorder(run.journal, run, self.config)
-        return play(self.workflow, recorder, run.row.standing.undoing is not None)
+        """One pass of the workflow."""
+        return play(self.workflow, Recorder(run.journal, run, self.config, run.is_ending))
 
     def run(self, row: Row, journal: Journal) -> Standing | bytes:
         """Take the instance as far as it goes. Give its new standing, or the input of a restart."""
@@ -64,7 +64,7 @@ class WorkflowClass(Calls):
             if before.retry_at is not None and before.retry_at > now:  # An event woke it early.
                 return before._replace(due_at=before.retry_at)
             return conclusion.given_up(before, self.config, now)
-        run = RunHost(self.host, row, journal)
+        run = RunHost(self.host, row, journal, self.config.hold)
         ending = self.play(run)
         error = ending.exception
         if error is not None and (ending.how == "broke" or run.worker.is_interrupt(error)):
@@ -74,35 +74,47 @@ class WorkflowClass(Calls):
             return ending.output or b""
         now = self.host.now()
         standing = conclusion.conclude(before, ending, journal.positions, self.config, now)
-        if error is not None:
-            journal.add_crash(Crash(now, error_text(error), *origin_of(error)))
-            log.warning(
-                "%s: the workflow raised outside any step (%d in a row): %s",
-                escape_for_log(str(row.address)),
-                standing.crashes,
-                escape_for_log(standing.last_crash or ""),
-                exc_info=error,
-            )
-        elif ending.error and row.standing.state == "cancelled":  # No status will tell of it.
-            problem = ending.error.removeprefix("; ")
-            log.error(
-                "%s: not everything was undone: %s",
-                escape_for_log(str(row.address)),
-                escape_for_log(problem),
-            )
+        if error is not None or standing.is_held:
+            _note_fault(row, journal, standing, error, now)
+        elif standing.is_over and before.undoing is not None:
+            run.cancel_children_of_the_clean_up()
+            if ending.error:
+                log.error("%s: %s", escape_for_log(str(row.address)), escape_for_log(ending.error))
         return standing
+
+
+def _note_fault(
+    row: Row, journal: Journal, standing: Standing, error: BaseException | None, now: int
+) -> None:
+    """A hold has no end, so of its later tries only one in a hundred is told of."""
+    tries = standing.crashes
+    if standing.is_held and tries > _TRIES_TOLD_OF and tries % 100:
+        return
+    if error is not None:
+        journal.add_crash(Crash(now, error_text(error), *origin_of(error)))
+    what = standing.error or f"the workflow raised outside any step: {standing.last_crash}"
+    address = escape_for_log(str(row.address))
+    log.warning("%s: %s (%d in a row)", address, escape_for_log(what), tries, exc_info=error)
 
 
 class RunHost:
     """The engine's `Host`, for one run."""
 
-    def __init__(self, host: Host, row: Row, journal: Journal) -> None:
+    def __init__(self, host: Host, row: Row, journal: Journal, holds: bool) -> None:
         self.host = host
+        self._holds = holds
         self.worker = host.worker()
         self.row = row
         self.journal = journal
+        self.is_ending = row.standing.undoing is not None
 
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
+        outlook = "no more"
+        is_undo_held = position.kind == "undo" and self._holds and not position.is_pending
+        if position.unrecorded_by is not None or is_undo_held:
+            outlook = "the instance is held"
+        elif position.is_pending:
+            outlook = f"next at {format_time(position.wake_at or 0)}"
         log.warning(
             "%s: attempt %d of %s %s failed: %s; %s",
             escape_for_log(str(self.row.address)),
@@ -110,7 +122,7 @@ class RunHost:
             _NOUNS.get(position.kind, "step"),
             escape_for_log(quoted(position.name)),
             escape_for_log(position.error or ""),
-            f"next at {format_time(position.wake_at or 0)}" if position.is_pending else "no more",
+            outlook,
             exc_info=error,
         )
 
@@ -122,3 +134,9 @@ class RunHost:
         # Once it has ended, its id may be another instance's.
         if not self.journal.has_event(child.event):
             self.journal.add_message(OutboxMessage("cancel", address, self.host.now(), child.event))
+
+    def cancel_children_of_the_clean_up(self) -> None:
+        """The others were cancelled when the instance began to end."""
+        for position in self.journal.positions:
+            if position.is_clean_up and position.child and not position.child.detached:
+                self.cancel_child(position.child)

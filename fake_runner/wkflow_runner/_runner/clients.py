@@ -13,6 +13,7 @@ from wkflow._core.clock import monotonic
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import UnknownInstance
 from wkflow_runner._history.history import History
+from wkflow_runner._history.records import Instance
 from wkflow_runner._log import describe_state, escape_for_log
 from wkflow_runner._runner.core import Core
 
@@ -125,6 +126,8 @@ def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTi
             "for it: have it send an event, and wait for that",
             status,
         )
+    if status.is_held:
+        return WaitTimeout(f"{address} is {escape_for_log(status.error or '')}", status)
     try:
         history = runner.history(class_name, id)
     except UnknownInstance:  # A component need not keep a history that we can read.
@@ -138,9 +141,18 @@ def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTi
     if history is None:
         return WaitTimeout(message, status)
     instance = history.instance
-    if instance.last_crash is not None:
+    if instance.waiting_for_children and (held := _held_child(runner, history)):
+        message = (
+            f"{address} waits for {escape_for_log(f'{held.address}, which is held: {held.held}')}"
+        )
+    elif instance.last_crash is not None:
         message += f". Its last run raised {escape_for_log(instance.last_crash)}"
     elif history.positions and (last := history.positions[-1]).is_pending and last.error:
         name = escape_for_log(quoted(last.name))
         message += f". Step {name} last failed with: {escape_for_log(last.error)}"
     return WaitTimeout(message, status)
+
+
+def _held_child(runner: Runner, parent: History) -> Instance | None:
+    held = runner.core.catalog.instances(state="held").instances
+    return next((one for one in held if one.parent == parent.instance.address), None)

@@ -11,12 +11,15 @@ from typing import Protocol, TypeVar
 
 from wkflow_runner._actors import relay
 from wkflow_runner._engine.settings import Config
+from wkflow_runner._engine.times import END_OF_TIME
 from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._host.clock import MANUAL_START, ManualClock, real_now
 from wkflow_runner._host.host import Host, Interference
+from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._runner.classes import RunObserver, ServedClass
+from wkflow_runner._runner.live_runs import LiveRuns
 from wkflow_runner._store.contract import RunnerStore
 from wkflow_runner._store.file import FileStore
 from wkflow_runner._store.memory import MemoryStore
@@ -62,6 +65,7 @@ class Core:
         self.python_classes: dict[str, ServedClass] = {}
         self.closers: list[Callable[[], None]] = []
         """What to close before the host, such as servers."""
+        self.live_runs = LiveRuns()
         self._config = config
         self._env = env
         self.plugin: Plugin | None = None
@@ -70,6 +74,7 @@ class Core:
         self._changing_classes = threading.RLock()
         with ExitStack() as if_it_fails:
             self.store = store = _open_store(db, is_manual, if_it_fails)
+            self._checks_order = not is_manual and isinstance(store, FileStore)
             left_off_at = store.left_off_at or 0
             start_at = left_off_at or MANUAL_START if start_at is None else start_at
             clock = ManualClock(max(start_at, left_off_at), store.record_time)
@@ -91,6 +96,22 @@ class Core:
         for actors in self.python_classes.values():
             actors.observer = self._observer
         self.host.start()
+        if self.host.is_manual:
+            self.retry_held()
+        elif isinstance(self.store, FileStore):
+            on_a_thread(self.retry_held)
+
+    def retry_held(self) -> None:
+        """This runner's code may be the mended one. If it fails here, their backoff remains."""
+        with suppress(DatabaseError):
+            for name, actors in list(self.python_classes.items()):
+                after = None
+                while not self._is_closing:
+                    page = self.catalog.instances(name, "held", after=after)
+                    for instance in page.instances:
+                        actors.make_due(instance.id, END_OF_TIME)
+                    if (after := page.next) is None:
+                        break
 
     def add_class(self, name: str, workflow: Workflow | Component) -> None:
         """Add a class, or replace one with another of its kind. Its instances stay."""
@@ -144,7 +165,12 @@ class Core:
         with ExitStack() as last_first:
             last_first.callback(self.store.close)
             last_first.callback(self._record_time_for_components)
-            for close in (self.components.close, self.host.close, *self.closers):
+            for close in (
+                self.live_runs.close,
+                self.components.close,
+                self.host.close,
+                *self.closers,
+            ):
                 last_first.callback(close)
 
     def _add_python_class(self, name: str, workflow: Workflow) -> None:
@@ -153,10 +179,12 @@ class Core:
             actors = self.plugin.make_class(name, workflow, config, env)
         else:
             actors = ServedClass(name, workflow, config, self.store, self.host, env)
-        actors.observer = self._observer
+            actors.live_runs = self.live_runs
+        actors.observer, actors.checks_order = self._observer, self._checks_order
         replaced, self.python_classes[name] = self.python_classes.get(name), actors
         self.host.add_class(name, actors, actors.patience_s, answers_during_runs=True)
         if replaced:
+            replaced.successor = actors
             replaced.retire()
 
     def _check_kind(self, name: str, *, is_component: bool) -> None:

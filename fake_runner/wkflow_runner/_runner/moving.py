@@ -99,6 +99,9 @@ class Mover:
         while left:
             address = left.pop()
             status, instance = self._status(address), self._catalog._instance(address)
+            if status is not None and status.is_held:  # No time that passes will mend it.
+                yield NEVER, "event"
+                continue
             if status is None or (status.is_finished and not (instance and instance.undoing)):
                 if address != root:  # Its outcome is on the way.
                     yield self._manual.next_due_at(), "sleep"

@@ -24,8 +24,9 @@ Problem = Literal["renamed", "reordered", "kind", "ends-early", "outcome", "rais
 _RUNNER_FAILURES = (
     "the workflow's runs ended ",
     "the code changed the order ",
+    "the code ends before ",
     "strict mode: ",
-    "wf was used from several threads",
+    "wf was used from ",
 )
 _EXCERPT_BYTES = 100
 
@@ -54,7 +55,9 @@ def check_replay(workflow: WorkflowFunction, history: History) -> Verdict:
     workflow = as_workflow(workflow)
     if not isinstance(history, History):
         raise TypeError(f"history must be one History, not {type(history).__name__}")
-    return judge(workflow, history, history.output, history.error, history.instance.last_crash)[0]
+    instance = history.instance
+    error = history.error if instance.state == "failed" else None
+    return judge(workflow, history, history.output, error, instance.last_crash)[0]
 
 
 def judge(
@@ -71,7 +74,9 @@ def judge(
         raise ending.exception
     if ending.found is not None:
         return _divergence(positions, reached - 1, ending), ending
-    if ending.how == "diverged":
+    if ending.how == "faulty":
+        if ending.error == error:
+            return Verdict(message="safe: it is at fault as it was before"), ending
         return Verdict("raises", reached, ending.error or ""), ending
     if ending.exception is not None:
         exception = exception_text(ending.exception)
@@ -88,16 +93,21 @@ def judge(
         return Verdict("ends-early", reached, message), ending
     if output is None and (error is None or error.startswith(_RUNNER_FAILURES)):
         return Verdict(), ending
-    if ending.how in ("paused", "restarted"):
+    if ending.how in ("paused", "restarted", "cancelled"):
         return Verdict(message="safe: the code now goes on past the end of the record"), ending
     for same in _equivalent_errors(ending.error, positions):
-        if error is not None and (error == same or error.startswith(f"{same}; undo of ")):
+        # What follows a semicolon tells of the undos.
+        if error is not None and f"{_singular(error)}; ".startswith(f"{_singular(same or '')}; "):
             error = ending.error
     if (ending.output, ending.error) != (output, error):
         start = _excerpt_start(output, ending.output)
         was, now = _outcome(output, error, start), _outcome(ending.output, ending.error, start)
         return Verdict("outcome", None, f"the record {was}, but the code {now}"), ending
     return Verdict(), ending
+
+
+def _singular(error: str) -> str:
+    return error.replace(" failed after 1 attempts: ", " failed after 1 attempt: ")
 
 
 def _equivalent_errors(error: str | None, positions: Sequence[Position]) -> list[str | None]:

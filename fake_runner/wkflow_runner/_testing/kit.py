@@ -31,7 +31,7 @@ class Kit(MockedCalls):
         self, name: str, workflow: Workflow, config: Config, env: Mapping[str, str]
     ) -> TestedClass:
         actors = TestedClass(name, workflow, config, self._core.store, self._core.host, env)
-        actors.mocks = self.mocks
+        actors.mocks, actors.live_runs = self.mocks, self._core.live_runs
         if self._is_strict:
             actors.be_strict(self.violations)
         return actors

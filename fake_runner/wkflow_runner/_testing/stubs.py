@@ -6,9 +6,12 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import attrs
+
 from wkflow._core.fields import Fields, decode_bytes
 from wkflow_runner._engine.errors import Fail
 from wkflow_runner._engine.run import Run
+from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.values import checked_name, encode_output, quoted
 
 Instruction = Mapping[str, Any]
@@ -38,6 +41,10 @@ class Stub:
             return b",".join(self._follow_all(self._instructions, wf, input))
         except _Completed as completed:
             return completed.output
+
+    def _configure(self, config: Config) -> Config:
+        """It stands in for WasmKeep's own runner, which holds no instance."""
+        return attrs.evolve(config, hold=False)
 
     def _follow_all(
         self, instructions: Sequence[Instruction], wf: Run, input: bytes

@@ -1,0 +1,62 @@
+"""A run whose record is long stays alive between wake-ups."""
+
+import threading
+
+import pytest
+
+from wkflow_runner._runner.live_runs import LiveRuns
+
+
+class Loop:
+    def __init__(self, rounds=150):
+        self.rounds = rounds
+        self.calls = 0
+        self.effects = []
+
+    def __call__(self, wf, _):
+        self.calls += 1
+        wf.step("lock", int, undo=lambda _: self.effects.append("undo"))
+        try:
+            for _ in range(self.rounds):
+                wf.sleep("nap", 1)
+            return wf.wait_for_event("go")
+        finally:
+            wf.step("unlock", lambda: self.effects.append("unlock"))
+
+
+def live_threads():
+    return sum(thread.name == "wkflow-live-run" for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize("how", ["event", "cancel"])
+def test_a_long_record_is_not_replayed_and_ends_as_a_short_one_does(running, how):
+    loop = Loop(1_000)
+    runner, client = running(loop)
+    runner.advance(1_000)
+    assert (loop.calls, loop.effects, live_threads()) == (LiveRuns.least_positions, [], 1)
+    client.send_event("a", "go", "done") if how == "event" else client.cancel("a")
+    expected = (b"done", ["unlock"]) if how == "event" else (None, ["unlock", "undo"])
+    assert (client.status("a").output, loop.effects) == expected
+
+
+def test_strict_mode_goes_on_replaying(running):
+    runner, _ = running(Loop(110), strict=True)
+    runner.advance(110)
+    assert live_threads() == 0
+
+
+@pytest.mark.parametrize(("limit", "value"), [("most_runs", 2), ("most_bytes", 100_000)])
+def test_the_runs_that_are_kept_are_bounded_and_end_with_the_runner(
+    running, monkeypatch, limit, value
+):
+    monkeypatch.setattr(LiveRuns, limit, value)
+    loop = Loop()
+    runner, client = running(loop)
+    for id in "bcd":
+        client.start(id)
+    runner.advance(150)
+    assert (live_threads(), loop.effects) == (2, [])
+    client.send_event("a", "go", "done")
+    assert (client.result("a"), loop.effects) == (b"done", ["unlock"])
+    runner.close()
+    assert (live_threads(), loop.effects) == (0, ["unlock"])
