@@ -14,7 +14,7 @@ log = logging.getLogger("wkflow_runner")
 _MAX_SHOWN_CHARACTERS = 500
 
 
-class Standing(Protocol):
+class Describable(Protocol):
     @property
     def state(self) -> str: ...
     @property
@@ -31,7 +31,7 @@ def escape_for_log(text: str | bytes) -> str:
     return printable(text[:_MAX_SHOWN_CHARACTERS]) + ellipsis
 
 
-def describe_state(standing: Standing) -> str:
+def describe_state(standing: Describable) -> str:
     if standing.state != "waiting":
         return standing.state
     words = ["waiting"]

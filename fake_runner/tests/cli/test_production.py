@@ -162,6 +162,9 @@ def test_metrics_and_json_logs(production):
     [failure] = (line for line in lines if line["level"] == "WARNING")
     assert "OSError: no luck" in failure["exception"]
 
+    service.client("broken").start("a")
+    eventually(lambda: service.metrics()["wkflow_held_instances", "broken"] == 1)
+
 
 def test_max_runs_bounds_the_work_and_sigterm_lets_running_steps_end(production, folder):
     service = production("--max-runs=2")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, origin_of
 from wkflow_runner._engine.records import ChildLink, Failure, Kind, Position, PositionState
-from wkflow_runner._engine.seams import Host, Journal
+from wkflow_runner._engine.seams import EngineHost, Journal
 from wkflow_runner._engine.set_order import digests_of
 from wkflow_runner._engine.settings import Config, Retry, backoff_ms, with_retry
 from wkflow_runner._engine.times import END_OF_TIME, later
@@ -44,7 +44,7 @@ class Attempt(NamedTuple):
 
     key: str
     number: int
-    host: Host
+    host: EngineHost
     has_timeout: bool
 
 
@@ -57,7 +57,7 @@ class Attempts:
     checks_order = False
     """Whether the record may be replayed by a process with another hash seed."""
 
-    def __init__(self, journal: Journal, host: Host, config: Config, is_ending: bool) -> None:
+    def __init__(self, journal: Journal, host: EngineHost, config: Config, is_ending: bool) -> None:
         self.journal = journal
         self.config = config
         self.is_ending = is_ending

@@ -76,7 +76,7 @@ class Worker(Protocol):
         """Run a coroutine to its end, on an event loop of its own."""
 
 
-class Host(Protocol):
+class EngineHost(Protocol):
     """The host of one run."""
 
     @property

@@ -98,7 +98,7 @@ def _note_fault(
 
 
 class RunHost:
-    """The engine's `Host`, for one run."""
+    """The `EngineHost` of one run."""
 
     def __init__(self, host: Host, row: Row, journal: Journal, holds: bool) -> None:
         self.host = host

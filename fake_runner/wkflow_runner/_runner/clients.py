@@ -25,7 +25,7 @@ class LostReply(CallError):
     """The call was served, and a mock took its answer."""
 
 
-class Runner(Protocol):
+class LocalRunner(Protocol):
     """What a client needs of its runner."""
 
     core: Core
@@ -44,14 +44,14 @@ class Runner(Protocol):
 class AsyncCalls:
     """An `AsyncTransport`."""
 
-    runner: Runner
+    runner: LocalRunner
 
     async def call(self, request: Request) -> Answer:
         return await self.runner.acall(request)
 
 
 class ManualClient(Client):
-    def __init__(self, runner: Runner, class_name: str, timeout: float) -> None:
+    def __init__(self, runner: LocalRunner, class_name: str, timeout: float) -> None:
         super().__init__(class_name, timeout=timeout, transport=runner)
         self._runner = runner
 
@@ -69,7 +69,7 @@ class ManualClient(Client):
 
 
 class ManualAsyncClient(AsyncClient):
-    def __init__(self, runner: Runner, class_name: str, timeout: float) -> None:
+    def __init__(self, runner: LocalRunner, class_name: str, timeout: float) -> None:
         super().__init__(class_name, timeout=timeout, transport=AsyncCalls(runner))
         self._runner = runner
 
@@ -111,14 +111,14 @@ class _Patience:
             raise error
 
 
-def _may_go_on(runner: Runner, polled_at: int) -> bool:
+def _may_go_on(runner: LocalRunner, polled_at: int) -> bool:
     """Whether some work outlasted its budget, or the automatic clock is still moving."""
     host = runner.core.host
     is_busy = bool(host.manual and host.manual.put_off) or host.now() > polled_at
     return is_busy and not host.chain()
 
 
-def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTimeout:
+def _in_vain(runner: LocalRunner, class_name: str, id: str, status: Status) -> WaitTimeout:
     address = escape_for_log(f"{class_name}/{id}")
     if runner.core.host.chain():
         return WaitTimeout(
@@ -153,6 +153,6 @@ def _in_vain(runner: Runner, class_name: str, id: str, status: Status) -> WaitTi
     return WaitTimeout(message, status)
 
 
-def _held_child(runner: Runner, parent: History) -> Instance | None:
+def _held_child(runner: LocalRunner, parent: History) -> Instance | None:
     held = runner.core.catalog.instances(state="held").instances
     return next((one for one in held if one.parent == parent.instance.address), None)
