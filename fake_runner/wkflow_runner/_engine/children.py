@@ -33,6 +33,8 @@ class Child:
         self._link = link
         self._state: str | None = None
         self._output = b""
+        self._unread_at: int | None = None
+        """The position of its outcome, until that has been read as a type."""
 
     @property
     def id(self) -> str:
@@ -51,9 +53,11 @@ class Child:
         if self._state != "completed":
             error = self._output.decode("utf-8", "replace")
             raise ChildFailed(self.id, self._state or "", error, self._link.class_name)
-        return read_body(
-            self._cursor, self._output, returns, f"the output of child {self._address}"
-        )
+        index = None
+        if returns is not None:
+            index, self._unread_at = self._unread_at, None
+        what = f"the output of child {self._address}"
+        return read_body(self._cursor, index, self._output, returns, what)
 
     def cancel(self) -> None:
         """Cancel the child unless it has finished. This does not wait for it."""
@@ -78,6 +82,7 @@ class Child:
 
     def _take_outcome(self, position: Position) -> None:
         state, _, self._output = position.value.partition(b"\n")
+        self._unread_at = self._cursor.next - 1
         self._state = state.decode("utf-8", "replace")
 
 
@@ -116,7 +121,8 @@ def wait_any(
         child = children.get(position.source)
         if child is None:
             what = f"the payload of event {quoted(position.source)}"
-            return Arrival(position.source, read_body(cursor, position.value, returns, what), None)
+            payload = read_body(cursor, cursor.next - 1, position.value, returns, what)
+            return Arrival(position.source, payload, None)
     return Arrival(None, child._output if child._state == "completed" else b"", child)
 
 
@@ -180,10 +186,15 @@ def _reach(cursor: Cursor, wait: Wait, awaited: Awaited) -> Position:
     return position
 
 
-def read_body(cursor: Cursor, body: bytes, returns: object, what: str) -> Any:
+def read_body(cursor: Cursor, index: int | None, body: bytes, returns: object, what: str) -> Any:
+    """``index`` is the position that took the body, or ``None`` if this is not its first use."""
+    position = None if index is None else cursor.positions[index]
     try:
-        return typed.read_body(body, returns)
+        value, ignored = typed.read_sent(body, returns, position.ignored if position else None)
     except ValueError as error:
         raise Fail(f"{what} {error}") from None
     except Mistake as error:
         cursor.fault(f"{what} {error}")
+    if cursor.recorder and index is not None and position and ignored != position.ignored:
+        cursor.recorder.journal.put(index, position._replace(ignored=ignored))
+    return value

@@ -70,6 +70,7 @@ class Cursor:
         """What the clean-up could not do."""
         self.progress: bytes | None = None
         """Set by the workflow, and not yet given to the journal."""
+        self.ignored_input = positions[0].ignored_input if positions else None
         self.joins = 0
         """How many outcomes of children the run has taken."""
         self.trial: tuple[int, BaseException] | None = None
@@ -205,6 +206,8 @@ class Cursor:
         try:
             if self.progress is not None:
                 self.write_progress()
+            if self.ignored_input is not None:
+                self.write_ignored_input()
             return work(self.recorder, index)
         except BaseException as error:
             how = "crashed" if isinstance(error, RecursionError) else "broke"
@@ -214,6 +217,12 @@ class Cursor:
         if self.recorder is not None and self.progress is not None:
             self.recorder.journal.set_progress(self.progress)
             self.progress = None
+
+    def write_ignored_input(self) -> None:
+        """The input is read before there is a position to keep this with."""
+        first = self.positions[0] if self.positions else None
+        if self.recorder and first and first.ignored_input != self.ignored_input:
+            self.recorder.journal.put(0, first._replace(ignored_input=self.ignored_input))
 
     def wait_for(self, pending: Sequence[Position]) -> None:
         """End the run, until one of these is due or, with none, at once.
@@ -233,6 +242,7 @@ class Cursor:
                     f"step {quoted(position.name)} has run, but {position.error}; it runs again, "
                     "with the same key, once its code has changed or the instance is resumed"
                 )
+        self.write_ignored_input()
         if self._park is None or self.ending or (recorder := self._park(ending)) is None:
             self.stop(ending)
         self.recorder, self.record = recorder, recorder.journal

@@ -37,6 +37,7 @@ def play(code: Code, recorder: Recorder, park: Park | None = None) -> Ending:
             break
         passed_trials |= {cursor.trial[0]}
 
+    cursor.write_ignored_input()
     # Code that breaks off on replay may not have come as far as the latest progress.
     if cursor.progress is not None and not (ending.is_fault and cursor.is_replaying):
         cursor.write_progress()

@@ -110,6 +110,10 @@ class Position(NamedTuple):
     """Of a step of `Run.gather`: the position of the first of them."""
     captured: str | None = None
     """Digests that show a loop over a set to have changed its order."""
+    ignored: str | None = None
+    """The fields of its payload that were not read, as a JSON list; see `typed.read_sent`."""
+    ignored_input: str | None = None
+    """Of the first position: the same for the instance's input."""
 
     @property
     def value(self) -> Any:

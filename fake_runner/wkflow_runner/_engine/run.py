@@ -315,7 +315,8 @@ class Run:
         payload = first_of(self._cursor, "event", name, {name: None}, ms).value
         if returns is None or payload is None:
             return payload
-        return read_body(self._cursor, payload, returns, f"the payload of event {quoted(name)}")
+        what = f"the payload of event {quoted(name)}"
+        return read_body(self._cursor, self._cursor.next - 1, payload, returns, what)
 
     @overload
     def wait_any(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -48,23 +49,25 @@ def decode(result: Result, kind: Any) -> Any:
     return value
 
 
-def read_sent(body: bytes, kind: Any, ignored: Sequence[str] | None) -> tuple[Any, list[str]]:
-    """What a caller or a child sent, and the fields of it that the type ignores.
+def read_sent(body: bytes, kind: Any, ignored: str | None) -> tuple[Any, str | None]:
+    """What a caller or a child sent, and as a JSON list, the fields of it that the type ignores.
 
-    Those are recorded at the first reading, and are ``ignored`` at each later one. From then on
-    it is a `Mistake` of the code, and not the sender's `ValueError`, if less of it can be read.
+    That list is recorded at the first reading, and is ``ignored`` at each later one. From then on
+    it is a `Mistake` of the code, and not the sender's `ValueError`, if less can be read.
     """
     unread: list[str] = []
     try:
         value = read_body(body, kind, unread)
         if ignored is not None and unread:
-            known = set(ignored)
+            known = set(json.loads(ignored))
             _refuse_unread([path for path in unread if known.isdisjoint(_outer_paths(path))], kind)
     except ValueError as error:
         if ignored is None:
             raise
         raise Mistake(str(error)) from None
-    return value, unread
+    if ignored is None and b"{" in body and not isinstance(value, bytes | str):
+        ignored = json.dumps(unread)
+    return value, ignored
 
 
 def body_of(value: object, kind: Any = None) -> bytes:

@@ -15,6 +15,7 @@ import attrs
 
 from wkflow._core import codec
 from wkflow_runner._engine import typed
+from wkflow_runner._engine.cursor import Cursor
 from wkflow_runner._engine.errors import Fail, Mistake
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.settings import Config, Settings
@@ -52,10 +53,7 @@ class Workflow:
         given: Any = input
         if input_type is not None:
             wf._input_type = input_type
-            try:
-                given = typed.read_body(input, input_type)
-            except ValueError as error:
-                raise Fail(f"the input {error}") from None
+            given = _read_input(wf._cursor, input, input_type)
         output = self._function(wf, given)
         if output is None or isinstance(output, bytes | str):
             return output
@@ -87,6 +85,21 @@ def as_workflow(function: WorkflowFunction) -> Workflow:
     workflow = function if isinstance(function, Workflow) else Workflow(function)
     workflow._types()
     return workflow
+
+
+def _read_input(cursor: Cursor, input: bytes, kind: Any) -> Any:
+    is_recorded = (
+        cursor.next == 0 and input == cursor.record.input
+    )  # Or another workflow called it.
+    try:
+        value, ignored = typed.read_sent(input, kind, cursor.ignored_input if is_recorded else None)
+    except ValueError as error:
+        raise Fail(f"the input {error}") from None
+    except Mistake as error:
+        cursor.fault(f"the input {error}")
+    if is_recorded:
+        cursor.ignored_input = ignored
+    return value
 
 
 class _Unresolved(TypeError):

@@ -105,6 +105,8 @@ def _details(p: Position) -> Json:
         attempts_before=p.attempts_before or None,
         gathered_at=p.gathered_at,
         captured=p.captured,
+        ignored=p.ignored,
+        ignored_input=p.ignored_input,
     )
 
 
@@ -224,6 +226,8 @@ def _position(fields: _Fields, index: int) -> Position:
         attempts_before=fields.number("attempts_before", 0),
         gathered_at=fields.number("gathered_at", None),
         captured=fields.text("captured", None),
+        ignored=fields.text("ignored", None),
+        ignored_input=fields.text("ignored_input", None),
     )
 
 
