@@ -21,8 +21,6 @@ GROUPS = {
 
 WITHOUT_CASES = {
     "K4": "it is a limit of the host on a workflow's own code, which no client can see",
-    "X3": "the runner records no keys",
-    "X8": "the runner holds no instance",
 }
 """Why a rule has no case. Every other rule must have one."""
 

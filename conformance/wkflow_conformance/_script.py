@@ -7,7 +7,7 @@ from typing import Protocol
 
 import wkflow
 from wkflow_conformance._cases.notation import STUB_KEYS, to_bytes
-from wkflow_runner import Run, current
+from wkflow_runner import Config, Run, current
 from wkflow_runner._testing.stubs import Instruction, Stub, read_instructions
 
 
@@ -52,6 +52,10 @@ class Script(Stub):
         self._instructions = [_without_notation(one) for one in written]
         return super().__call__(wf, input)
 
+    def _configure(self, config: Config) -> Config:
+        """Unlike a stub's, its ``hold`` is the case's to set."""
+        return config
+
     def _follow(self, instruction: Instruction, wf: Run, input: bytes) -> Iterator[bytes]:
         try:
             match instruction:
@@ -61,6 +65,10 @@ class Script(Stub):
                     yield tried.value or f"{tried.error} x{tried.attempts}".encode()
                 case {"call": str(id)}:
                     yield wf.step("call", lambda: _status_of(id))
+                case {"progress": str(value)}:
+                    wf.set_progress(value)
+                case {"restart": str(again)} if input != again.encode():
+                    wf.restart(again)
                 case {"crashes": int(runs)} if self._run_number <= runs:
                     raise RuntimeError("a bug")
                 case _:

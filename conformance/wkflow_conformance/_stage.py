@@ -144,7 +144,7 @@ class FakeStage(Stage):
         return {**facts, "exists": True, "input": history.input, "events": events}
 
     def _start(self) -> None:
-        settings = dict(self._case.runner)
+        settings = {"hold": False, **self._case.runner}  # As on WasmKeep's own runner.
         token, certificate = settings.pop("token", None), settings.pop("tls", None)
         classes: dict[str, Any] = {"orders": self._orders, "script": Script(self._notes)}
         if self._case.runs_on == "component":

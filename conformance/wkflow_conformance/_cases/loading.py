@@ -39,12 +39,13 @@ _CLIENT: _Kinds = {
 _RUNNER: _Kinds = {
     **dict.fromkeys(["max_attempts", "backoff_base_ms", "backoff_max_ms"], int),
     **dict.fromkeys(["retention_ms", "run_budget_ms"], int),
-    "stale_wake_at": bool,
+    **dict.fromkeys(["stale_wake_at", "hold"], bool),
     "token": str,
     "tls": str,
 }
 _INSTRUCTION: _Kinds = {
     **dict.fromkeys(["step", "try_step", "sleep", "wait", "fail", "call", "output"], str),
+    **dict.fromkeys(["progress", "restart"], str),
     **dict.fromkeys(["failures", "crashes"], int),
     **dict.fromkeys(["input", "catch"], bool),
     "ms": (int, str),

@@ -21,7 +21,6 @@ HARMS = {
 """What makes a case core, by the value of its key ``core``."""
 RUNNERS = ("fake", "component")
 """What runs a case's workflows: the fake runner's own Python, or a build of them on its host."""
-_EXTENSIONS_OF_THE_RUNNER = ("X3", "X8")
 
 
 @attrs.frozen
@@ -118,5 +117,5 @@ def on_a_component(cases: Iterable[Case]) -> list[Case]:
     return [
         attrs.evolve(case, name=f"{case.name}@component", runs_on="component")
         for case in cases
-        if case.group in "RK" or case.rules[0] in _EXTENSIONS_OF_THE_RUNNER
+        if case.group in "RK" or (case.group == "X" and (case.workflow or "X3" in case.rules))
     ]
