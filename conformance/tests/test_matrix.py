@@ -6,7 +6,7 @@ import pytest
 
 from conformance.tests.command import ROOT
 from wkflow_conformance._cases.loading import load_cases
-from wkflow_conformance._cases.model import on_a_component
+from wkflow_conformance._cases.model import on_other_runners
 from wkflow_conformance._clients import find_clients
 from wkflow_conformance._reports import layout
 from wkflow_conformance._results import Verdict
@@ -14,7 +14,7 @@ from wkflow_conformance._running import Options, empty_column, fill_column
 
 CLIENTS = find_clients(ROOT)
 CASES = [case for case in load_cases() if case.judges_a_client]
-CASES += on_a_component(CASES)
+CASES += on_other_runners(CASES)
 # Fixed here, so that a driver cannot turn its column green by declaring less.
 MAY_LACK = {
     "python": {"raw"},
@@ -24,13 +24,17 @@ MAY_LACK = {
 
 
 def must_run(client, case):
-    if case.runs_on == "component":
+    if case.runs_on != "fake":
         return client == "python"
     if case.needs & MAY_LACK.get(client.partition("-")[0], set()):
         return False
     if client.endswith("-wasm"):
         return case.needs.isdisjoint({"http", "threads"}) and not case.is_large
     return True
+
+
+def marks_of(case):
+    return [pytest.mark.release] if case.runs_on == "workers" else []
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +54,7 @@ def column(request):
 @pytest.mark.parametrize(
     ("client", "case"),
     [
-        pytest.param(client, case, id=f"{client}:{case.name}")
+        pytest.param(client, case, id=f"{client}:{case.name}", marks=marks_of(case))
         for client in CLIENTS
         for case in CASES
         if must_run(client, case)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.tests.command import verdicts
 from wkflow_conformance._cases.loading import load_cases
-from wkflow_conformance._cases.model import on_a_component
+from wkflow_conformance._cases.model import on_other_runners
 from wkflow_conformance._stage import FakeStage
 
 CASES = """
@@ -38,10 +38,13 @@ def test_the_report_has_a_row_for_each_runner(command):
 
 
 def test_a_component_case_is_served_by_a_component():
-    (case,) = on_a_component(c for c in load_cases() if c.name == "order-is-started-once")
+    case, _ = on_other_runners(c for c in load_cases() if c.name == "order-is-started-once")
     with FakeStage(case) as stage:
         assert list(stage._runner.core.components.classes) == ["orders"]
 
 
 def test_a_runner_must_exist(command):
-    assert "--runner takes fake or component" in command("run", "--runner", "real").err
+    assert (
+        "--runner takes one or more of fake, component, workers"
+        in command("run", "--runner", "real").err
+    )

@@ -30,6 +30,7 @@ class Notes:
         self.effects: list[str] = []
         """The name of the step, for each time that a step's function was called."""
         self.keys: list[str] = []
+        self.after_effect: Callable[[str], object] = lambda name: None
 
     def begin_run(self) -> tuple[int, Sequence[Instruction]]:
         self.runs += 1
@@ -38,6 +39,7 @@ class Notes:
     def note_effect(self, name: str, key: str) -> int:
         self.effects.append(name)
         self.keys.append(key)
+        self.after_effect(name)
         return self.effects.count(name)
 
 

@@ -15,13 +15,15 @@ import attrs
 
 from wkflow_conformance import _network
 from wkflow_conformance._cases.model import Action, Case, Operation
-from wkflow_conformance._component.building import component
+from wkflow_conformance._component.building import component, keeper
 from wkflow_conformance._component.outside import Outside
 from wkflow_conformance._script import Notes, Script
 from wkflow_runner import Config, Runner, UnknownInstance
+from wkflow_runner._engine.workflow import as_workflow
 from wkflow_runner._host.clock import real_now
 from wkflow_runner._testing.request_log import LoggedRequest
 from wkflow_runner._testing.server import serve
+from wkflow_runner._testing.workers import WorkerInProcess, keeper_env
 from wkflow_runner.orders import Orders
 
 _PLACEHOLDER = re.compile(r"\{(run|url|port|tunnel|(closed|silent)_port|(other_)?ca_file)\}")
@@ -106,7 +108,7 @@ class FakeStage(Stage):
                 self._notes.instructions = arguments["workflow"]
             case "break_ledger":
                 self._orders.ledger.fail(arguments["prefix"], arguments["times"])
-            case "cut_step" if self._case.runs_on == "component":
+            case "cut_step" if self._case.runs_on != "fake":
                 self._outside.cuts[arguments["name"]] = arguments["times"]
             case "cut_step":
                 self._runner.mocks.cut_step("script", arguments["name"], times=arguments["times"])
@@ -150,6 +152,9 @@ class FakeStage(Stage):
         if self._case.runs_on == "component":
             used = classes.keys() & {self._case.client["class"]}
             classes = {name: component(name, settings) for name in used}
+        elif self._case.runs_on == "workers":
+            workflows = {name: as_workflow(function) for name, function in classes.items()}
+            classes = dict.fromkeys(classes, keeper(keeper_env(is_manual=not self._case.portable)))
         runner = Runner(
             classes,
             config=Config(**settings),
@@ -159,6 +164,9 @@ class FakeStage(Stage):
         self._runner = self._running.enter_context(runner)
         if self._case.runs_on == "component":
             runner.core.host.add_class("outside", self._outside)
+        elif self._case.runs_on == "workers":
+            worker = WorkerInProcess(runner, workflows, Config(**settings))
+            self._notes.after_effect = lambda name: self._outside.is_cut(name) and worker.cut()
         tls = _network.tls_context(certificate) if certificate else None
         self._server = self._running.enter_context(serve(runner, token=token, tls=tls))
         self._values |= {"url": self._server.url, "port": str(self._server.port)}

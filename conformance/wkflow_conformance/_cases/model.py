@@ -19,7 +19,7 @@ HARMS = {
     "leak": "a leaked token",
 }
 """What makes a case core, by the value of its key ``core``."""
-RUNNERS = ("fake", "component")
+RUNNERS = ("fake", "component", "workers")
 """What runs a case's workflows: the fake runner's own Python, or a build of them on its host."""
 
 
@@ -112,10 +112,12 @@ class Case:
         return max((ms for ms in waits if ms < 10_000), default=0)
 
 
-def on_a_component(cases: Iterable[Case]) -> list[Case]:
-    """A twin of each case that is about the runner, in which that is a built component."""
+def on_other_runners(cases: Iterable[Case]) -> list[Case]:
+    """Twins of each case that is about the runner: on a built component, and on a keeper."""
+    cases = list(cases)
     return [
-        attrs.evolve(case, name=f"{case.name}@component", runs_on="component")
+        attrs.evolve(case, name=f"{case.name}@{runner}", runs_on=runner)
+        for runner in RUNNERS[1:]
         for case in cases
         if case.group in "RK" or (case.group == "X" and (case.workflow or "X3" in case.rules))
     ]

@@ -50,8 +50,8 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME",
         action="append",
         default=[],
-        help="fake (the default), or component: the cases about the runner, with their workflows "
-        "built as for production; repeat it, or use commas",
+        help="fake (the default), component or workers: where the cases about the runner have "
+        "their workflows run; repeat it, or use commas",
     )
     _add_cases(run)
     _add_matrix(run)

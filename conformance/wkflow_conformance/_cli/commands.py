@@ -16,7 +16,7 @@ from rich.text import Text
 import wkflow
 from wkflow._core.text import printable
 from wkflow_conformance._cases.loading import load_cases
-from wkflow_conformance._cases.model import Case, on_a_component
+from wkflow_conformance._cases.model import Case, on_other_runners
 from wkflow_conformance._cli.progress import progress
 from wkflow_conformance._cli.report_files import ReportFiles
 from wkflow_conformance._cli.selection import (
@@ -44,10 +44,11 @@ def run(arguments: Namespace) -> int:
     cases = load_cases(arguments.cases)
     clients = with_known_failures(select_clients(arguments), arguments.known_failing)
     if not arguments.cases:
-        require_known_cases(clients, [*cases, *on_a_component(cases)])
+        require_known_cases(clients, [*cases, *on_other_runners(cases)])
     cases = select_cases(on_runners(cases, arguments), arguments, lambda case: case.judges_a_client)
     classes = {case.client["class"] for case in cases if case.runs_on == "component"}
-    for name in sorted(classes & building.MODULES.keys()):
+    keeper = [building.KEEPER] if any(case.runs_on == "workers" for case in cases) else []
+    for name in [*sorted(classes & building.MODULES.keys()), *keeper]:
         with progress(f"component {name}", 1) as advance:
             building.build(name)
             advance()

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import attrs
 
-from wkflow_conformance._cases.model import RUNNERS, Case, on_a_component
+from wkflow_conformance._cases.model import RUNNERS, Case, on_other_runners
 from wkflow_conformance._clients import (
     Client,
     find_checkout,
@@ -29,10 +29,10 @@ def on_runners(cases: list[Case], arguments: Namespace) -> list[Case]:
     """The cases of each ``--runner``. A ``--case`` can also name its own runner."""
     names = {name.strip() for names in arguments.runner for name in names.split(",")} or {"fake"}
     if not names <= set(RUNNERS):
-        raise InputError(f"--runner takes {' or '.join(RUNNERS)}")
+        raise InputError(f"--runner takes one or more of {', '.join(RUNNERS)}")
     return [
         case
-        for case in [*cases, *on_a_component(cases)]
+        for case in [*cases, *on_other_runners(cases)]
         if case.runs_on in names or case.name in arguments.case
     ]
 

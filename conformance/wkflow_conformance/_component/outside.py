@@ -30,9 +30,13 @@ class Outside:
         if message.path == "/run":
             return Response(200, json.dumps(self._notes.begin_run()).encode())
         name, key = json.loads(message.body)
+        calls = self._notes.note_effect(name, key)
+        return Response(200, json.dumps([calls, self.is_cut(name)]).encode())
+
+    def is_cut(self, name: str) -> bool:
+        """Ask once for each attempt."""
         self.cuts[name] -= 1
-        calls, is_cut = self._notes.note_effect(name, key), self.cuts[name] >= 0
-        return Response(200, json.dumps([calls, is_cut]).encode())
+        return self.cuts[name] >= 0
 
     def is_quick(self, message: Message) -> bool:
         return True

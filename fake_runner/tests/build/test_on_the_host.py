@@ -18,8 +18,9 @@ from wkflow_runner.orders import Orders
 
 
 def actors(runner):
-    """The ids of all that the host keeps, be they instances or not."""
-    return sorted(id for (id,) in runner.core.components.listing.index.run("SELECT id FROM actor"))
+    """The ids of all that the host keeps, but for the fixed set of the relay."""
+    ids = runner.core.components.listing.index.run("SELECT id FROM actor")
+    return sorted(id for (id,) in ids if not id.startswith("wkflow-system:"))
 
 
 def test_a_step_that_is_cut_is_counted_and_retried_after_its_backoff(hosting):
@@ -46,8 +47,7 @@ def test_runs_that_trap_outside_any_step_are_counted(hosting):
     shop.start("a", "trap_outside")
     runner.advance(30_000)
     assert shop.status("a").error == (
-        "the workflow's runs ended 3 times without it returning: "
-        "the host ended the run (a trap, or one of its limits)"
+        "held: the workflow raised RunCut: the host ended the run (a trap, or one of its limits)"
     )
 
 
@@ -100,7 +100,7 @@ def witnessed(hosting, effect):
     return runner, shop, witness.answer
 
 
-def test_an_attempt_is_durable_and_watched_before_its_effect(hosting, statements):
+def test_an_attempt_is_durable_before_its_effect_and_moves_no_alarm(hosting, statements):
     seen = []
 
     def effect(runner):
@@ -111,7 +111,7 @@ def test_an_attempt_is_durable_and_watched_before_its_effect(hosting, statements
     _, shop, _ = witnessed(hosting, effect)
     shop.start("a", "effects")
     shop.result("a")
-    assert seen == [("sync", ("running", 1), 1000)] * 2
+    assert seen == [("sync", ("running", 1), 0)] * 2
     assert [sql for sql in statements.log if not sql.startswith("SELECT")][-1] == "sync"
 
 
@@ -162,7 +162,7 @@ def test_an_outside_caller_is_refused_and_leaves_nothing(hosting):
     assert (shop.status("kept").state, actors(runner)) == ("waiting", ["kept"])
 
 
-def test_nothing_is_left_of_an_unknown_id_a_courier_or_an_old_instance(hosting):
+def test_nothing_is_left_of_an_unknown_id_or_an_old_instance(hosting):
     runner, shop = hosting()
     with pytest.raises(wkflow.WorkflowError, match="no such workflow instance"):
         shop.status("unknown")
@@ -180,11 +180,13 @@ def test_a_child_with_no_retention_still_tells_its_parent(hosting):
     assert actors(runner) == ["a", "a.1"]
 
 
-def test_a_parent_cancels_more_children_than_one_parcel_holds(hosting):
+def test_a_fixed_set_of_actors_carries_any_number_of_cancels(hosting):
     runner, shop = hosting()
-    shop.start("a", "family " + ",".join(["saga"] * 20))
+    shop.start("a", "family " + ",".join(["saga"] * 110))
     shop.cancel("a")
-    assert runner.counts() == {"shop": {"cancelled": 21}}
+    assert runner.counts() == {"shop": {"cancelled": 111}}
+    [(count,)] = runner.core.components.listing.index.run("SELECT count(*) FROM actor")
+    assert count <= 111 + 64
 
 
 @pytest.mark.parametrize("kind", ["python", "foreign"])

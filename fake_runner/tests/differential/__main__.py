@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from fake_runner.tests.differential import comparing
+from wkflow_runner._build import build_keeper
 
 _OPERATIONS_A_SEED = 250
 _SEEDS_A_REPORT = 20
@@ -18,7 +19,7 @@ def main():
     parser = argparse.ArgumentParser(prog="nox -s differential --", description=__doc__)
     parser.add_argument("--operations", type=int, default=100_000, metavar="N", help="of each")
     parser.add_argument("--first-seed", type=int, default=0, metavar="N")
-    parser.add_argument("--only", choices=("stores", "live", "component"))
+    parser.add_argument("--only", choices=("stores", "live", "component", "workers"))
     args = parser.parse_args()
     if args.operations < 1:
         parser.error("--operations must be 1 or more")
@@ -32,6 +33,9 @@ def main():
     if args.only in (None, "component"):
         compare = partial(comparing.compare_with_component, path=comparing.build_family())
         differences += _run("Python against its component", compare, seeds)
+    if args.only in (None, "workers"):
+        compare = partial(comparing.compare_with_workers, path=build_keeper())
+        differences += _run("Python against a worker", compare, seeds)
     return 1 if differences else 0
 
 

@@ -14,7 +14,7 @@ from fake_runner.tests.differential.family import family
 from fake_runner.tests.differential.programs import EVENTS, IDS, MAX_ATTEMPTS, Programs
 from fake_runner.tests.differential.sides import Side
 from wkflow._core import wire
-from wkflow_runner import Component, Config
+from wkflow_runner import Component, Config, Workflow
 from wkflow_runner._build import build_workflow
 
 _ENV = {"PLACE": "here"}
@@ -70,6 +70,20 @@ def compare_with_component(seed, count, folder, path):
         closing(Side(Component(path, env=env | _ENV), db=db)) as component,
     ):
         return compare(python, component, seed, count, _WEIGHTS | {"reopen": 1})
+
+
+def compare_with_workers(seed, count, folder, path):
+    """The function against a worker that runs it for the keeper at ``path``."""
+    from wkflow_runner._testing.workers import WorkerInProcess, keeper_env
+
+    config = Config(**_settings(seed))
+    with (
+        closing(Side(family, config=config, env={"family": _ENV})) as python,
+        closing(Side(Component(path, env=keeper_env()))) as keeper,
+    ):
+        workflows = {"family": Workflow(family)}
+        keeper.worker = WorkerInProcess(keeper.runner, workflows, config, family=_ENV)
+        return compare(python, keeper, seed, count, _WEIGHTS, changes_code=False)
 
 
 def compare(left, right, seed, count, weights, *, changes_code=True):

@@ -19,6 +19,7 @@ class Side:
         self._open = lambda: Runner({CLASS: served}, db=db, clock="manual", **options)
         self._has_file = db is not None
         self._traps = not callable(served)
+        self.worker = None
         self._executions = []
         self._names = {}
         self._start()
@@ -78,12 +79,14 @@ class Side:
         self.runner.core.host.add_class("world", _World(self._note))
 
     def _note(self, execution):
-        """An attempt is cut by a trap in a component, and by a mock in Python."""
+        """An attempt is cut by the death of its worker, by a trap, or by a mock."""
         _, name, _, what, _, id, *_ = execution
         self._executions.append([*execution, self.runner.now()])
-        if what == "cut" and self._traps:
+        if what == "cut" and self.worker:
+            self.worker.cut()
+        elif what == "cut" and self._traps:
             return b"trap"
-        if what == "cut":
+        elif what == "cut":
             self.runner.mocks.cut_step(CLASS, name, id=id)
         return b""
 

@@ -1,4 +1,4 @@
-"""Turns a workflow, or the gateway, into a component that a WasmKeep host runs."""
+"""Turns a workflow, the gateway or the keeper into a component that a WasmKeep host runs."""
 
 from __future__ import annotations
 
@@ -43,10 +43,18 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
 
 def build_gateway(report: Report = _unreported) -> Path:
     """The gateway, as a file in the cache."""
-    entry = "wkflow_runner._guest.gateway.handler"
+    return _build_ours("gateway", "wkflow_runner._guest.gateway.handler", report)
+
+
+def build_keeper(report: Report = _unreported) -> Path:
+    """The keeper, as a file in the cache. It is the same for every workflow."""
+    return _build_ours("workflow", "wkflow_runner._guest.keeper", report)
+
+
+def _build_ours(world: str, entry: str, report: Report) -> Path:
     bundle = Bundle()
     bundle.add(entry)
-    return _build("gateway", entry, bundle, report)
+    return _build(world, entry, bundle, report)
 
 
 def _build(world: str, entry: str, bundle: Bundle, report: Report) -> Path:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from wkflow_runner._cli.exits import exit_despite_threads
 
-_RUN_WORKFLOW_CODE = ("serve", "exec", "replay")
+_RUN_WORKFLOW_CODE = ("serve", "exec", "replay", "worker")
 _IMPORT_WORKFLOW_CODE = (*_RUN_WORKFLOW_CODE, "build")
 
 

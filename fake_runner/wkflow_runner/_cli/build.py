@@ -18,25 +18,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("workflow", nargs="?", metavar="module:function", help="such as shop:order")
     what.add_argument("--gateway", action="store_true", help="build the gateway")
+    what.add_argument("--keeper", action="store_true", help="build the keeper, for workers")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: FUNCTION.wasm")
 
 
 def run(args: argparse.Namespace) -> int:
     if not all(map(importlib.util.find_spec, ("componentize_py", "wasmtime"))):
         raise CommandError('build needs the "build" extra: pip install "wkflow[build]"')
-    from wkflow_runner._build import build_gateway, build_workflow
+    from wkflow_runner._build import build_gateway, build_keeper, build_workflow
     from wkflow_runner._build.cache import replace
     from wkflow_runner._build.findings import BuildError
 
-    module, _, name = (args.workflow or ":gateway").partition(":")
+    module, _, name = (args.workflow or (":keeper" if args.keeper else ":gateway")).partition(":")
     output = args.output or Path(f"{name}.wasm")
     if output.is_dir():
         raise CommandError(f"cannot write {output}: it is a folder")
-    if not args.gateway:
+    if args.workflow:
         _check_on_this_python(args.workflow)
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
-        built = build_gateway(_report) if args.gateway else build_workflow(module, name, _report)
+        ours = build_keeper if args.keeper else build_gateway
+        built = build_workflow(module, name, _report) if args.workflow else ours(_report)
         replace(output, lambda file: shutil.copyfile(built, file))
     except BuildError as error:
         raise CommandError(error) from None

@@ -7,7 +7,7 @@ import contextlib
 from types import ModuleType
 
 from wkflow_runner._cli import components, development, logs, service, setup
-from wkflow_runner._cli.arguments import class_and_value, count, moment
+from wkflow_runner._cli.arguments import moment
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._log import log
 
@@ -35,8 +35,7 @@ def add_runner_arguments(command: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="also serve the classes that this JSON file gives as instructions",
     )
-    add("--host", default="127.0.0.1", help="anything but loopback needs a token (%(default)s)")
-    add("--port", type=count, default=8080, help="0 picks a free one (%(default)s)")
+    setup.add_listening_arguments(command, port=8080)
     add("--db", metavar="FILE", help="keep instances in this SQLite file, not in memory")
     add(
         "--clock",
@@ -45,26 +44,12 @@ def add_runner_arguments(command: argparse.ArgumentParser) -> None:
         help="manual moves only when told; auto also when a status call finds a sleep",
     )
     add("--now", type=moment, metavar="TIME", help="where a manual clock starts (2026-01-01)")
-    add(
-        "--env",
-        type=class_and_value,
-        action="append",
-        default=[],
-        metavar="CLASS=FILE",
-        help="a class's environment, as lines of NAME=value",
-    )
     add("--token", help="the bearer token that requests need (default: WKFLOW_TOKEN)")
-    add("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate chain")
-    add("--tls-key", metavar="FILE", help="its private key, unless that is in the same file")
     add("--strict", action="store_true", help="fail workflows that do not replay as they ran")
     add("--ledger", metavar="FILE", help="keep the orders example's ledger in this file")
     logs.add_arguments(command)
     components.add_arguments(command)
-    add = command.add_argument_group("runner settings").add_argument
-    for name, meaning in setup.SETTINGS.items():
-        add(f"--{name.replace('_', '-')}", type=count, metavar="N", help=meaning)
-    add("--stale-wake-at", action="store_true", help="report wake times as a real server does (K1)")
-    add("--no-hold", action="store_true", help="end an instance whose code is at fault")
+    setup.add_class_arguments(command)
 
 
 def run(args: argparse.Namespace) -> Exit:

@@ -13,6 +13,8 @@ from wkflow_runner._cli.arguments import count
 from wkflow_runner._host.run_limit import RunLimit
 from wkflow_runner._log import log
 
+Wait = Callable[[], None]
+
 MAX_RUNS = 1_000
 STOP_TIMEOUT_MS = 30_000
 
@@ -48,7 +50,7 @@ def finish_runs(runs: RunLimit, timeout_ms: int) -> None:
 
 
 @contextlib.contextmanager
-def catching_signals() -> Iterator[Callable[[], None]]:
+def catching_signals() -> Iterator[Wait]:
     """Give a function that waits for SIGINT or SIGTERM. A second signal then ends the process.
 
     A signal may land on any thread; the byte that it writes wakes this one in any case.

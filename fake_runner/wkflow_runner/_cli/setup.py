@@ -1,4 +1,4 @@
-"""From the arguments of ``serve`` to what a runner is made with. No step runs meanwhile."""
+"""From the arguments of ``serve`` or ``worker`` to what a runner is made with. No step runs yet."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wkflow._core.text import printable
 from wkflow_runner import Component, Config, Runner, Workflow
 from wkflow_runner._cli import components, logs, service
-from wkflow_runner._cli.arguments import read_env_file
+from wkflow_runner._cli.arguments import class_and_value, count, read_env_file
 from wkflow_runner._cli.exits import CommandError
 from wkflow_runner._cli.loading import load_workflows
 from wkflow_runner._history.names import check_served
@@ -46,6 +46,30 @@ class Setup(NamedTuple):
         from wkflow_runner._http import bind
 
         bind(self.settings.host, self.settings.port).close()
+
+
+def add_listening_arguments(command: argparse.ArgumentParser, port: int) -> None:
+    add = command.add_argument
+    add("--host", default="127.0.0.1", help="anything but loopback needs a token (%(default)s)")
+    add("--port", type=count, default=port, help="0 picks a free one (%(default)s)")
+    add("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate chain")
+    add("--tls-key", metavar="FILE", help="its private key, unless that is in the same file")
+
+
+def add_class_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("settings of the classes").add_argument
+    add(
+        "--env",
+        type=class_and_value,
+        action="append",
+        default=[],
+        metavar="CLASS=FILE",
+        help="a class's environment, as lines of NAME=value",
+    )
+    for name, meaning in SETTINGS.items():
+        add(f"--{name.replace('_', '-')}", type=count, metavar="N", help=meaning)
+    add("--stale-wake-at", action="store_true", help="report wake times as a real server does (K1)")
+    add("--no-hold", action="store_true", help="end an instance whose code is at fault")
 
 
 @contextlib.contextmanager
@@ -79,18 +103,27 @@ def load(args: argparse.Namespace, admin_token: str | None) -> Setup:
     """Import the code and read the files. Call it while `starting`."""
     from wkflow_runner._http import Settings
 
-    settings = Settings(args.host, args.port, token_of(args), admin_token, _tls(args))
-    given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    config = Config(stale_wake_at=args.stale_wake_at, hold=not args.no_hold, **given)
+    settings = Settings(args.host, args.port, token_of(args), admin_token, tls_of(args))
+    config = config_of(args)
     workflows = _workflows(args)
     for workflow in (one for one in workflows.values() if isinstance(one, Workflow)):
         workflow._configure(config)  # It raises for wrong settings.
     logs.show_users_lines(args)
+    env = env_of(args, list(workflows))
+    return Setup(settings, config, workflows, env, components.load_front(args))
+
+
+def config_of(args: argparse.Namespace) -> Config:
+    given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
+    return Config(stale_wake_at=args.stale_wake_at, hold=not args.no_hold, **given)
+
+
+def env_of(args: argparse.Namespace, classes: list[str]) -> dict[str, dict[str, str]]:
     env: dict[str, dict[str, str]] = {}
     for class_name, file in args.env:
-        check_served(list(workflows), class_name, None)
+        check_served(classes, class_name, None)
         env.setdefault(class_name, {}).update(read_env_file(file))
-    return Setup(settings, config, workflows, env, components.load_front(args))
+    return env
 
 
 def log_start(args: argparse.Namespace, runner: Runner, url: str) -> None:
@@ -128,7 +161,7 @@ def _workflows(args: argparse.Namespace) -> dict[str, Workflow | Component]:
     return {**built, **python}
 
 
-def _tls(args: argparse.Namespace) -> ssl.SSLContext | None:
+def tls_of(args: argparse.Namespace) -> ssl.SSLContext | None:
     if args.tls_cert is None:
         if args.tls_key is not None:
             raise CommandError("--tls-key needs --tls-cert")

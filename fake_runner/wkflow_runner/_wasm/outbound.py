@@ -108,7 +108,7 @@ class Outbound:
         entries = [_allowed_entry(text) for text in allowed]
         self._hosts = {entry for entry in entries if isinstance(entry, tuple)}
         self._ranges = [entry for entry in entries if not isinstance(entry, tuple)]
-        self._mocked = mocked
+        self.mocked = mocked
         self._lock = threading.Lock()
         self._made: collections.deque[OutboundRequest] = collections.deque()
         self._made_bytes = 0
@@ -128,7 +128,7 @@ class Outbound:
         scheme, _, authority = request.url.lower().split("/")[:3]
         host, port = _HOST.match(authority).groups()  # type: ignore[union-attr]
         port = int(port or (443 if scheme == "https:" else 80))
-        if mocked := self._mocked(request):
+        if mocked := self.mocked(request):
             self._note(request, "mocked")
             pending.set_result(mocked)
         elif destination := self._destination(host, port):

@@ -1,0 +1,1 @@
+"""A worker: it runs Python workflows whose records are with keepers, behind a gateway."""
