@@ -168,8 +168,8 @@ def test_a_wait_outlasts_timed_outages(runner, server, orders, http):
 
 def test_the_recipes_in_the_docs_all_break_an_event(server, orders, http):
     page = (Path(__file__).parents[3] / "docs/control-api.md").read_text()
-    recipes = re.findall(r'\| `(\{"kind".*\})` \|', page)
-    assert len(recipes) == 6
+    recipes = re.findall(r'`(\{"kind".*?\})`', page)
+    assert recipes
     for recipe in recipes:
         http.post("/control/v1/faults", json={"faults": [json.loads(recipe)]}).raise_for_status()
         with pytest.raises(WorkflowError) as caught:

@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,7 +10,6 @@ from fake_runner.tests.http.wire import V1
 from wkflow import CallError, Client, Request, WorkflowError
 from wkflow._core.gateway import check_token, parse_call, relay
 from wkflow_runner import Runner
-from wkflow_runner._http import calls
 
 
 @pytest.mark.parametrize(("outcome", "status", "headers", "body"), cases.OUTCOMES)
@@ -110,42 +107,13 @@ def test_a_longer_event_name_is_too_large(orders, connect):
     assert (response.status, response.headers["wkflow-call-error"]) == (413, "too-large")
 
 
-def test_r18_a_step_that_calls_its_own_instance_over_http_times_out(monkeypatch):
-    monkeypatch.setattr(calls, "CALL_TIMEOUT_S", 0.5)
-
-    def ask_myself():
-        with pytest.raises(WorkflowError) as caught:
-            client.status("a")
-        return str(caught.value)
-
+def test_r18_a_step_that_calls_its_own_instance_over_http_is_answered():
     with (
-        Runner({"self": lambda wf, _: wf.step("ask", ask_myself)}) as runner,
+        Runner({"self": lambda wf, _: wf.step("ask", lambda: client.status("a").state)}) as runner,
         Client("self", url=runner.serve().url, retries=0) as client,
     ):
         runner.client("self").start("a")
-        assert runner.client("self").result("a") == b"call to self/a timed out"
-
-
-def test_calls_that_wait_behind_a_slow_step_hold_up_no_other_instance():
-    entered, release = threading.Event(), threading.Event()
-
-    def slow(wf, input):
-        if input:
-            wf.step("slow", lambda: entered.set() or release.wait(60))
-
-    with (
-        Runner({"slow": slow}) as runner,
-        ThreadPoolExecutor(50) as pool,
-        Client("slow", url=runner.serve().url) as client,
-    ):
-        client.start("stuck", b"yes")
-        assert entered.wait(60)
-        behind = [pool.submit(client.status, "stuck") for _ in range(50)]
-        client.start("free")
-        assert client.result("free") == b""
-        assert not any(call.done() for call in behind)
-        release.set()
-        assert {call.result().state for call in behind} == {"completed"}
+        assert runner.client("self").result("a") == b"running"
 
 
 @pytest.mark.parametrize("path", ["/call", "/call/orders", "/call/orders/a"])

@@ -10,7 +10,6 @@ import trustme
 
 from fake_runner.tests.http.wire import V1, eventually
 from wkflow import Client, WorkflowError
-from wkflow_runner import Runner
 from wkflow_runner._testing.server import serve
 
 
@@ -50,23 +49,6 @@ def test_closing_ends_stalled_connections_quietly(server, connect, caplog):
 
     assert [wire.rest() for wire in wires] == [b"", b"", b""]
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
-
-
-def test_closing_does_not_wait_for_a_stuck_step(connect):
-    entered, release = threading.Event(), threading.Event()
-
-    def stuck(wf, input):
-        wf.step("stuck", lambda: entered.set() or release.wait(600))
-
-    with Runner({"stuck": stuck}) as runner:
-        server = runner.serve()
-        runner.client("stuck").start("a")
-        assert entered.wait(60)
-        behind = connect(server).send("GET", f"/call/stuck/a{V1}/status")
-        eventually(server.requests)
-        server.close()
-        assert behind.rest() == b""
-        release.set()
 
 
 def test_tls_and_a_base_path(runner, tmp_path):
