@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import compress, zip_longest
+from operator import is_not
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
@@ -42,7 +43,10 @@ class RunMetrics:
     def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
         class_name = run.row.address.class_name
         self._delays.labels(class_name).observe(max(began_at - run.row.standing.due_at, 0) / 1000)
-        for old, new in zip_longest(before, run.journal.positions):
+        # A record may be very long, and few of its positions change in a run.
+        after = run.journal.positions
+        changed = compress(zip(before, after, strict=False), map(is_not, before, after))
+        for old, new in (*changed, *zip_longest((), after[len(before) :])):
             attempts = new.attempts - (old.attempts if old else 0)
             if attempts > 0 and new.state != "running" and new.attempted_at is not None:
                 succeeded = new.state == "done"
