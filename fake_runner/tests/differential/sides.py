@@ -69,7 +69,8 @@ class Side:
         histories = [self.runner.history(CLASS, instance.id) for instance in instances]
         histories.sort(key=lambda h: (h.input, h.instance.created_at, h.instance.forked_from or ""))
         listed = {instance.id: instance for instance in instances}
-        return self.runner.counts(), [(listed[h.id], h.to_json()) for h in histories]
+        counts = sorted(self.runner.counts().get(CLASS, {}).items())
+        return counts, [(listed[h.id], h.to_json()) for h in histories]
 
     def close(self):
         self.runner.close()

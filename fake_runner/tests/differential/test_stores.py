@@ -1,10 +1,10 @@
-"""A sample of the comparison of the two stores, and proof that it can fail."""
+"""Samples of the comparisons of the two stores and of the two ways to run. They can fail."""
 
 from collections import Counter
 
 import pytest
 
-from fake_runner.tests.differential.comparing import compare_stores
+from fake_runner.tests.differential.comparing import compare_live_runs, compare_stores
 from wkflow_runner._records import rows, store
 from wkflow_runner._store.memory_instance import MemoryInstance
 
@@ -16,7 +16,13 @@ def test_a_runner_in_memory_and_one_on_a_file_agree(tmp_path):
     after = ("map", "wait_any", "child", "join", "as_completed", "now", "random", "uuid", "patched")
     wanted = {f"status {state}" for state in states} | {f"attempts that {slip}" for slip in slips}
     wanted |= {"attempts of undo", *(f"attempts after {one}" for one in after)}
+    wanted |= {"held", "progress", "attempts of gather", "attempts after guarded"}
     assert wanted - tally.keys() == set()
+
+
+def test_a_runner_that_replays_and_one_that_keeps_its_runs_alive_agree(tmp_path):
+    tally = sum((compare_live_runs(seed, 250, tmp_path) for seed in range(8)), Counter())
+    assert tally["executions"] > 500
 
 
 @pytest.mark.parametrize(

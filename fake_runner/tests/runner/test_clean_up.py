@@ -1,6 +1,7 @@
 """``except``, ``finally`` and ``with`` do in a workflow what they do elsewhere."""
 
 import contextlib
+from datetime import timedelta
 
 import pytest
 
@@ -36,7 +37,7 @@ def with_generator(wf, done, body):
         try:
             yield
         finally:
-            wf.sleep("settle", 10)
+            wf.sleep_until("settle", wf.now() + timedelta(milliseconds=10))
             done.step(wf, "unlock")
 
     with lock():
@@ -46,14 +47,21 @@ def with_generator(wf, done, body):
 def with_class(wf, done, body):
     class Lock(contextlib.AbstractContextManager):
         def __exit__(self, *exc_info):
-            wf.sleep("settle", 10)
+            wf.sleep_until("settle", wf.now() + timedelta(milliseconds=10))
             done.step(wf, "unlock")
 
     with Lock():
         return body()
 
 
-FORMS = pytest.mark.parametrize("form", [with_finally, with_generator, with_class])
+def with_stack(wf, done, body):
+    with contextlib.ExitStack() as stack:
+        stack.callback(done.step, wf, "unlock")
+        stack.callback(wf.sleep, "settle", 10)
+        return body()
+
+
+FORMS = pytest.mark.parametrize("form", [with_finally, with_generator, with_class, with_stack])
 
 
 def locked(form, done, body):
@@ -207,6 +215,21 @@ def test_an_exception_that_is_caught_further_out_cleans_up_on_its_way(running, f
     runner, _ = running(workflow, strict=True)
     assert runner.run_until_blocked("w", "a").state == "completed"
     assert done == ["unlock", "instead", "unlock"]
+
+
+def test_an_exit_may_clean_up_and_then_suppress_the_exception(running):
+    done = Effects()
+
+    def workflow(wf, _):
+        class Forgiving(contextlib.AbstractContextManager):
+            def __exit__(self, kind, *_):
+                done.step(wf, "unlock")
+                return kind is KeyError
+
+        with Forgiving():
+            raise KeyError
+
+    assert (running(workflow)[1].status("a").state, done) == ("completed", ["unlock"])
 
 
 @FORMS

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from wkflow_runner import current
 from wkflow_runner._runner.live_runs import LiveRuns
 
 
@@ -60,3 +61,13 @@ def test_the_runs_that_are_kept_are_bounded_and_end_with_the_runner(
     assert (client.result("a"), loop.effects) == (b"done", ["unlock"])
     runner.close()
     assert (live_threads(), loop.effects) == (0, ["unlock"])
+
+
+def test_a_step_of_a_run_that_was_kept_is_still_the_instance_itself(running):
+    def workflow(wf, _):
+        for _ in range(110):
+            wf.sleep("nap", 1)
+        wf.step("ask", lambda: current.client("w").status("a"))
+
+    runner, _ = running(workflow, max_attempts=1)
+    assert "would re-enter" in runner.run_until_blocked("w", "a").error

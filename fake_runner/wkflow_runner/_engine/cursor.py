@@ -13,7 +13,7 @@ from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Kind, Position
 from wkflow_runner._engine.seams import Record
 from wkflow_runner._engine.set_order import OrderCheck, digests_of, has_another_seed
-from wkflow_runner._engine.unwinding import Leave, Stop, is_cleaning_up
+from wkflow_runner._engine.unwinding import Leave, Stop, exception_in_flight, is_cleaning_up
 from wkflow_runner._engine.values import quoted
 
 T = TypeVar("T")
@@ -27,7 +27,6 @@ OTHER_THREAD = (
 )
 _FRAMES_TO_RECORD = 100
 """More stack than it takes to record a position and log its failure."""
-_MOST_CALLS_IN_A_TRIAL = 1_000
 
 
 class Cursor:
@@ -74,9 +73,8 @@ class Cursor:
         self.joins = 0
         """How many outcomes of children the run has taken."""
         self.trial: tuple[int, BaseException] | None = None
-        """Where a trial began, and for which exception; see `is_on_trial`."""
+        """Where a trial began, and for which exception; see `check_for_a_bug`."""
         self.passed_trials: frozenset[int] = frozenset()
-        self._trial_calls = 0
         self._harmless = sys.exc_info()[1]
         self._park = park
         self._moved_before = recorder.moved if recorder else 0
@@ -121,9 +119,9 @@ class Cursor:
                 return recorded
             if self.is_ending and not must_finish(recorded) and not self.may_record():
                 self.cut_short()
-        elif self.is_on_trial():
-            return Position(kind, name, "done", 0)
         else:
+            if self.trial or sys.exc_info()[1] is not None:
+                self.check_for_a_bug()
             self.next += 1
         while (position := self.move(name, advance, index)) is None or position.is_pending:
             self.wait_for([position] if position else [])
@@ -170,27 +168,26 @@ class Cursor:
         self.was_cut_short, self.replayable = True, 0
         raise Leave("the instance is cancelled")
 
-    def is_on_trial(self) -> bool:
-        """Whether to pass over this call of the clean-up, to see first how the function ends.
+    def check_for_a_bug(self) -> None:
+        """Skip a clean-up that an exception is passing through, until it is known to be no bug.
 
-        If the exception in flight is a bug, the instance is held. Its clean-up must not have run
-        by then, or the mended code would no longer fit the record. So the calls are passed over
-        until it is known. If the function catches the exception after all, it is run again.
+        A bug holds the instance. Its clean-up must not have run by then, or the mended code would
+        no longer fit the record. So the exception is first sent on its way, as a trial. If the
+        function catches it after all, it is run again.
         """
+        if self.is_ending or self.recorder is None:
+            return
+        error = exception_in_flight()
         if self.trial is None:
-            error = sys.exc_info()[1]
-            if error is None or error is self._harmless or self.is_ending or not self.recorder:
-                return False
-            if find(error, Fail, Leave) or not is_cleaning_up():
-                return False
+            if error is None or error is self._harmless or find(error, Fail, Leave):
+                return
             if self.next in self.passed_trials:
                 self._harmless = error
-                return False
+                return
             self.trial = (self.next, error)
-        self._trial_calls += 1
-        if self._trial_calls > _MOST_CALLS_IN_A_TRIAL or not is_cleaning_up():
+        if error is None:
             self.stop(Ending("paused"))
-        return True
+        raise error
 
     def move(self, name: str, work: Callable[[Recorder, int], T], index: int) -> T | None:
         """Let the recorder work, if there is one. What it raises is not the workflow's to catch."""

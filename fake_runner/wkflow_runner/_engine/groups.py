@@ -33,8 +33,6 @@ def map_items(
     items, name = list(iterable), template.name
     count = str(len(items))
     header = cursor.reach("map", name, lambda r, index: r.note(index, "map", name, lambda _: count))
-    if cursor.trial:
-        return [None] * len(items)
     first = cursor.next
     if header.result != count:
         now = f"map {quoted(name)} of {_items(len(items))}"
@@ -70,8 +68,8 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
     tasks, first = [step._task for step in given], cursor.next
     if cursor.is_ending:
         cursor.check_not_cancelled()
-    if first >= cursor.end and cursor.is_on_trial():
-        return (None,) * len(tasks)
+    if first >= cursor.end:
+        cursor.check_for_a_bug()
     for index, task in enumerate(tasks[: max(cursor.end - first, 0)], first):
         cursor.check(index, "step", task.name)
     if first + len(tasks) > cursor.end and cursor.may_record():

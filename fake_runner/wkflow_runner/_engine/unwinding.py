@@ -7,15 +7,20 @@ with no exception to show for it, and only the bytecode says so.
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import functools
 import itertools
+import re
 import sys
+from collections.abc import Iterator
 from types import CodeType, FrameType
 
 from wkflow_runner._engine.errors import find
 
 _CALLS_THE_WORKFLOW = "wkflow_runner._engine.play"
+_EXITS = ("__exit__", "__aexit__")
+_CALLS = {opcode for name, opcode in dis.opmap.items() if re.match("CALL(?!_INTRINSIC)", name)}
 _NEVER_FALLS_THROUGH = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE")
 _ALWAYS_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE")
 
@@ -33,21 +38,58 @@ def is_cleaning_up() -> bool:
     handled = sys.exc_info()[1]
     if handled is not None and find(handled, Leave):
         return True
-    frame: FrameType | None = sys._getframe(1)
+    return any(
+        frame.f_code.co_name in _EXITS or frame.f_lineno in _finally_lines(frame.f_code)
+        for frame in _workflows_frames()
+    )
+
+
+def exception_in_flight() -> BaseException | None:
+    """The exception that the calling clean-up will certainly pass on when it ends."""
+    error = sys.exc_info()[1]
+    # One with a context may have been raised, and caught, inside the clean-up itself.
+    if error is None or (error.__context__ is not None and not error.__suppress_context__):
+        return None
+    for frame in _workflows_frames():
+        if frame.f_lasti in _leading_to_reraise(frame.f_code):
+            return error
+        if frame.f_code.co_name in _EXITS and _may_suppress(frame):
+            break
+    return None
+
+
+def _workflows_frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame.f_globals.get("__name__") != _CALLS_THE_WORKFLOW:
-        code = frame.f_code
-        if code.co_name in ("__exit__", "__aexit__") or frame.f_lineno in _finally_lines(code):
-            return True
+        yield frame
         frame = frame.f_back
+
+
+def _may_suppress(exit: FrameType) -> bool:
+    if isinstance(exit.f_locals.get("self"), contextlib.ExitStack):
+        return False  # It goes on with its other callbacks, whatever one of them raises.
+    for before, one in itertools.pairwise(dis.get_instructions(exit.f_code)):
+        value = before if one.opname == "RETURN_VALUE" else one
+        if one.opname.startswith("RETURN_") and ("CONST" not in value.opname or value.argval):
+            return True
     return False
 
 
 @functools.lru_cache(maxsize=1024)
 def _finally_lines(code: CodeType) -> frozenset[int | None]:
-    """The lines of the calls that lie in ``finally`` blocks.
+    """The lines of the calls that lie in ``finally`` blocks."""
+    calls = {at for at in _leading_to_reraise(code) if code.co_code[at] in _CALLS}
+    return frozenset(
+        line for start, end, line in code.co_lines() if not calls.isdisjoint(range(start, end))
+    )
 
-    Python compiles a copy of each such block for exceptions, and ends that copy with ``RERAISE``.
-    No other call leads to one by ordinary jumps.
+
+@functools.lru_cache(maxsize=1024)
+def _leading_to_reraise(code: CodeType) -> frozenset[int]:
+    """The offsets in the code that runs while an exception passes through.
+
+    Python compiles a copy of each ``finally`` block for that, and a call of each ``__exit__``, and
+    ends them with ``RERAISE``. No other call leads to one by ordinary jumps.
     """
     if dis.opmap["RERAISE"] not in code.co_code[::2]:
         return frozenset()
@@ -64,7 +106,6 @@ def _finally_lines(code: CodeType) -> frozenset[int | None]:
         earlier = set(comes_from[left.pop()]) - leading
         leading |= earlier
         left += earlier
-    calls = leading & {one.offset for one in instructions if one.opname.startswith("CALL")}
-    return frozenset(
-        line for start, end, line in code.co_lines() if not calls.isdisjoint(range(start, end))
-    )
+    ends = [*list(comes_from)[1:], len(code.co_code)]  # A frame may stand inside an instruction.
+    spans = (range(start, end, 2) for start, end in zip(comes_from, ends, strict=True))
+    return frozenset(at for span in spans if span.start in leading for at in span)

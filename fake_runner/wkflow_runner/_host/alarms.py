@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -16,8 +17,8 @@ T = TypeVar("T")
 class _Link:
     __slots__ = ("address", "owner")
 
-    def __init__(self, owner: Alarms, address: Address) -> None:
-        self.owner: Alarms | None = owner
+    def __init__(self, owner: Alarms | None, address: Address) -> None:
+        self.owner = owner
         self.address = address
 
 
@@ -29,6 +30,24 @@ def running_actor() -> Address | None:
     """The actor whose code this is, on any host."""
     links = _chain.get()
     return links[-1].address if links else None
+
+
+class LastingLink:
+    """For a thread that outlives a run: it is the actor's own while it is lent the turn."""
+
+    def __init__(self) -> None:
+        self._link = _Link(None, running_actor() or Address("", ""))
+
+    def enter(self) -> None:
+        _chain.set((self._link,))
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        self._link.owner = links[-1].owner if (links := _chain.get()) else None
+        try:
+            yield
+        finally:
+            self._link.owner = None
 
 
 class Alarms:

@@ -14,6 +14,7 @@ from queue import SimpleQueue
 from wkflow_runner._engine.play import Code, play
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending
+from wkflow_runner._host.alarms import LastingLink
 
 _BYTES_IN_A_POSITION = 300
 _UNWINDING_S = 5.0
@@ -78,6 +79,7 @@ class _LiveRun:
         self.bytes = 0
         self._code = code
         self._positions = 0
+        self._link = LastingLink()
         self._recorders: SimpleQueue[Recorder | None] = SimpleQueue()
         self._endings: SimpleQueue[Ending] = SimpleQueue()
         self._thread = threading.Thread(
@@ -91,9 +93,10 @@ class _LiveRun:
         return is_as_it_was and code is self._code and not recorder.is_ending
 
     def wake(self, recorder: Recorder) -> Ending:
-        self._recorders.put(recorder)
         try:
-            ending = self._endings.get()
+            with self._link.lent():
+                self._recorders.put(recorder)
+                ending = self._endings.get()
         except BaseException:  # Ctrl-C. The journal is not ours to use for much longer.
             recorder.end_soon()
             self.let_go()
@@ -110,8 +113,9 @@ class _LiveRun:
         self._thread.join(_UNWINDING_S)
 
     def _play(self) -> None:
-        recorder = self._recorders.get()
-        assert recorder is not None
+        self._link.enter()
+        if (recorder := self._recorders.get()) is None:
+            return
         try:
             ending = play(self._code, recorder, self._park)
         except BaseException as error:
