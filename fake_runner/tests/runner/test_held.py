@@ -280,3 +280,39 @@ def test_a_loop_over_a_set_pays_nobody_twice_in_a_process_with_another_seed(tmp_
         assert 'held: the steps "pay" come in another order' in second.stderr
     else:
         assert (len(paid), second.stderr) == (6, "None\n")
+
+
+def test_an_undo_that_a_deploy_took_away_is_named(running):
+    deployed = Deployed(lambda wf: Saga().start(wf) or wf.wait_for_event("go"))
+    _, client = running(deployed)
+    client.cancel("a")
+    deployed.code = lambda wf: wf.step("reserve", str) and wf.wait_for_event("go")
+    assert client.status("a").error == 'step "reserve" has lost its undo, and was not undone'
+
+
+@pytest.mark.parametrize("how", ["failure", "cancel"])
+def test_once_undos_have_begun_no_handler_or_clean_up_runs(running, how):
+    """Such are the records of a release that skipped both."""
+    saga = Saga()
+
+    def skipping(wf):
+        saga.start(wf)
+        wf.wait_for_event("go")
+        wf.step("charge", fail)
+
+    def handling(wf):
+        try:
+            skipping(wf)
+        except Exception:
+            wf.step("instead", pytest.fail)
+        finally:
+            wf.step("unlock", pytest.fail)
+
+    deployed = Deployed(skipping)
+    runner, client = running(deployed)
+    runner.mocks.fail_step("w", "undo:reserve")
+    client.send_event("a", "go") if how == "failure" else client.cancel("a")
+    runner.advance(0)
+    deployed.code = handling
+    status = runner.run_until_blocked("w", "a")
+    assert (status.error, saga.undone) == ("no" if how == "failure" else None, ["seat"])

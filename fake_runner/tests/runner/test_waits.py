@@ -127,3 +127,19 @@ def test_k2_a_name_with_a_newline_is_listed_as_two_and_delivered_whole(serving):
     assert client.status("a").waiting_for == ["x", "y"]
     client.send_event("a", "x\ny")
     assert client.status("a").state == "completed"
+
+
+def test_progress_takes_no_position_and_replay_never_turns_it_back(running):
+    def workflow(wf, _):
+        for done in range(3):
+            wf.set_progress({"done": done})
+            wf.wait_for_event("next")
+        wf.set_progress("all")
+
+    _, client = running(workflow)
+    for done in range(3):
+        assert client.progress("a") == b'{"done":%d}' % done
+        client.send_event("a", "only a replay")
+        assert client.progress("a") == b'{"done":%d}' % done
+        client.send_event("a", "next")
+    assert (client.progress("a"), client.status("a").positions) == (b"all", 3)

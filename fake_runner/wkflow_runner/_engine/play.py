@@ -139,14 +139,15 @@ def _attempt_undo(cursor: Cursor, undo: Task, index: int) -> Position:
 
 def _not_undone(cursor: Cursor) -> Iterator[str]:
     """An undo needs a result. Only a `Fail` at the first attempt says that there was no effect."""
-    first_item = 0
+    first_item, with_undo = 0, {undo.undoes for undo in cursor.undos}
     for index, position in enumerate(cursor.positions[cursor.kept :], cursor.kept):
         if position.kind == "map":
             first_item = index + 1
         was_refused = position.state == "fatal" and position.attempts == 1
-        if position.undoable and position.state != "done" and not was_refused:
+        if position.undoable and index not in with_undo and not was_refused:
             what = f"item {index - first_item} of map" if position.kind == "item" else "step"
-            yield f"{what} {quoted(position.name)} may have had its effect, and was not undone"
+            why = "has lost its undo" if position.state == "done" else "may have had its effect"
+            yield f"{what} {quoted(position.name)} {why}, and was not undone"
 
 
 def _joined(*problems: str | None) -> str:

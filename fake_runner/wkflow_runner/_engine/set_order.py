@@ -23,8 +23,11 @@ _NOT_MEMBERS = (numbers.Number, frozenset, type(None))
 def digests_of(function: object, given: object) -> str:
     """The process's seed, and then the digests, with spaces between them."""
     values = [("", given)] if given is not None else _captured(function)
-    texts = (f"{name}={value!r}".encode("utf-8", "replace") for name, value in values)
-    return " ".join([_seed(), *(f"{zlib.crc32(text):x}" for text in texts)])
+    digests = [_seed()]
+    for name, value in values:
+        with contextlib.suppress(Exception):  # The repr is the user's code.
+            digests.append(f"{zlib.crc32(f'{name}={value!r}'.encode()):x}")
+    return " ".join(digests)
 
 
 def has_another_seed(positions: Sequence[Position]) -> bool:
