@@ -39,6 +39,7 @@ def test_what_has_not_changed_is_not_built_again(command, tmp_path, shop_wasm):
     assert (tmp_path / "old.wasm").read_bytes() == shop_wasm.read_bytes()
 
 
+@pytest.mark.release
 def test_the_gateway_is_built_the_same_way(command, tmp_path):
     assert command("build", "--gateway").stdout == "gateway.wasm\n"
     assert (tmp_path / "gateway.wasm").read_bytes() == build_gateway().read_bytes()
@@ -98,6 +99,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_build(command):
         assert done.stderr.startswith(f"wkflow-runner: cannot write {output}: ")
 
 
+@pytest.mark.release
 def test_the_trial_refuses_what_a_host_would():
     with pytest.raises(BuildError, match=r"the component fails on our host: .*on-init"):
         try_component(build_gateway(), is_gateway=False)

@@ -4,11 +4,14 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from wkflow_runner import Component, Runner
 
 README = (Path(__file__).parents[3] / "README.md").read_text()
 
 
+@pytest.mark.release
 def test_the_readmes_workflow_builds_and_runs(tmp_path):
     workflow, *_ = re.findall(r"(?ms)^```python\n(.*?)^```", README)
     _, build = re.findall(r"(?ms)^```sh\n(.*?)^```", README)
