@@ -43,12 +43,7 @@ def without_chance_or_paths(value):
         ("steps 300", [], "completed", b"300"),
         ("flaky 3", [1000, "early", 2000], "completed", b"3"),
         ("flaky 4", [3000], "failed", 'step "charge" failed after 3 attempts: the bank is down'),
-        (
-            "crash",
-            [1000, "early", 70_000],
-            "failed",
-            "the workflow's runs ended 6 times without it returning: KeyError: 'sku'",
-        ),
+        ("crash", [1000, "early", 70_000], "waiting", "held: the workflow raised KeyError: 'sku'"),
         ("results", [1], "completed", b"true"),
         ("typed", [1], "completed", b"true"),
         ("saga", ["approved"], "completed", b"[true, true, 4, true]"),

@@ -180,6 +180,7 @@ def test_a_child_with_no_retention_still_tells_its_parent(hosting):
     assert actors(runner) == ["a", "a.1"]
 
 
+@pytest.mark.release
 def test_a_fixed_set_of_actors_carries_any_number_of_cancels(hosting):
     runner, shop = hosting()
     shop.start("a", "family " + ",".join(["saga"] * 110))
