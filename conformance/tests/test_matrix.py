@@ -33,8 +33,9 @@ def must_run(client, case):
     return True
 
 
-def marks_of(case):
-    return [pytest.mark.release] if case.runs_on == "workers" else []
+def marks_of(client, case):
+    """Each of these needs one more build of most of a minute."""
+    return [pytest.mark.release] if case.runs_on == "workers" or client == "python-wasm" else []
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def column(request):
 @pytest.mark.parametrize(
     ("client", "case"),
     [
-        pytest.param(client, case, id=f"{client}:{case.name}", marks=marks_of(case))
+        pytest.param(client, case, id=f"{client}:{case.name}", marks=marks_of(client, case))
         for client in CLIENTS
         for case in CASES
         if must_run(client, case)
