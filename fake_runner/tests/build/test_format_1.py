@@ -46,7 +46,7 @@ def test_a_new_component_takes_its_instances_over(restored):
     outcomes = {i.id: shop.status(i.id) for i in runner.instances().instances}
     assert {id: status.output or status.error for id, status in outcomes.items()} == {
         "approval": b"early",
-        "crash": None,
+        "crash": "held: the workflow raised KeyError: 'sku'",
         "done": b"2",
         "flaky": b"3",
         "parent": b'{"parent.0": "1"}',

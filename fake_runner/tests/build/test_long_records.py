@@ -10,7 +10,7 @@ from wkflow_runner._runner.long_records import LONGEST_RECORD
 
 ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
     INSERT OR REPLACE INTO wkflow_positions
-    SELECT n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"'
+    SELECT 1, n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"'
     FROM numbers"""
 
 
@@ -26,7 +26,7 @@ def test_the_longest_record_replays_and_goes_on(hosting, caplog):
     with runner.core.components._residence.visit(Address("shop", "a")) as actor:
         actor.storage.read(ADD_STEPS, [LONGEST_RECORD])
         input = f"long_record step {LONGEST_RECORD}".encode()
-        actor.storage.read("UPDATE wkflow_input SET input = ?", [input])
+        actor.storage.read("UPDATE wkflow_values SET value = ? WHERE name = 'input'", [input])
 
     runner.advance(30_000)  # The host drops an idle instance.
     shop.send_event("a", "more", "yes")
