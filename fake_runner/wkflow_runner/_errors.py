@@ -27,6 +27,14 @@ class ForkRefused(ValueError):
         self.steps = steps
 
 
+class RepairRefused(RuntimeError):
+    """A resume or a delete was not carried out, and nothing has changed."""
+
+
+class NoAnswer(ConnectionError):
+    """An operator's call did not get the instance's answer."""
+
+
 # Tracebacks and pickles name these by their public home, so the private modules are free to move.
 for _class in (DatabaseError, ForkRefused, HistoryError, UnknownInstance):
     _class.__module__ = "wkflow_runner"

@@ -221,7 +221,7 @@ def test_a_server_that_does_not_serve_is_explained(run, runner, monkeypatch):
     monkeypatch.setenv("WKFLOW_TOKEN", "s3cret")
     assert run("list").code == 0
     stray_404 = run("history", "refunds", "a", "--url", f"{server.url}/elsewhere")
-    assert (stray_404.code, "Only wkflow-runner has a control API" in stray_404.err) == (2, True)
+    assert (stray_404.code, "is neither wkflow-runner nor" in stray_404.err) == (2, True)
     assert "invalid url" in run("list", "--url", "ftp://x").err
     server.refuse_connections()
     assert "Start a runner with `wkflow-runner serve`" in run("list").err

@@ -217,8 +217,8 @@ def test_a_body_as_windows_saves_it(http, encoding):
     assert http.post("/control/v1/clock/advance", content=body).json()["now"] == START + 5
 
 
-def test_every_route_is_documented():
+def test_every_route_is_documented(runner):
     page = (Path(__file__).parents[3] / "docs/control-api.md").read_text()
     documented = set(re.findall(r"`(GET|POST|DELETE) (/\S+)`", page))
-    routes = [*RecordRoutes(None).table(), *ROUTES]
+    routes = [*RecordRoutes(runner).table(), *ROUTES]
     assert documented == {(method, path.replace("_name", "")) for method, path, _ in routes}

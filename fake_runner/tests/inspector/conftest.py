@@ -41,6 +41,7 @@ def page(browser):
 def patient_reads(monkeypatch):
     """A read waits for due work however slow the machine is, as the page will not read again."""
     monkeypatch.setattr("wkflow_runner._host.manual._STALLED_S", math.inf)
+    monkeypatch.setattr("wkflow_runner._http.records._WAIT_FOR_DUE_WORK_S", None)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Each action reaches the instance on screen, once, and the page says what it came to."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -31,7 +33,7 @@ def two_waiting(runner, server, page):
 
 def test_there_is_no_form_until_the_picked_instance_has_loaded(runner, page, two_waiting):
     page.get_by_label("Payload").fill("meant for a")
-    slow = Held(page, "**/instances/waits/b")
+    slow = Held(page, "**/instances/waits/b?*")
     pick(page, "b")
     expect(page.locator("#summary")).to_have_text("Loading waits/b…")
     expect(page.locator("#act")).to_be_hidden()
@@ -74,44 +76,68 @@ def test_enter_twice_in_a_payload_sends_one_event(show, page):
     assert events(runner, "w", "a") == [("go", b"once")]
 
 
-def test_a_cancel_behind_a_long_step_is_explained_and_holds_up_no_other(serving, gate, page):
-    runner, client = serving(
-        lambda wf, input: wf.step("slow", gate) if input else wf.wait_for_event("go", 10**9),
-        clock="real",
-    )
-    client.start("busy", "slow")
-    gate.await_entry()
-    client.start("other")
-    page.goto(f"{runner.serve().url}/#open=w/busy")
+def test_a_cancel_that_must_wait_holds_up_no_other_instance(runner, page, two_waiting):
     cancels = Held(page, "**/v1/cancel")
     answer_dialogs(page, accept=True)
     click(page, "Cancel workflow")
-    expect(page.locator("#under-way")).to_contain_text("waiting for the step “slow” to end")
+    expect(page.locator("#under-way")).to_have_text("The cancel is on its way.")
     expect(page.get_by_role("button", name="Send event")).to_be_disabled()
 
-    pick(page, "other")
-    expect(page.locator("#summary h2")).to_have_text("w / other")
-    page.get_by_label("Event name").fill("note")
+    pick(page, "b")
+    expect(page.locator("#summary h2")).to_have_text("waits / b")
     click(page, "Send event")
-    expect(page.locator("#notices")).to_contain_text("w/other got the event")
-    assert events(runner, "w", "other") == [("note", b"")]
+    expect(page.locator("#notices")).to_contain_text("waits/b got the event")
 
     cancels.next().fulfill(**TIMED_OUT)
-    repeated = cancels.next()
-    gate.open()
-    client.wait("busy")
-    repeated.continue_()
-    expect(page.locator("#notices")).to_contain_text("w/busy had already completed")
+    cancels.next().continue_()
+    expect(page.locator("#notices")).to_contain_text("waits/a was cancelled")
 
 
-def test_an_event_that_times_out_is_explained_and_not_repeated(runner, page, two_waiting):
-    sent = []
-    page.route("**/v1/event?*", lambda route: (sent.append(route), route.fulfill(**TIMED_OUT)))
+def test_a_request_that_arrives_twice_counts_once(show, page):
+    def twice(route):
+        """As a browser does when the reply is lost."""
+        route.fetch()
+        route.fulfill(response=route.fetch())
+
+    runner = show(script("event:go", "event:go", "event:go"))
+    page.route(re.compile("/clock/|/event"), twice)
+    for name in ("Send event", "Advance"):
+        click(page, name)
+        settled(page)
+    assert (events(runner, "w", "a"), runner.now()) == ([("go", b"")], T0 + 1000)
+
+
+def test_an_event_with_no_answer_can_be_sent_again_and_counts_once(show, page):
+    runner = show(script("event:go", "event:go"))
+    page.route("**/event?*", lambda route: (route.fetch(), route.fulfill(**TIMED_OUT)), times=1)
     page.get_by_label("Payload").fill("kept")
     click(page, "Send event")
-    expect(page.locator("#notices")).to_contain_text("waits/a timed out while the instance was")
-    expect(page.get_by_label("Payload")).to_have_value("kept")
-    assert len(sent) == 1
+    expect(page.locator("#notices")).to_contain_text("counts only once")
+    click(page, "Send event")
+    expect(page.locator("#notices")).to_contain_text("got the event")
+    assert events(runner, "w", "a") == [("go", b"kept")]
+
+
+def test_a_long_step_on_the_manual_clock_is_seen_running(show, gate, page, monkeypatch):
+    show(lambda wf, input: (wf.wait_for_event("go"), wf.step("slow", gate))[1])
+    monkeypatch.setattr("wkflow_runner._http.records._WAIT_FOR_DUE_WORK_S", 0)
+    click(page, "Send event")
+    expect(page.locator("#notices")).to_contain_text("got the event")
+    gate.await_entry()
+    with page.expect_response("**/runner?*"):
+        refresh(page)
+    expect(page.locator("#timeline > li.running")).to_contain_text("slow")
+    expect(page.locator("#link")).to_have_text("live")
+
+
+def test_an_advance_past_the_retention_says_what_it_deleted(show, page):
+    show(script())
+    expect(page.locator("#summary")).to_contain_text("deletes it2026-01-08 00:00:00 UTC, in 7 d")
+    page.get_by_label("Amount of time").fill("10")
+    page.get_by_label("Unit of time").select_option("days")
+    click(page, "Advance")
+    expect(page.locator("#notices")).to_contain_text("Retention has deleted 1 finished instance.")
+    expect(page.locator("#summary")).to_contain_text("w/a has been deleted. Its retention")
 
 
 def test_starting_with_a_used_id_says_that_nothing_changed(runner, server, page):
@@ -130,7 +156,7 @@ def test_acting_on_an_instance_that_has_just_ended_says_so(runner, page, two_wai
     client = runner.client("waits")
     client.send_event("a", "go") if ending == "completed" else client.cancel("a")
     runner.advance(0)
-    stale = Held(page, "**/instances/waits/a")
+    stale = Held(page, "**/instances/waits/a?*")
     click(page, "Send event")
     expect(page.locator("#notices")).to_contain_text("refused: the workflow instance has finished")
 
@@ -165,5 +191,5 @@ def test_the_suggested_name_does_not_change_under_a_typed_payload(show, page):
 def test_a_suggested_name_with_a_line_break_is_sent_whole(show, page):
     runner = show(script("event:two\rlines"))
     click(page, "Send event")
-    expect(page.locator("#summary .pill")).to_have_text("completed")
+    expect(page.locator("#summary .pill")).to_have_text(["completed"])
     assert events(runner, "w", "a") == [("two\rlines", b"")]

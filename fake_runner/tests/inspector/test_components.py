@@ -1,8 +1,14 @@
 """A class that is a component: its instances and timelines show, and it cannot be forked."""
 
+import contextlib
+import re
+import subprocess
+
+import httpx
 from playwright.sync_api import expect
 
 from examples.actors.build import example
+from fake_runner.tests.build.cluster import ADMIN_TOKEN, serve_gateway
 from fake_runner.tests.build.conftest import shop_module, shop_wasm  # noqa: F401
 from fake_runner.tests.inspector.driving import click, follow, pick, settled
 from wkflow_runner import Component, Runner
@@ -23,7 +29,7 @@ def test_an_order_in_javascript_is_listed_followed_and_approved(page):
         settled(page)
         expect(page.get_by_label("Event name")).to_have_value("approved")
         page.get_by_label("Payload").fill("by Zoë")
-        click(page, "Send event")
+        click(page, "Send event")  # This class knows no keys.
         expect(timeline).to_contain_text("shipped lamp")
         expect(timeline).to_contain_text("by Zoë")
         expect(page.locator("#instances .pill")).to_have_count(0)
@@ -48,4 +54,41 @@ def test_a_built_workflow_shows_its_map_undos_children_and_crashes(page, shop_wa
         pick(page, "p.1")
         expect(timeline.locator(".error").first).to_contain_text("KeyError: 'sku'")
         expect(timeline.locator(".place").first).to_contain_text("built_shop.py:")
-        expect(page.locator("#summary .pill")).to_have_text(["running", "retrying"])
+        expect(page.locator("#summary .pill")).to_have_text(["waiting", "held"])
+
+
+def test_a_component_whose_tables_are_unknown_shows_its_status(page, monkeypatch):
+    monkeypatch.setattr("wkflow_runner._wasm.listing.reader_of", lambda read: None)
+    with Runner({"orders": Component(example("orders"))}, clock="manual") as runner:
+        runner.client("orders").start("a", "item=lamp;cooloff_ms=0")
+        page.goto(f"{runner.serve().url}/#open=orders/a")
+        for shown in ("orders / awaiting", "Waits for“approved”", "keeps no record that wkflow"):
+            expect(page.locator("#summary")).to_contain_text(shown)
+
+
+def test_a_cluster_is_inspected_and_repaired_through_its_gateway(page, shop_wasm):  # noqa: F811
+    with contextlib.ExitStack() as stack:
+        runner = stack.enter_context(Runner({"shop": Component(shop_wasm)}, clock="manual"))
+        for id, input in [("broken", "crash"), ("healthy", "saga")]:
+            runner.client("shop").start(id, input)
+        gateway = stack.enter_context(contextlib.closing(serve_gateway(runner)))
+        command = ["wkflow-runner", "inspect", "--url", gateway.url, "--token", ADMIN_TOKEN]
+        inspect = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(inspect.terminate)
+        url = inspect.stdout.readline().split()[-1]
+        page.goto(url)
+        expect(page.locator("a.instance")).to_have_text([re.compile("brokenheld.*KeyError")])
+
+        page.get_by_label("Search by id").fill("healthy")
+        page.keyboard.press("Enter")
+        click(page, "approved")
+        click(page, "Send event")
+        expect(page.locator("#summary .pill")).to_have_text(["completed"])
+        click(page, "Delete…")
+        click(page, "Delete")
+        expect(page.locator("#notices")).to_contain_text("shop/healthy was deleted")
+
+        for path in ("control/v1/instances/shop/broken/delete", "call/shop/broken/any"):
+            for header in ({"origin": "http://other.test"}, {"host": "other.test"}):
+                assert httpx.post(f"{url}/{path}", headers=header).status_code == 403
+        assert [one.id for one in runner.instances().instances] == ["broken"]

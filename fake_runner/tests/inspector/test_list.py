@@ -97,7 +97,7 @@ def test_a_long_id_wraps(runner, server, page, ids):
 
 
 def test_a_proxys_404_is_not_taken_for_a_missing_instance(server, page):
-    page.route("**/instances/echo/a", lambda route: route.fulfill(status=404, body="no upstream"))
+    page.route("**/echo/a?*", lambda route: route.fulfill(status=404, body="no upstream"))
     page.goto(f"{server.url}/#open=echo/a")
     expect(page.locator("#summary")).to_have_text(
         "echo/a cannot be shown: the runner, or a proxy before it, answered 404: no upstream."

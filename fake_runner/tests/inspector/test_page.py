@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from fake_runner.tests.inspector.driving import Held, answer_dialogs, click, refresh, settled
 from wkflow_runner import Runner
+from wkflow_runner._testing.server import show_reload_error
 
 MARKUP = '<img src=x onerror="alert(1)">&amp;'
 
@@ -61,7 +62,7 @@ def test_it_updates_by_itself_and_keeps_what_is_being_typed(runner, server, page
 
     answer_dialogs(page, accept=True)
     click(page, "Cancel workflow")
-    expect(page.locator("#summary .pill")).to_have_text("cancelled")
+    expect(page.locator("#summary .pill")).to_have_text(["cancelled"])
     expect(page.locator("#timeline .pill")).to_have_text(["done", "done", "abandoned"])
     expect(page.locator("#instances")).not_to_contain_text("wait")
     assert "waiting" not in runner.history("orders", "a").describe()
@@ -99,6 +100,13 @@ def test_a_paused_runner_is_reported_and_the_page_catches_up_at_once(runner, ser
     expect(page.locator("#instances .id")).to_have_text(["during", "later"])
 
 
+def test_an_edit_that_did_not_load_is_shown(server, page):
+    show_reload_error(server, "shop.py:3: SyntaxError")
+    page.goto(server.url)
+    expect(page.locator("#reload-error")).to_contain_text("still runs. shop.py:3: SyntaxError")
+    expect(page.locator("#reload-error")).to_be_visible()
+
+
 def test_text_stays_text(page):
     def workflow(wf, input):
         wf.step(MARKUP, lambda: {"a": MARKUP})
@@ -126,7 +134,7 @@ def test_text_stays_text(page):
         assert "unsafe" not in response.headers["content-security-policy"]
 
         click(page, "Send event")
-        expect(page.locator("#summary .pill")).to_have_text("completed")
+        expect(page.locator("#summary .pill")).to_have_text(["completed"])
 
 
 def test_it_shows_nothing_until_it_has_the_token(runner, page):

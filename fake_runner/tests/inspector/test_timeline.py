@@ -49,14 +49,59 @@ def test_a_crash_is_shown_with_its_next_try_and_stays_once_it_has_healed(show, p
         wf.step("after", lambda: 2)
 
     runner = show(workflow)
-    expect(page.locator(".banner")).to_contain_text("The next try is at 2026-01-01 00:00:0")
-    expect(page.locator("#instances .pill")).to_have_text("retrying")
+    expect(page.locator("#summary .banner")).to_contain_text(
+        "The next try is at 2026-01-01 00:00:0"
+    )
+    expect(page.locator("#instances .pill")).to_have_text("held")
 
     runner.advance_to_next()
     refresh(page)
     expect(rows).to_contain_text(["Started", "before", "OSError: boom 1", "after", "completed"])
     expect(rows.nth(2).locator(".place")).to_contain_text("flows.py:")
-    expect(page.locator(".retrying")).to_have_count(0)
+    expect(page.locator(".held")).to_have_count(0)
+
+
+def saga():
+    refund, after_16_s = Flaky(failures=1), Retry(base=16_000)
+
+    def workflow(wf, input):
+        wf.step("charge", str, undo=lambda _: refund(), retry=after_16_s)
+        wf.wait_for_event("rejected")
+        raise Fail("not approved")
+
+    return workflow
+
+
+def test_a_cancel_is_shown_at_its_time_before_the_undos(show, page, rows):
+    runner = show(saga())
+    runner.advance(7000)
+    runner.client("w").cancel("a")
+    runner.advance(16_000)
+    refresh(page)
+    expect(rows).to_contain_text(["rejected", "Cancelled+7 s", "undocharge", "Ended+23 s"])
+
+
+def test_the_cause_stands_above_the_undos_while_they_run(show, page, rows):
+    show(saga())
+    click(page, "Send event")
+    expect(rows).to_contain_text(["rejected", "Began to fail", "undochargeretrying"])
+    expect(rows.nth(3)).to_contain_text(re.compile(r"not approved.*test_timeline.py:\d+"))
+    expect(page.get_by_role("button", name="Cancel workflow")).to_be_hidden()
+
+
+def test_a_wait_for_an_event_or_a_child_shows_both_and_a_cancelled_child_its_state(show, page):
+    def workflow(wf, input):
+        if not input:
+            child = wf.child("w", "child", id="kid")
+            wf.wait_any(["abort", child])
+            child.cancel()
+        wf.wait_for_event("never")
+
+    show(workflow)
+    expect(row(page, "wait for any")).to_contain_text("abort, w/kid")
+    expect(page.locator(".children p")).to_have_text("w/kidwaiting")
+    click(page, "Send event")
+    expect(row(page, "cancelw/kid").locator(".pill")).to_have_text("cancelled")
 
 
 def test_a_map_of_ten_thousand_items_is_one_row_until_it_is_unfolded(show, page, rows):
@@ -99,7 +144,7 @@ def test_undos_are_shown_as_they_run_after_a_cancel(show, page):
     refresh(page)
     expect(row(page, "undoreserve")).to_contain_text("3 of 3 items undone")
     expect(row(page, "mapreserve").locator(".pill").nth(1)).to_have_text("undone")
-    expect(page.locator("#summary .pill")).to_have_text("cancelled")
+    expect(page.locator("#summary .pill")).to_have_text(["cancelled"])
 
 
 def test_the_undos_of_two_maps_of_one_name_stay_apart(show, page):
@@ -219,14 +264,18 @@ def test_a_wait_for_any_offers_its_events_and_chooses_none(show, page):
 def test_values_patches_handled_failures_and_restarts(show, page, rows):
     def workflow(wf, input):
         if not input:
+            wf.sleep("round", 3 * 3_600_000)
             wf.restart(b"again")
         wf.now(), wf.random(), wf.patched("gift-wrap")
         wf.try_step("optional", Flaky(failures=1), retry=Retry(attempts=1))
         return str(wf.uuid())
 
-    output = show(workflow).history("w", "a").output.decode()
+    runner = show(workflow)
+    output = runner.run_until_blocked("w", "a").output.decode()
+    refresh(page)
+    expect(rows.first).to_contain_text("Restarted+3 h")
     expect(page.locator("#summary")).to_contain_text("Restarts1")
-    expect(row(page, "valuenow")).to_contain_text("2026-01-01 00:00:00 UTC")
+    expect(row(page, "valuenow")).to_contain_text("2026-01-01 03:00:00 UTC")
     expect(row(page, "valuerandom")).to_have_count(1)
     expect(row(page, "patchgift-wrap")).to_have_count(1)
     expect(row(page, "optional").locator("pre")).to_have_text("OSError: boom 1")

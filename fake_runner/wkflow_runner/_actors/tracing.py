@@ -20,6 +20,8 @@ class TracedStore:
         self.has_event = store.has_event
         self.has_key = store.has_key
         self.progress = store.progress
+        self.page = store.page
+        self.read_ahead = store.read_ahead
         self.reschedule = store.reschedule
         self.delete = store.delete
 

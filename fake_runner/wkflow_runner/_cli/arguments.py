@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -18,9 +19,15 @@ def add_source(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("where the records are")
     either = group.add_mutually_exclusive_group()
     either.add_argument("--db", metavar="FILE", help="a runner's database")
-    either.add_argument("--url", help="a running server (default: WKFLOW_URL, or 127.0.0.1:8080)")
-    group.add_argument("--token", help="default: WKFLOW_ADMIN_TOKEN, or else WKFLOW_TOKEN")
-    group.add_argument("--ca-file", metavar="FILE", help="certificates to verify the server by")
+    either.add_argument(
+        "--url", help="a runner, or a cluster's gateway (default: WKFLOW_URL, or 127.0.0.1:8080)"
+    )
+    add_server(group.add_argument)
+
+
+def add_server(add: Callable[..., argparse.Action]) -> None:
+    add("--token", help="the server's token (default: WKFLOW_ADMIN_TOKEN, or WKFLOW_TOKEN)")
+    add("--ca-file", metavar="FILE", help="certificates to verify the server by")
 
 
 def count(text: str) -> int:

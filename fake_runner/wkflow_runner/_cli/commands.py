@@ -8,9 +8,17 @@ from collections.abc import Sequence
 
 from wkflow._core.command import Parser, add_version, run_command
 from wkflow._core.text import printable
-from wkflow_runner._cli import backup, build, exec, records, replay, serve
+from wkflow_runner._cli import backup, build, exec, inspect, records, repair, replay, serve
 from wkflow_runner._cli.exits import CommandError, Exit
-from wkflow_runner._errors import DatabaseError, ForkRefused, HistoryError, UnknownInstance
+from wkflow_runner._errors import (
+    DatabaseError,
+    ForkRefused,
+    HistoryError,
+    NoAnswer,
+    RepairRefused,
+    UnknownInstance,
+)
+from wkflow_runner._runner.admin_client import OnlyStatus
 
 _COMMANDS = (
     ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
@@ -30,12 +38,15 @@ _COMMANDS = (
         records.add_fork_arguments,
         records.fork,
     ),
+    ("resume", "try held or failed instances again", repair.add_arguments, repair.resume),
+    ("delete", "remove finished or held instances", repair.add_arguments, repair.delete),
+    ("inspect", "serve the inspector for a cluster", inspect.add_arguments, inspect.run),
     ("backup", "copy a database, also while it is served", backup.add_arguments, backup.run),
 )
 
 _EXIT_CODES = """exit status:
   0  done
-  1  the answer is no: an unsafe replay, a refused fork, an unknown instance
+  1  the answer is no: an unsafe replay, a refused repair, an unknown instance
   2  the command could not run
 """
 
@@ -75,9 +86,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def _run(args: argparse.Namespace) -> int:
     try:
         return int(args.perform(args))
-    except (UnknownInstance, ForkRefused) as error:
+    except (UnknownInstance, ForkRefused, RepairRefused) as error:
         return _report(error, Exit.NO)
-    except (CommandError, DatabaseError, HistoryError) as error:
+    except (CommandError, DatabaseError, HistoryError, NoAnswer, OnlyStatus) as error:
         return _report(error, Exit.ERROR)
 
 

@@ -7,21 +7,22 @@ import json
 import shlex
 import sys
 
-from wkflow import STATES
 from wkflow._core.text import format_time, is_never, printable
 from wkflow._core.width import width
 from wkflow_runner import ForkRefused
 from wkflow_runner._cli.arguments import add_source, count
 from wkflow_runner._cli.exits import Exit
-from wkflow_runner._cli.sources import Json, open_source
+from wkflow_runner._cli.sources import Json, each_history, open_source
+from wkflow_runner._history.catalog import FILTERS
 
-_NOTES = {"undoing": "undoing", "retrying": "retry_at"}
+_NOTES = {"held": "held", "undoing": "undoing", "retrying": "retry_at"}
+_REASON_LENGTH = 200
 
 
 def add_list_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--class", dest="class_name", metavar="CLASS", help="only this class")
-    add("--state", choices=STATES, help="only this state")
+    add("--state", choices=FILTERS, help="only this state")
     add("--limit", type=count, default=100, metavar="N", help="the size of a page (%(default)s)")
     add("--after", metavar="CLASS/ID", help="begin after this instance")
     add_source(command)
@@ -52,7 +53,8 @@ def list_instances(args: argparse.Namespace) -> Exit:
         print("no instances", file=sys.stderr)
     else:
         heading = ("CLASS", "ID", "STATE", "POSITIONS", "UPDATED", "WAITS FOR")
-        _print_table([heading, *map(_row, page["instances"])])
+        rows = list(map(_row, page["instances"]))
+        _print_table([(*heading, "REASON" if any(row[-1] for row in rows) else ""), *rows])
         if page["next"] is not None:
             print(f"there are more: add --after {_shell_word(page['next'])}", file=sys.stderr)
     return Exit.OK
@@ -65,7 +67,7 @@ def show_history(args: argparse.Namespace) -> Exit:
             print(json.dumps(history.to_json(), indent=2) if args.json else history.describe())
             return Exit.OK
         code = Exit.NO
-        for history in source.histories(args.class_name):
+        for history in each_history(source, args.class_name):
             print(json.dumps(history.to_json()) if args.json else f"{history.describe()}\n")
             code = Exit.OK
     if code is Exit.NO:
@@ -114,6 +116,9 @@ def _row(instance: Json) -> tuple[str, ...]:
     elif instance.get("retry_at"):
         waits.append(format_time(instance["retry_at"]))
     notes = [note for note, field in _NOTES.items() if instance.get(field)]
+    if "held" in notes and "retrying" in notes:
+        notes.remove("retrying")
+    reason = instance["held"] or instance["error"] or ""
     return (
         instance["class"],
         instance["id"],
@@ -121,6 +126,7 @@ def _row(instance: Json) -> tuple[str, ...]:
         str(instance["positions"]),
         format_time(instance["updated_at"]),
         " or ".join(waits),
+        reason if len(reason) <= _REASON_LENGTH else f"{reason[:_REASON_LENGTH]}...",
     )
 
 

@@ -17,7 +17,7 @@ from wkflow_runner import History, check_replay
 from wkflow_runner._cli.arguments import add_source
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.loading import load_workflows
-from wkflow_runner._cli.sources import open_source
+from wkflow_runner._cli.sources import each_history, open_source
 from wkflow_runner._history.files import stream_histories
 
 
@@ -25,6 +25,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     command.usage = "%(prog)s CLASS=module:function... (HISTORY... | --db FILE | --url URL)"
     add = command.add_argument
     add("operands", nargs="+", metavar="CLASS=module:function, HISTORY", help="code, then files")
+    add("--id", dest="ids", action="append", metavar="ID", help="only this instance; repeatable")
     add("--allow-empty", action="store_true", help="succeed even if a class has no instances")
     add_source(command)
 
@@ -36,6 +37,8 @@ def run(args: argparse.Namespace) -> Exit:
     specs = [first, *(operand for operand in rest if operand not in files)]
     if bool(files) == (args.db is not None or args.url is not None):
         raise CommandError("replay needs one of: exported histories, --db FILE, --url URL")
+    if args.ids and (files or len(specs) > 1):
+        raise CommandError("--id needs one class, and --db or --url")
 
     checked: Counter[str] = Counter()
     skipped = unsafe = 0
@@ -79,4 +82,7 @@ def _histories(
     if not files:
         with open_source(args) as source:
             for class_name in classes:
-                yield from source.histories(class_name)
+                if args.ids:
+                    yield from (source.history(class_name, id) for id in args.ids)
+                else:
+                    yield from each_history(source, class_name)

@@ -1,19 +1,26 @@
-"""Where the commands find records: in a database file, or at a running server."""
+"""Where the commands find records: in a database file, at a runner, or behind a gateway."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import os
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
+from wkflow._core import wire
+from wkflow._core.address import Address
 from wkflow._core.ca_file import tls_context
 from wkflow._core.endpoint import find_endpoint
 from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._cli.exits import CommandError
+from wkflow_runner._errors import RepairRefused
 from wkflow_runner._history.names import check_class, check_names
+from wkflow_runner._history.records import Page
+from wkflow_runner._runner.cluster import Cluster
 
 if TYPE_CHECKING:
     import httpx
@@ -31,68 +38,143 @@ class Source(Protocol):
 
     def history(self, class_name: str, id: str) -> History: ...
 
-    def histories(self, class_name: str) -> Iterator[History]: ...
-
     def fork(self, class_name: str, id: str, new_id: str, at: int, rerun: bool) -> Json: ...
+
+    def resume(self, class_name: str, id: str) -> None: ...
+
+    def delete(self, class_name: str, id: str, state: str | None) -> None:
+        """With a ``state``, only if the instance is still in it."""
 
 
 @contextlib.contextmanager
 def open_source(args: argparse.Namespace) -> Iterator[Source]:
     try:
-        if args.db is not None:
-            with Archive(args.db) as archive:
-                yield _Database(args.db, archive)
-        else:
-            with contextlib.closing(_Server(args.url, args.token, args.ca_file)) as server:
-                yield server
+        with contextlib.ExitStack() as opened:
+            if args.db is not None:
+                yield _Database(args.db, opened)
+            else:
+                server = _Server(args, opened)
+                cluster = server.as_cluster()
+                yield _Gateway(cluster) if cluster else server
     except ForkRefused:
         raise
     except ValueError as problem:
         raise CommandError(problem) from None
 
 
+@contextlib.contextmanager
+def open_gateway(args: argparse.Namespace) -> Iterator[Cluster]:
+    with open_source(argparse.Namespace(**vars(args), db=None)) as source:
+        if not isinstance(source, _Gateway):
+            raise CommandError("that is a runner, which has its own inspector: open its URL")
+        yield source.cluster
+
+
+def each_id(source: Source, class_name: str, state: str | None = None) -> Iterator[str]:
+    after = None
+    while True:
+        page = source.page(class_name, state, after, 1000)
+        yield from (instance["id"] for instance in page["instances"])
+        if (after := page["next"]) is None:
+            return
+
+
+def each_history(source: Source, class_name: str) -> Iterator[History]:
+    for id in each_id(source, class_name):
+        with contextlib.suppress(UnknownInstance):  # Its retention has just run out.
+            yield source.history(class_name, id)
+
+
 class _Database:
-    def __init__(self, path: str, archive: Archive) -> None:
+    def __init__(self, path: str, opened: contextlib.ExitStack) -> None:
         self._path = path
-        self._archive = archive
+        self._opened = opened
+        self._archive = opened.enter_context(Archive(path))
 
     def page(
         self, class_name: str | None, state: str | None, after: str | None, limit: int
     ) -> Json:
-        page = self._archive.instances(class_name, state, after=after, limit=limit)
-        return {"instances": [one.to_json() for one in page.instances], "next": page.next}
+        return _page_json(self._archive.instances(class_name, state, after=after, limit=limit))
 
     def history(self, class_name: str, id: str) -> History:
         check_names(class_name, id)
         return self._archive.history(class_name, id)
 
-    def histories(self, class_name: str) -> Iterator[History]:
-        return self._archive.histories(class_name)
+    def fork(self, class_name: str, id: str, new_id: str, at: int, rerun: bool) -> Json:
+        return self._runner.fork(class_name, id, new_id, at=at, rerun=rerun).to_json()
+
+    def resume(self, class_name: str, id: str) -> None:
+        self._runner.resume(class_name, id)
+
+    def delete(self, class_name: str, id: str, state: str | None) -> None:
+        self._runner.core.admin.delete(_address(class_name, id), state)
+
+    @functools.cached_property
+    def _runner(self) -> Runner:
+        """With no class served and a clock that stands still, the repair is all that changes."""
+        return self._opened.enter_context(Runner({}, db=self._path, clock="manual"))
+
+
+class _Gateway:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+
+    def page(
+        self, class_name: str | None, state: str | None, after: str | None, limit: int
+    ) -> Json:
+        page = self.cluster.catalog.instances(class_name, state, after=after, limit=limit)
+        if state is None and after is None:
+            print("a cluster lists only the instances that are held or failed", file=sys.stderr)
+        for name in sorted(self.cluster.without_index):
+            print(f"{name} is left out: it was not built by wkflow", file=sys.stderr)
+        return _page_json(page)
+
+    def history(self, class_name: str, id: str) -> History:
+        return self.cluster.admin.history(_address(class_name, id))
 
     def fork(self, class_name: str, id: str, new_id: str, at: int, rerun: bool) -> Json:
-        # With no class served and a clock that stands still, the copy is all that changes.
-        with Runner({}, db=self._path, clock="manual") as runner:
-            return runner.fork(class_name, id, new_id, at=at, rerun=rerun).to_json()
+        raise ForkRefused(f"{class_name} is a component, and only it can write its records")
+
+    def resume(self, class_name: str, id: str) -> None:
+        self.cluster.admin.resume(_address(class_name, id))
+
+    def delete(self, class_name: str, id: str, state: str | None) -> None:
+        self.cluster.admin.delete(_address(class_name, id), state)
 
 
 class _Server:
-    def __init__(self, url: str | None, token: str | None, ca_file: str | None) -> None:
+    def __init__(self, args: argparse.Namespace, opened: contextlib.ExitStack) -> None:
         import httpx  # It takes longer to load than most commands on a file take to run.
 
+        token = args.token
         if token is None:
-            token = os.environ.get("WKFLOW_ADMIN_TOKEN") or None
-        endpoint = find_endpoint(url, token)
-        self._url = endpoint.url
+            token = os.environ.get("WKFLOW_ADMIN_TOKEN", "").strip() or None
+        endpoint = find_endpoint(args.url, token)
+        self._url, self._token, self._ca_file = endpoint.url, endpoint.token, args.ca_file
+        self._opened = opened
         self._http = httpx.Client(
             headers={"authorization": f"Bearer {endpoint.token}"} if endpoint.token else {},
-            verify=tls_context(endpoint, ca_file),
+            verify=tls_context(endpoint, args.ca_file),
             proxy=endpoint.proxy(),
             trust_env=False,
             timeout=_TIMEOUT_S,
         )
+        opened.enter_context(self._http)
 
-    def close(self) -> None:
-        self._http.close()
+    def as_cluster(self) -> Cluster | None:
+        """``None`` if it is a runner. A gateway has no control API, and names its classes."""
+        from wkflow.http import HTTPTransport
+
+        response = self._send("GET", "/control/v1/clock")
+        if "wkflow-control" in response.headers:
+            return None
+        if response.status_code == 404:
+            response = self._send("GET", f"{wire.ADMIN_PREFIX}classes")
+        if response.status_code != 200 or "wkflow-gateway" not in response.headers:
+            raise self._stranger(response)
+        transport = HTTPTransport(self._url, token=self._token, ca_file=self._ca_file)
+        self._opened.callback(transport.close)
+        return Cluster(self._url, transport, response.text.split())
 
     def page(
         self, class_name: str | None, state: str | None, after: str | None, limit: int
@@ -107,26 +189,26 @@ class _Server:
     def history(self, class_name: str, id: str) -> History:
         return History.from_json(self._ask("GET", _instance_path(class_name, id)))
 
-    def histories(self, class_name: str) -> Iterator[History]:
-        after = None
-        while True:
-            page = self.page(class_name, None, after, 1000)
-            for instance in page["instances"]:
-                with contextlib.suppress(UnknownInstance):  # Its retention has just run out.
-                    yield self.history(class_name, instance["id"])
-            if (after := page["next"]) is None:
-                return
-
     def fork(self, class_name: str, id: str, new_id: str, at: int, rerun: bool) -> Json:
         check_names(class_name, new_id)
         body = {"new_id": new_id, "at": at, "rerun": rerun}
         return self._ask("POST", f"{_instance_path(class_name, id)}/fork", json=body)
 
+    def resume(self, class_name: str, id: str) -> None:
+        self._ask("POST", f"{_instance_path(class_name, id)}/resume", json={})
+
+    def delete(self, class_name: str, id: str, state: str | None) -> None:
+        body = {"state": state} if state else {}
+        self._ask("POST", f"{_instance_path(class_name, id)}/delete", json=body)
+
     def _ask(self, method: str, path: str, **options: Any) -> Json:
+        return self._read(self._send(method, f"/control/v1{path}", **options))
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
         import httpx
 
         try:
-            response = self._http.request(method, f"{self._url}/control/v1{path}", **options)
+            return self._http.request(method, self._url + path, **options)
         except httpx.ConnectError as error:
             raise CommandError(
                 f"could not connect to {self._url}: {error}\n"
@@ -135,15 +217,17 @@ class _Server:
             ) from None
         except httpx.HTTPError as error:
             raise CommandError(f"no answer from {self._url}: {error}") from None
-        return self._read(response)
+
+    def _stranger(self, response: httpx.Response) -> CommandError:
+        status, text = response.status_code, response.text
+        text = text.replace(self._token, "***") if self._token else text
+        hint = "" if status in (401, 403) else "\nIt is neither wkflow-runner nor wkflow's gateway."
+        return CommandError(f"{self._url} answered HTTP {status}: {text[:200].strip()}{hint}")
 
     def _read(self, response: httpx.Response) -> Json:
         status = response.status_code
         if response.headers.get("wkflow-control") != "1":
-            hint = "" if status in (401, 403) else "\nOnly wkflow-runner has a control API."
-            raise CommandError(
-                f"{self._url} answered HTTP {status}: {response.text[:200].strip()}{hint}"
-            )
+            raise self._stranger(response)
         answer: Json = response.json()
         if status == 200:
             return answer
@@ -154,7 +238,18 @@ class _Server:
             raise CommandError(
                 f"{self._url} has too long a path: give the URL that the runner printed"
             )
+        if status == 409 and response.request.method == "POST":
+            raise RepairRefused(answer["error"])
         raise (UnknownInstance if status == 404 else CommandError)(answer["error"])
+
+
+def _page_json(page: Page) -> Json:
+    return {"instances": [one.to_json() for one in page.instances], "next": page.next}
+
+
+def _address(class_name: str, id: str) -> Address:
+    check_names(class_name, id)
+    return Address(class_name, id)
 
 
 def _instance_path(class_name: str, id: str) -> str:

@@ -159,7 +159,9 @@ def first_of(cursor: Cursor, kind: Kind, name: str, awaited: Awaited, timeout_ms
 
     if cursor.is_ending and kind != "join" and timeout_ms == END_OF_TIME:
         _check_can_arrive(cursor, kind, name, awaited)
-    return _reach(cursor, Wait(kind, name, lambda now: later(now, timeout_ms), oldest), awaited)
+    children = [event for event, child in awaited.items() if child] if kind == "any" else ()
+    wait = Wait(kind, name, lambda now: later(now, timeout_ms), oldest, children)
+    return _reach(cursor, wait, awaited)
 
 
 def _check_can_arrive(cursor: Cursor, kind: Kind, name: str, awaited: Awaited) -> None:

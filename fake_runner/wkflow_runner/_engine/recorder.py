@@ -22,6 +22,8 @@ class Wait(NamedTuple):
     """Given the time at which the wait is first reached."""
     oldest: Callable[[Recorder], tuple[int, str] | None]
     """The key and name of the event to take."""
+    children: Sequence[str] = ()
+    """The events of the children that could end it, where its name does not tell of them."""
 
 
 class Recorder(Attempts):
@@ -37,7 +39,7 @@ class Recorder(Attempts):
         return position
 
     def wait(self, index: int, wait: Wait) -> Position | None:
-        position = self._begin_wait(index, wait.kind, wait.name, wait.deadline)
+        position = self._begin_wait(index, wait.kind, wait.name, wait.deadline, wait.children)
         return position and self.look_for_event(index, position, wait)
 
     def look_for_event(self, index: int, position: Position, wait: Wait) -> Position:
@@ -58,6 +60,10 @@ class Recorder(Attempts):
     ) -> Position:
         times = (wait.reached_at, self.worker.now(), wait.wake_at)
         ended = Position(wait.kind, wait.name, state, *times, result=payload, source=source)
+        if wait.awaited_children:
+            ended = ended._replace(
+                awaited_children=wait.awaited_children, awaited_child=wait.awaited_child
+            )
         return self._put(index, ended, wait.is_clean_up)
 
     def note(
@@ -104,7 +110,12 @@ class Recorder(Attempts):
                 return
 
     def _begin_wait(
-        self, index: int, kind: Kind, name: str, wake_time: Callable[[int], int]
+        self,
+        index: int,
+        kind: Kind,
+        name: str,
+        wake_time: Callable[[int], int],
+        children: Sequence[str] = (),
     ) -> Position | None:
         positions = self.journal.positions
         if index < len(positions):
@@ -113,6 +124,8 @@ class Recorder(Attempts):
             return None
         now = self.worker.now()
         wait = Position(kind, name, "waiting", now, wake_at=wake_time(now))
+        if children:
+            wait = wait._replace(awaited_children=len(children), awaited_child=children[0])
         return self._put(index, wait, self.is_ending)
 
     def _must_pause(self) -> bool:

@@ -114,6 +114,10 @@ class Position(NamedTuple):
     """The fields of its payload that were not read, as a JSON list; see `typed.read_sent`."""
     ignored_input: str | None = None
     """Of the first position: the same for the instance's input."""
+    awaited_children: int = 0
+    """Of a `Run.wait_any` for events: how many children could end it too."""
+    awaited_child: str | None = None
+    """The event that brings the outcome of the first of them."""
 
     @property
     def value(self) -> Any:

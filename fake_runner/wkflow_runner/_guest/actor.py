@@ -10,14 +10,14 @@ from wit_world.imports import actors, storage, wasi_http_types
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._errors import BadSetting, DatabaseError
-from wkflow_runner._guest import incoming, relay, sql
+from wkflow_runner._guest import incoming, index, relay, sql
 from wkflow_runner._guest.host import Host
 from wkflow_runner._guest.stopwatch import stopwatch
 from wkflow_runner._guest.store import Store
 from wkflow_runner._instance.calls import Calls
 from wkflow_runner._instance.records import Row
 from wkflow_runner._log import log
-from wkflow_runner._records import migrations
+from wkflow_runner._records import migrations, trouble
 from wkflow_runner._records.schema import COMPONENT_FORMAT
 
 HOST = Host()
@@ -98,6 +98,8 @@ class Actor:
             method, path = incoming.method(request), request.path_with_query() or ""
             body = b"".join(incoming.chunks(request)) if method == "POST" else b""
             message = Message(method, path, body, tuple(headers.items()))
+            if own.id in trouble.IDS:
+                return index.answer(message, HOST.now()) or _RESERVED
             if own.id.startswith(relay.ID_PREFIX):
                 return self.answer_as_system(own, message) or _RESERVED
             return self.answer(own, message)

@@ -10,7 +10,8 @@ from wkflow._core.address import Address
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._guest import sql
 from wkflow_runner._guest.host import Host
-from wkflow_runner._instance.records import Row
+from wkflow_runner._guest.index import ReportingJournal
+from wkflow_runner._instance.records import NO_RUN, ActiveRun, Row
 from wkflow_runner._records import reading, rows
 from wkflow_runner._records.cache import Cache
 from wkflow_runner._records.journal import STATEMENTS, Change
@@ -84,6 +85,16 @@ class Store(SqlStore):
 
     def find(self, address: Address) -> Row | None:
         return self.row
+
+    def open(self, row: Row, run: ActiveRun = NO_RUN) -> SqlJournal:
+        self.write_unwritten(row.key)
+        return ReportingJournal(self, row, run)
+
+    def read_ahead(self, row: Row) -> int:
+        self.write_unwritten(row.key)
+        record = self.load(row, self.cache.take(row.address), lambda: True)
+        self.cache.put(record)
+        return len(record.positions)
 
     def cancel_children(self, journal: SqlJournal, now: int) -> None:
         """In one statement, since one for each of many children would take the event's CPU time."""

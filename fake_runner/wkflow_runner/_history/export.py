@@ -105,6 +105,8 @@ def _details(p: Position) -> Json:
         attempts_before=p.attempts_before or None,
         gathered_at=p.gathered_at,
         captured=p.captured,
+        awaited_children=p.awaited_children or None,
+        awaited_child=p.awaited_child,
         ignored=p.ignored,
         ignored_input=p.ignored_input,
     )
@@ -226,6 +228,8 @@ def _position(fields: _Fields, index: int) -> Position:
         attempts_before=fields.number("attempts_before", 0),
         gathered_at=fields.number("gathered_at", None),
         captured=fields.text("captured", None),
+        awaited_children=fields.number("awaited_children", 0),
+        awaited_child=fields.text("awaited_child", None),
         ignored=fields.text("ignored", None),
         ignored_input=fields.text("ignored_input", None),
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import inspect
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 from urllib.parse import unquote_to_bytes
 
@@ -17,12 +18,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wkflow._core.fields import Fields
 from wkflow._core.gateway import Reply
-from wkflow_runner._errors import DatabaseError, ForkRefused, UnknownInstance
+from wkflow_runner._errors import DatabaseError, ForkRefused, NoAnswer, UnknownInstance
+from wkflow_runner._history.export import bytes_json
 from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._http import guards
 from wkflow_runner._http.asgi import headers_of, read_body, send_reply
 from wkflow_runner._http.connection import raw_connection
 from wkflow_runner._http.settings import Settings
+from wkflow_runner._runner.admin_client import OnlyStatus
 
 Json: TypeAlias = dict[str, Any]
 ControlRoute: TypeAlias = tuple[str, str, Callable[..., Any]]
@@ -34,6 +37,7 @@ a thread and may block; a coroutine runs on the server's loop.
 
 PREFIX = "/control/v1"
 MAX_BODY_BYTES = 64 * 2**20
+_KEYS_REMEMBERED = 1_000
 
 _HEADERS = (
     ("content-type", "application/json"),
@@ -59,6 +63,8 @@ def control_routes(settings: Settings, table: Iterable[ControlRoute]) -> dict[st
 class _Endpoint:
     settings: Settings
     by_method: Mapping[str, Callable[..., Any]]
+    _replies: dict[tuple[bytes, bytes], asyncio.Future[Reply]] = attrs.Factory(dict)
+    """By path and ``Idempotency-Key``, those of the latest POSTs that had one."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refused = guards.check(self.settings, headers_of(scope), for_admin=True)
@@ -81,16 +87,31 @@ class _Endpoint:
         def run() -> Any:
             return function(_fields(scope, body), **scope["path_params"])
 
+        async def reply() -> Reply:
+            try:
+                if inspect.iscoroutinefunction(function):
+                    return _json(200, await run())
+                return await asyncio.wrap_future(on_a_thread(lambda: _json(200, run())))
+            except Exception as error:
+                return _explain(error)
+
         connection = raw_connection(scope).connection
         connection.working = True
         try:
-            if inspect.iscoroutinefunction(function):
-                return _json(200, await run())
-            return await asyncio.wrap_future(on_a_thread(lambda: _json(200, run())))
-        except Exception as error:
-            return _explain(error)
+            return await self._once(scope, reply)
         finally:
             connection.working = False
+
+    def _once(self, scope: Scope, reply: Callable[[], Awaitable[Reply]]) -> Awaitable[Reply]:
+        """A POST whose key is known gets the first one's reply, and does nothing."""
+        key = (scope["raw_path"], headers_of(scope).get(b"idempotency-key", b""))
+        if scope["method"] != "POST" or not key[1]:
+            return reply()
+        if key not in self._replies:
+            if len(self._replies) >= _KEYS_REMEMBERED:
+                del self._replies[next(iter(self._replies))]
+            self._replies[key] = asyncio.ensure_future(reply())
+        return asyncio.shield(self._replies[key])
 
 
 def _fields(scope: Scope, body: bytes) -> Fields:
@@ -112,6 +133,11 @@ def _explain(error: Exception) -> Reply:
         case ForkRefused():
             steps = [{"position": position, "name": name} for position, name in error.steps]
             return _json(409, {"error": str(error), "steps": steps})
+        case OnlyStatus(status=status):
+            shown = {**dataclasses.asdict(status), "output": bytes_json(status.output)}
+            return _json(409, {"error": str(error), "status": shown})
+        case NoAnswer():
+            return _error(502, str(error))
         case DatabaseError():
             return _error(500, str(error))
         case ValueError() | TypeError():

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import parse_qsl
 
 from wkflow._core import wire
 from wkflow._core.address import Address, check_sizes
 from wkflow._core.call import Message, Response
 from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, FINISHED, Standing
-from wkflow_runner._instance import outbox
+from wkflow_runner._instance import admin, outbox
 from wkflow_runner._instance.closing import close, log_change, new_run_id
 from wkflow_runner._instance.records import ActiveRun, Parent, Row
 from wkflow_runner._instance.seams import Host, Store
@@ -44,7 +45,7 @@ class Calls:
         operation = _OPERATIONS.get((message.method, path))
         address = Address(self.name, id)
         if operation is None:
-            return _NOT_A_PATH
+            return self._answer_operator(address, message.method, path, query)
         if operation == "status":  # It only reads, so it never waits for the lock.
             row = self.store.find(address)
             if row is None or (message.headers and not _is_meant(row, message)):
@@ -65,6 +66,17 @@ class Calls:
     def delete_after_retention(self, row: Row, now: int) -> None:
         self.store.delete(row, now)
         log.info("%s: deleted after its retention", escape_for_log(str(row.address)))
+
+    def _answer_operator(self, address: Address, method: str, path: str, query: str) -> Response:
+        route = admin.ROUTES.get((method, path))
+        if route is None:
+            return _NOT_A_PATH
+        with self.host.lock_of(address.id):
+            row = self.store.find(address)
+            if row is None:
+                return outbox.UNKNOWN
+            given, is_running = dict(parse_qsl(query)), address.id in self.active_runs
+            return route(admin.Asked(self.store, row, given, is_running, self.host.now()))
 
     def _start(self, address: Address, row: Row | None, message: Message) -> Response:
         parent = Parent.parse(dict(message.headers).get(PARENT_HEADER)) if message.headers else None

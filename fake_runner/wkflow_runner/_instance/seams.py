@@ -34,6 +34,12 @@ class Store(Protocol):
 
     def progress(self, row: Row) -> bytes | None: ...
 
+    def page(self, row: Row, part: str, after: int) -> bytes:
+        """Packed, the next few rows of one of `admin.PARTS`."""
+
+    def read_ahead(self, row: Row) -> int:
+        """Give how many positions `open` can have without much reading. Each call adds some."""
+
     def reschedule(self, row: Row, due_at: int, now: int) -> None: ...
 
     def open(self, row: Row, run: ActiveRun = ...) -> Journal:

@@ -70,8 +70,12 @@ def instance_cells(row: Row) -> Cells:
     return (*row.address, *ids, *row[_ROW_START:], *standing_cells(row.standing))
 
 
-def row_of(cells: Cells) -> Row:
+def row_cells(row: Row) -> Cells:
     """The cells of `INSTANCE`, and then the number of positions."""
+    return (*instance_cells(row), row.positions)
+
+
+def row_of(cells: Cells) -> Row:
     class_name, id, key, run_id, first_run_id, parent, *rest, positions = cells
     standing = standing_of(rest[-len(STANDING) :])
     known = (Address(class_name, id), key, run_id, first_run_id, Parent.parse(parent))

@@ -15,6 +15,7 @@ from wkflow_runner._instance.records import KEYS_REMEMBERED, NO_RUN, ActiveRun, 
 from wkflow_runner._records import reading, rows
 from wkflow_runner._records.cache import Cache, Loaded, size_of
 from wkflow_runner._records.journal import STATEMENTS, Change, GatheringJournal
+from wkflow_runner._records.packing import pack
 from wkflow_runner._records.reading import PageSize, Read
 
 Write: TypeAlias = tuple[str, Sequence[object]]
@@ -113,6 +114,16 @@ class SqlStore(ABC):
     def progress(self, row: Row) -> bytes | None:
         progress: bytes | None = reading.read_value(self.read, row.key, "progress")
         return progress
+
+    def page(self, row: Row, part: str, after: int) -> bytes:
+        if part in reading.PARTS:
+            return pack(reading.read_page(self.read, row.key, reading.SMALL_PAGES, part, after))
+        if part == "instance":
+            return pack([rows.row_cells(row)])
+        return pack([[reading.read_value(self.read, row.key, part)]])
+
+    def read_ahead(self, row: Row) -> int:
+        return row.positions
 
     def reschedule(self, row: Row, due_at: int, now: int, *also: Write) -> None:
         row = row._replace(standing=row.standing._replace(due_at=due_at))

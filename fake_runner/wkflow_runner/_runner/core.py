@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Protocol, TypeVar
 
+from wkflow._core.address import Address
+from wkflow._core.call import Message, Response
 from wkflow_runner._actors import relay
+from wkflow_runner._actors.python import InstanceHost
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import END_OF_TIME
 from wkflow_runner._engine.workflow import Workflow
@@ -18,6 +21,8 @@ from wkflow_runner._history.catalog import Catalog
 from wkflow_runner._host.clock import MANUAL_START, ManualClock, real_now
 from wkflow_runner._host.host import Host, Interference
 from wkflow_runner._host.threads import on_a_thread
+from wkflow_runner._instance.calls import Calls
+from wkflow_runner._runner.admin_client import AdminClient
 from wkflow_runner._runner.classes import RunObserver, ServedClass
 from wkflow_runner._runner.live_runs import LiveRuns
 from wkflow_runner._store.contract import RunnerStore
@@ -82,6 +87,7 @@ class Core:
             self.call: Call = host.call
             """Serves a call from outside, which may move an automatic clock."""
             self.catalog = Catalog(store.listing)
+            self.admin = AdminClient(self._call_for_operator, self._is_in_the_store)
             self.components = Components(host, self.catalog, outbound, db)
             if_it_fails.callback(self.components.close)
             store.on_due = host.wake
@@ -172,6 +178,18 @@ class Core:
                 *self.closers,
             ):
                 last_first.callback(close)
+
+    def _call_for_operator(self, address: Address, message: Message) -> Response:
+        """An instance needs no code to answer, so its class need not be served."""
+        self.check_open()
+        if address.class_name in self.classes or not self._is_in_the_store(address.class_name):
+            return self.host.call(address, message)
+        calls = Calls(address.class_name, self.store, InstanceHost(self.host, {}, 0))
+        return calls.answer(address.id, message)
+
+    def _is_in_the_store(self, class_name: str) -> bool:
+        listing = self.components.listing
+        return not (listing and Catalog(listing).instances(class_name, limit=1).instances)
 
     def _add_python_class(self, name: str, workflow: Workflow) -> None:
         config, env = workflow._configure(self._config), self._env.get(name, {})

@@ -16,8 +16,28 @@ from wkflow_runner._log import escape_for_log
 from wkflow_runner._store.contract import RunnerStore
 
 
-def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None) -> None:
-    """Raise `ForkRefused` unless no effect can be repeated, or ``rerun`` accepts that."""
+def check_kind(store: RunnerStore, original: History) -> None:
+    class_name = original.instance.class_name
+    if store.find(Address(class_name, original.id)) is None:
+        raise ForkRefused(f"{class_name} is a component, and only it can write its records")
+
+
+def usual_position(original: History) -> int:
+    """The latest at which a fork does again all that was undone, and what did not succeed."""
+    positions = original.positions
+    firsts = [position.undoes for position in positions if position.undoes is not None]
+    errors = f"{original.error}\n{original.cause and original.cause.error}"
+    for index, position in enumerate(positions):
+        is_the_cause = position.error and position.state != "done" and position.error in errors
+        if is_the_cause or position.is_pending:
+            firsts.append(index)
+    return min(firsts, default=len(positions))
+
+
+def check_fork(
+    original: History, at: int, rerun: bool, earlier_fork: str | None
+) -> tuple[tuple[int, str], ...]:
+    """Give the steps that would run again. Raise `ForkRefused` for them, unless with ``rerun``."""
     old, address = original.instance, escape_for_log(original.instance.address)
     if old.state not in FINISHED:
         raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
@@ -50,6 +70,7 @@ def check_fork(original: History, at: int, rerun: bool, earlier_fork: str | None
             "would run the same steps under new keys. Fork that one, or ask for a rerun if that "
             "is safe"
         )
+    return again
 
 
 def create_fork(store: RunnerStore, original: History, new_id: str, at: int, now: int) -> Instance:

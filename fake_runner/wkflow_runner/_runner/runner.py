@@ -273,10 +273,7 @@ class Runner:
         if not isinstance(rerun, bool):
             raise TypeError(f"rerun must be bool, not {type(rerun).__name__}")
         original, address = self.history(class_name, id), Address(class_name, new_id)
-        if self.core.components.listing and self.core.components.listing.instance(
-            Address(class_name, id)
-        ):
-            raise ForkRefused(f"{class_name} is a component, and only it can write its records")
+        forks.check_kind(self.core.store, original)
         exists = ForkRefused(f"{escape_for_log(str(address))} already exists")
 
         def create() -> Instance:
@@ -296,6 +293,23 @@ class Runner:
         if address in self._host.chain():
             raise exists
         return self._host.in_turn(address, create, math.inf)
+
+    def resume(self, class_name: str, id: str) -> None:
+        """Try a held instance now, or give new attempts to the step that made one fail.
+
+        Its id and its keys stay. Raises `UnknownInstance`, or `RuntimeError` with the reason if
+        the instance is in another state, or its failure has had effects, such as an undo.
+        """
+        check_names(class_name, id)
+        self.core.admin.resume(Address(class_name, id))
+
+    def delete(self, class_name: str, id: str) -> None:
+        """Remove a finished or held instance, and free its id. Nothing is undone.
+
+        Raises `UnknownInstance`, or `RuntimeError` if the instance is in another state.
+        """
+        check_names(class_name, id)
+        self.core.admin.delete(Address(class_name, id))
 
     def close(self) -> None:
         """Stop serving, give running steps 5 s to return, and close the database.

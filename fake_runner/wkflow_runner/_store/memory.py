@@ -14,6 +14,7 @@ from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Event, Instance, instance_of
 from wkflow_runner._instance.records import NO_RUN, ActiveRun, OutboxMessage, Row
+from wkflow_runner._records.packing import pack
 from wkflow_runner._store.contract import Due, Wake, ignore
 from wkflow_runner._store.memory_instance import MemoryInstance
 from wkflow_runner._store.memory_outbox import MemoryOutbox
@@ -66,6 +67,12 @@ class MemoryStore:
 
     def progress(self, row: Row) -> bytes | None:
         return self._kept[row.address].progress
+
+    def page(self, row: Row, part: str, after: int) -> bytes:
+        return pack(self._kept[row.address].page(part, after))
+
+    def read_ahead(self, row: Row) -> int:
+        return row.positions
 
     def reschedule(self, row: Row, due_at: int, now: int) -> None:
         standing = row.standing._replace(due_at=due_at)

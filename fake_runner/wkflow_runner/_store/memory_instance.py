@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection
 
+import attrs
+
 from wkflow._core.address import Address
 from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, Crash, Failure, Position, Standing
 from wkflow_runner._history.history import History, history_of
 from wkflow_runner._history.records import Event
 from wkflow_runner._instance.records import KEYS_REMEMBERED, NO_RUN, OutboxMessage, Row
+from wkflow_runner._records import rows
+from wkflow_runner._records.reading import SMALL_PAGES
+from wkflow_runner._records.rows import Cells
 from wkflow_runner._store.memory_outbox import MemoryOutbox
 
 
@@ -116,6 +121,24 @@ class MemoryInstance:
         self.run_id, self.input = run_id, input
         self.positions, self.failures, self._crashes, self._used = [], {}, [], []
         self._set_row(self, self.row.restarted(run_id, now))
+
+    def page(self, part: str, after: int) -> list[Cells]:
+        """As a database would give it."""
+        found: list[Cells]
+        end = after + 1 + SMALL_PAGES.rows
+        if part == "positions":
+            found = list(map(rows.position_cells, self.positions[after + 1 : end]))
+        elif part == "events":
+            found = list(map(attrs.astuple, list(self._events.values())[after + 1 : end]))
+        elif part == "failures":
+            each = [(at, one) for at, some in list(self.failures.items()) for one in some]
+            found = [(at, *rows.failure_cells(one)) for at, one in each]
+            found = [*found, *((None, *rows.crash_cells(one)) for one in self._crashes)]
+            found = found[after + 1 : end]
+        else:
+            values: dict[str, Cells] = {"input": [self.input], "progress": [self.progress]}
+            return [values.get(part) or rows.row_cells(self.row)]
+        return [(number, *cells) for number, cells in enumerate(found, after + 1)]
 
     def history(self) -> History:
         positions, events = list(self.positions), list(self._events.values())

@@ -36,15 +36,26 @@ class ServerContext:
 
 def advance(context: ServerContext, fields: Fields) -> Json:
     ms: int = fields.integer("ms")
-    fields.finish()
-    context.runner.advance(ms)
-    return context.records.clock(fields)
+    _, clock = _move(context, fields, lambda: context.runner.advance(ms))
+    return clock
 
 
 def advance_to_next(context: ServerContext, fields: Fields) -> Json:
+    moment, clock = _move(context, fields, context.runner.advance_to_next)
+    return {**clock, "moved": moment is not None}
+
+
+def _move(
+    context: ServerContext, fields: Fields, move: Callable[[], int | None]
+) -> tuple[int | None, Json]:
+    """With ``count_deleted``, it also tells how many instances are gone afterwards."""
+    is_counted, catalog = fields.flag("count_deleted", False), context.runner.core.catalog
     fields.finish()
-    moved = context.runner.advance_to_next() is not None
-    return {**context.records.clock(fields), "moved": moved}
+    before = {one.address for one in catalog.each()} if is_counted else set()
+    moment, clock = move(), context.records.clock(fields)
+    if is_counted:
+        clock["deleted"] = len(before - {one.address for one in catalog.each()})
+    return moment, clock
 
 
 def run(context: ServerContext, fields: Fields, class_name: str, id: str) -> Json:

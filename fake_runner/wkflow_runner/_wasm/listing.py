@@ -60,6 +60,10 @@ class ComponentListing:
         )
         return _instance(rows[0][0]) if rows else None
 
+    def has_actor(self, address: Address) -> bool:
+        """Also one whose tables are not those of a workflow that we know."""
+        return bool(self.index.run("SELECT 1 FROM actor WHERE class = ? AND id = ?", address))
+
     def counts(self) -> Counts:
         return count_states(
             self.index.run(

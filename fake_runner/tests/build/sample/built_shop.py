@@ -75,6 +75,14 @@ def flaky(wf, succeeds_at):
     return wf.step("charge", charge)
 
 
+def mendable(wf, count):
+    """Held until the setting MENDED is there, and then failed, unless it has been resumed."""
+    steps(wf, count)
+    if not os.environ.get("MENDED"):
+        raise KeyError("sku")
+    return flaky(wf, 4)
+
+
 def spin():
     while True:
         pass

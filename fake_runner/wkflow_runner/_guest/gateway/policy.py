@@ -29,6 +29,7 @@ _EVENT_PATH = re.compile(
     rf"{wire.EVENT[1]}(\?name=[0-9A-Za-z]*)?|{wire.KEYED_EVENT[1]}(\?[0-9A-Za-z=&]*)?"
 )
 _ADMIN_PATH = re.compile(rf"{wire.ADMIN_PREFIX}[0-9a-z/-]+(\?[\w=&%.~+-]*)?", re.ASCII)
+_CLASSES = ("GET", f"{wire.ADMIN_PREFIX}classes")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -50,9 +51,14 @@ def answer(incoming: Incoming, get_setting: Callable[[str], str | None], host: T
     except BadSetting as problem:
         # Not a 5xx: clients would retry that, and could not tell that their event was not sent.
         return refusal(403, f"the gateway is not configured: {problem}")
-    tokens, for_admin = (settings.token, settings.admin_token), is_admin_target(incoming.target)
+    wants_classes = (incoming.method, incoming.target) == _CLASSES
+    tokens = (settings.token, settings.admin_token)
+    for_admin = wants_classes or is_admin_target(incoming.target)
     if unauthorized := check_access(incoming.authorization, *tokens, for_admin=for_admin):
         return unauthorized
+    if wants_classes:
+        headers = (("content-type", "text/plain"), ("wkflow-gateway", "1"))
+        return Reply(200, headers, "\n".join(sorted(settings.classes)).encode())
 
     request = parse_call(incoming.method, incoming.target, b"", deadline=math.inf)
     if isinstance(request, Reply):

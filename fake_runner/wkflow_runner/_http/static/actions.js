@@ -13,13 +13,16 @@ import { view, viewWith } from "./view.js";
 const DOUBLE_PRESS_MS = 700;
 // A browser opens six connections to a server, and the page needs some to stay up to date.
 const MAX_WAITING_CALLS = 4;
+const SAFE_TO_REPEAT = "It may have arrived. If you send it again as it is, it counts only once.";
 
 let refresh;
+// The last event that got no clear answer. Sent again as it is, it has the same key.
+let unanswered;
 let lastMove = Promise.resolve();
 
 export function wireActions(refreshPage) {
   refresh = refreshPage;
-  for (const form of document.querySelectorAll("form:not(#advance)")) ignoreRepeats(form);
+  for (const form of document.querySelectorAll("main form, #unlock")) ignoreRepeats(form);
   byId("advance").addEventListener("keydown", (event) => event.repeat && isPress(event) && event.preventDefault());
   onForm("unlock", "submit", unlock);
   on("advance", "submit", advance);
@@ -75,14 +78,13 @@ async function callInstance(address, what, action) {
   }
   underWay.set(address, what);
   showForm();
-  await action().catch((error) => warn(explain(`${what} for ${format.name(address)}`, error), "failed"));
+  await action().catch((error) => warn(explain(`${what} for ${format.name(address)}`, error, SAFE_TO_REPEAT), "failed"));
   underWay.delete(address);
   showForm();
   refresh();
 }
 
-function explain(what, error) {
-  const unsure = "It may have arrived: check the timeline before you try again.";
+function explain(what, error, unsure = "It may have arrived: check the page before you try again.") {
   if (error.callError === "timeout") return `${what} timed out while the instance was busy with a step. ${unsure}`;
   if (error.callError === "failed") return `${what} failed: ${format.name(error.message)}. ${unsure}`;
   if (error instanceof api.Refused) return `${what} was refused: ${format.name(error.message)}.`;
@@ -93,6 +95,9 @@ async function lookUp(address) {
   const text = await api.historyText(address);
   return text && readHistory(text);
 }
+
+// An instance whose record cannot be read still has a status.
+const exists = (address) => api.historyText(address).catch((error) => error.fields?.status ?? Promise.reject(error));
 
 const open = (address) => (location.hash = viewWith({ open: address }));
 
@@ -106,10 +111,14 @@ async function unlock({ token }) {
 async function moveClock(move) {
   const form = byId("advance");
   form.ariaBusy = true;
-  const mine = (lastMove = lastMove.then(move).catch((error) => warn(explain("The request", error), "failed")));
+  const mine = (lastMove = lastMove.then(move).then(tellOfRetention).catch((error) => warn(explain("The request", error), "failed")));
   await mine;
   form.ariaBusy = mine !== lastMove;
   refresh();
+}
+
+function tellOfRetention({ deleted }) {
+  if (deleted > 0) warn(`Retention has deleted ${format.count(deleted, "finished instance")}.`);
 }
 
 function advance({ elements: { amount, unit } }) {
@@ -118,8 +127,9 @@ function advance({ elements: { amount, unit } }) {
 }
 
 async function advanceToNext() {
-  const { moved } = await api.advanceToNext();
-  if (!moved) tell("Nothing is waiting for the clock.");
+  const answer = await api.advanceToNext();
+  if (!answer.moved) tell("Nothing is waiting for the clock.");
+  return answer;
 }
 
 // The protocol answers a repeated start or cancel as it does the first, so these two look first.
@@ -127,7 +137,7 @@ async function start({ served, instance, input }) {
   const address = `${served.value}/${instance.value}`;
   if (!api.isAddress(address)) throw new api.Refused("an id has no / and is not . or ..");
   const body = input.value;
-  if (await lookUp(address)) {
+  if (await exists(address)) {
     warn(`Nothing changed: ${format.name(address)} already exists, and keeps its first input.`);
   } else {
     await api.start(address, body);
@@ -149,7 +159,7 @@ function cancel() {
   });
 }
 
-// A step may outlast the time that the runner gives a call. Unlike an event, a cancel is safe to repeat.
+// A step may outlast the time that the runner gives a call.
 async function cancelWhenFree(address) {
   for (;;) {
     try {
@@ -167,10 +177,14 @@ function sendEvent(form) {
   if (!name.trim() && !confirm("This event has no name. Send it all the same?")) {
     return form.elements.event.focus();
   }
+  const event = JSON.stringify([address, name, payload]);
+  if (unanswered?.event !== event) unanswered = { event, key: api.newKey() };
+  const { key } = unanswered;
   // With the focus gone, one more Enter cannot send the emptied form.
   document.activeElement.blur();
   callInstance(address, "The event", async () => {
-    await api.sendEvent(address, name, payload);
+    await api.sendEvent(address, name, payload, key);
+    if (unanswered?.key === key) unanswered = null;
     if (shown.address === address) form.reset();
     tell(`${format.name(address)} got the event ${format.quoted(name)}.`);
   });
@@ -182,7 +196,7 @@ async function openById({ search }) {
   if (!query.search) return;
   const classes = new Set(query.class ? [query.class] : [view().class, ...classNames].filter(Boolean));
   for (const address of [...classes].map((name) => `${name}/${query.search}`)) {
-    if (await api.historyText(address)) return open(address);
+    if (await exists(address)) return open(address);
   }
   const { instances } = await api.instances({ ...query, limit: 2 });
   if (instances.length === 1) open(addressOf(instances[0]));

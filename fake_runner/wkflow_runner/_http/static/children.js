@@ -2,7 +2,7 @@
 
 import { element, pill } from "./dom.js";
 import * as format from "./format.js";
-import { addressOf, bodyOfOutcome } from "./records.js";
+import { addressOf, bodyOfOutcome, stateOfInstance } from "./records.js";
 import { moreButton, shownCount } from "./values.js";
 import { instanceLink } from "./view.js";
 
@@ -13,13 +13,19 @@ const OUTCOMES = ["completed", "failed", "cancelled"];
 const STATES = ["held", "failed", "unknown", "cancelled", "running", "waiting", "started", "completed"];
 
 // Each child, by the name of the event that brings its outcome: its address and state, that event
-// as `ending` once it has come, and the `cause` of its trouble.
-export function childrenOf({ positions, events }) {
+// as `ending` once it has come, and the `cause` of its trouble. `looked` has what the runner found
+// when it looked at the children whose outcome has not come.
+export function childrenOf({ positions, events }, looked) {
   const children = new Map();
+  const instances = new Map(looked.map((instance) => [addressOf(instance), instance]));
   for (const { child, state, error } of positions) {
     if (!child) continue;
-    const start = error && state !== "done" ? { state: "failed", cause: error } : { state: "started" };
-    children.set(child.event, { address: addressOf(child), ...start });
+    const address = addressOf(child);
+    const instance = instances.get(address);
+    const known = { address, state: "started" };
+    if (state === "failed" || state === "fatal") Object.assign(known, { state: "failed", cause: error });
+    else if (instance) Object.assign(known, { state: stateOfInstance(instance), cause: instance.held ?? instance.error });
+    children.set(child.event, known);
   }
   for (const ending of events) {
     if (!children.has(ending.name)) continue;

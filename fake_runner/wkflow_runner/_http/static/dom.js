@@ -23,8 +23,9 @@ export const pill = (state) => element(`span.pill.${state}`, state);
 // An instance's state, and what else it is busy with.
 export const pills = (instance) => [
   pill(instance.state),
-  instance.retry_at != null && pill("retrying"),
+  instance.retry_at != null && instance.held == null && pill("retrying"),
   instance.undoing && pill("undoing"),
+  instance.held != null && pill("held"),
 ];
 
 // Children that look the same are left alone, so a refresh keeps the selection and the focus.

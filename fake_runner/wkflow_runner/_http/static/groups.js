@@ -8,7 +8,7 @@ import { isUnfolded, moreButton, shownCount, toggle } from "./values.js";
 const NOTABLE_MEMBERS = 3;
 const MEMBERS = 100;
 // A group is in the first of these states that any of its members is in.
-const STATES = ["fatal", "failed", "abandoned", "retrying", "running", "waiting"];
+const STATES = ["held", "fatal", "failed", "abandoned", "retrying", "running", "waiting"];
 
 // The positions, with each such run of them replaced by {map, first, members}.
 export function grouped(positions) {

@@ -1,11 +1,14 @@
 // The instance on screen: its summary, its form and its timeline.
 
+import * as api from "./api.js";
 import { childList, childrenOf } from "./children.js";
-import { button, byId, download, element, pills, redraw, setText } from "./dom.js";
+import { button, byId, download, element, pill, pills, redraw, setText } from "./dom.js";
 import * as format from "./format.js";
-import { addressOf, awaitedEvents, isFinished, readHistory } from "./records.js";
+import { isCluster } from "./overview.js";
+import { addressOf, awaitedEvents, isFinished, isOver, readHistory } from "./records.js";
+import { repairButton } from "./repairs.js";
 import { timeline } from "./timeline.js";
-import { countdown, foldAll, onUnfold, showCountdowns } from "./values.js";
+import { countdown, foldAll, onUnfold, problem, showCountdowns, value } from "./values.js";
 import { instanceLink } from "./view.js";
 
 // What is on screen, which is what the form acts on. `history` is absent until it has loaded.
@@ -27,32 +30,69 @@ export function openInstance(address) {
   byId("detail").scrollTop = 0;
 }
 
-export function showInstance(text) {
+// The record's text and what it reads as, and what the runner knows of the instance's children and forks.
+export async function readInstance(signal) {
   const { address } = shown;
-  if (!address || (text === shown.text && location.hash === drawnHash)) return;
-  if (text === null) return showAbsence(`There is no instance ${format.name(address)}.`);
+  const text = address && (await api.historyText(address, signal));
+  if (!text) return { text };
+  const history = text === shown.text ? shown.history : readHistory(text);
+  const mayHaveAny = isFinished(history) || [...childrenOf(history, []).values()].some(({ ending }) => !ending);
+  return { text, history, relatives: mayHaveAny ? await api.relatives(address, signal) : { children: [], forks: [] } };
+}
+
+export function showInstance(read) {
+  const { address } = shown;
+  if (!address) return;
+  if (!read.text) return showAbsence();
+  const isSame = read.text === shown.text && JSON.stringify(read.relatives) === JSON.stringify(shown.relatives);
+  if (isSame && location.hash === drawnHash) return;
   const isNew = !shown.history;
-  shown = { address, text, history: readHistory(text) };
+  shown = { address, ...read };
   draw();
   if (isNew) byId("detail").scrollIntoView();
 }
 
-export const showInstanceError = (reason) => showAbsence(`${format.name(shown.address)} cannot be shown: ${reason}.`);
+function showAbsence() {
+  const { address, history } = shown;
+  const name = format.name(address);
+  const why = history?.expires_at == null ? "" : ` Its retention was to end at ${format.time(history.expires_at)}.`;
+  shown = { address, absence: history ? `${name} has been deleted.${why}` : shown.absence };
+  showMessage(shown.absence ?? `There is no instance ${name}.`);
+}
 
-function showAbsence(message) {
-  shown = { address: shown.address };
-  showMessage(message);
+// The runner gives a `status` if the instance answers, but its record cannot be read.
+export function showInstanceError(reason, { status }) {
+  const { address } = (shown = { address: shown.address });
+  if (!status) return showMessage(`${format.name(address)} cannot be shown: ${reason}.`);
+  const { state, positions, waiting_for, wake_at, output, error } = status;
+  showSummary(
+    element("div.title", heading(...address.split("/")), pill(state)),
+    element(
+      "dl",
+      fact("Positions", format.number(positions)),
+      waiting_for.length > 0 && fact("Waits for", waiting_for.map(format.quoted).join(" or ")),
+      !format.isNever(wake_at) && fact("Wakes", format.time(wake_at)),
+    ),
+    element("p.banner.waiting", `Only the status can be shown: ${reason}.`),
+    output && value("output", "output", output),
+    error && problem("error", "error", { error }),
+  );
 }
 
 function showMessage(message) {
-  redraw(byId("summary"), element("p.empty", message));
+  showSummary(element("p.empty", message));
+}
+
+function showSummary(...parts) {
+  redraw(byId("summary"), parts);
   redraw(byId("timeline"));
   showTitle();
   showForm();
 }
 
 function draw() {
-  const children = childrenOf(shown.history);
+  if (!shown.history) return;
+  const children = childrenOf(shown.history, shown.relatives.children);
   drawnHash = location.hash;
   const { rows, shortcuts } = timeline(shown.history, children);
   redraw(byId("summary"), summary(shown.history, [...children.values()], shortcuts));
@@ -74,6 +114,8 @@ export function showForm() {
   const waiting = underWay.get(address);
   form.ariaBusy = form.querySelector("fieldset").disabled = Boolean(waiting);
   if (form.hidden) return;
+  // An instance that has begun to fail is already cleaning up, as a cancel would have it do.
+  byId("cancel").hidden = Boolean(history.cause || history.undoing);
   setText(byId("under-way"), waiting ? explainWait(waiting, history) : "");
 
   // A default shows only until the user types over it, and stays put under a half-typed payload.
@@ -99,34 +141,53 @@ export function eventName() {
 function explainWait(what, { positions }) {
   const step = positions.findLast(({ state }) => state === "running");
   if (!step) return `${what} is on its way.`;
-  const reason = "an instance answers no call while a step runs";
+  const reason = "a component answers no call while a step runs";
   return `${what} is waiting for the step ${format.quoted(step.name)} to end: ${reason}.`;
 }
 
 const fact = (label, ...value) => element("div", element("dt", label), element("dd", ...value));
 
+const heading = (className, id) => element("h2", element("span", `${className} / `), element("bdi", format.text(id)));
+
 function summary(history, children, shortcuts) {
-  const { parent, restarts, forked_from, forked_at, retry_at } = history;
+  const { parent, restarts, forked_from, forked_at, retry_at, expires_at, held, progress } = history;
+  const { forks } = shown.relatives;
   const save = () => download(`${shown.history.class}-${shown.history.id}.json`, shown.text);
+  const sibling = (id) => instanceLink(addressOf({ ...history, id }));
+  const nextTry = retry_at != null && element("p", "The next try is at ", countdown(retry_at), ".");
   return [
     element(
       "div.title",
-      element("h2", element("span", `${history.class} / `), element("bdi", format.text(history.id))),
+      heading(history.class, history.id),
       pills(history),
-      button("button", "Export history", save),
+      element("div.row", repairs(history), button("button", "Export history", save)),
     ),
     element(
       "dl",
       fact("Started", format.time(history.created_at)),
       fact("Last change", format.time(history.updated_at)),
+      !format.isNever(expires_at) && fact("Retention deletes it", countdown(expires_at)),
       history.run_id && fact("Run", element("code", format.name(history.run_id))),
       restarts > 0 && fact("Restarts", format.number(restarts)),
       parent && fact("Parent", instanceLink(parent)),
-      forked_from &&
-        fact("Forked from", instanceLink(addressOf({ ...history, id: forked_from })), ` at position ${forked_at}`),
+      forked_from && fact("Forked from", sibling(forked_from), ` at position ${forked_at}`),
+      forks.length > 0 && element("div.forks", element("dt", "Forked as"), element("dd", forks.map(sibling))),
       children.length > 0 && childList(children),
       shortcuts.length > 0 && element("div.shortcuts", element("dt", "Trouble at"), element("dd", shortcuts)),
     ),
-    retry_at != null && element("p.banner.retrying", "The next try is at ", countdown(retry_at), "."),
+    progress && element("div.banner.running", value("progress", "progress", progress)),
+    held != null
+      ? element("div.banner.held", problem("held", "held", { error: held }), nextTry)
+      : nextTry && element("div.banner.retrying", nextTry),
   ];
+}
+
+function repairs(history) {
+  const isHeld = history.held != null;
+  const offered = {
+    resume: isHeld || history.state === "failed",
+    fork: isOver(history) && !isCluster,
+    delete: isHeld || isOver(history),
+  };
+  return Object.keys(offered).map((kind) => offered[kind] && repairButton(kind, { address: addressOf(history) }));
 }

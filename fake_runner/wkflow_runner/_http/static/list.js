@@ -1,11 +1,17 @@
 // The list of instances: its search, its rows and its pages.
 
+import * as api from "./api.js";
 import { byId, element, pills, redraw } from "./dom.js";
 import * as format from "./format.js";
-import { addressOf } from "./records.js";
+import { isCluster } from "./overview.js";
+import { addressOf, stateOfInstance } from "./records.js";
+import { repairButton } from "./repairs.js";
 import { FIRST_PAGE, link, markCurrent, NO_FILTER, view, viewWith } from "./view.js";
 
 const PAGE_SIZE = 50;
+const TROUBLE = ["held", "failed"];
+// How many of each of those states stand before the first page of all instances.
+const TROUBLED_ROWS = 10;
 // A cursor is "class/id", and neither part is empty or holds a slash.
 const BETWEEN_CURSORS = "//";
 const TYPING = "typing";
@@ -13,9 +19,18 @@ const TYPING = "typing";
 const searchBox = byId("find").elements.search;
 let shownQuery;
 
-export function listQuery() {
+function listQuery() {
   const { open, trail, search, after, ...filters } = view();
   return { ...(search ? searchQuery(search) : filters), ...(after && { after }), limit: PAGE_SIZE };
+}
+
+// The page, and as `first` the start of the list of each state that goes before it.
+export async function readList(signal) {
+  const query = listQuery();
+  const states = query.state || query.after || query.search ? [] : TROUBLE;
+  const troubled = async (state) => ({ state, ...(await api.instances({ ...query, state, limit: TROUBLED_ROWS }, signal)) });
+  const [page, ...first] = await Promise.all([api.instances(query, signal), ...states.map(troubled)]);
+  return { ...page, first };
 }
 
 // A search passes over the chosen class and state. "class/part" keeps it to one class.
@@ -38,16 +53,30 @@ searchBox.addEventListener("input", () => {
   dispatchEvent(new HashChangeEvent("hashchange"));
 });
 
-export function showList({ instances, next }) {
+export function showList({ instances, next, first }) {
   const { search, ...filters } = listQuery();
   const isFiltered = search || filters.class || filters.state || filters.after;
   const nothing = search ? `No id contains ${format.quoted(search)}.` : "No instances here.";
+  const atTheTop = new Set(first.flatMap((page) => page.instances).map(addressOf));
+  const rank = (instance) => [...TROUBLE, stateOfInstance(instance)].indexOf(stateOfInstance(instance));
+  const rest = instances.filter((instance) => !atTheTop.has(addressOf(instance))).sort((a, b) => rank(a) - rank(b));
+  const scope = isCluster
+    ? "A cluster lists only what is held or has failed. Any other instance is found by its whole id."
+    : search && !filters.class && "In every class and state";
   draw(
-    search && !filters.class && element("p.scope", "In every class and state"),
-    instances.map(row),
+    scope && element("p.scope", scope),
+    instances.length > 0 && repairsOfAll(filters),
+    first.map(({ state, ...page }) => [page.instances.map(row), page.next && link("a.scope", { state }, `All that are ${state}`)]),
+    rest.map(row),
     instances.length === 0 && element("p.empty", nothing, isFiltered && wayBack()),
     pages(next),
   );
+}
+
+function repairsOfAll({ state, class: className }) {
+  const filter = { state, ...(className && { class: className }) };
+  const kinds = ["resume", state === "failed" && !isCluster && "fork", "delete"].filter(Boolean);
+  return TROUBLE.includes(state) && element("div.row.repairs", kinds.map((kind) => repairButton(kind, { filter })));
 }
 
 export const showListError = (message) =>
@@ -83,18 +112,21 @@ function pages(next) {
 
 function row(instance) {
   const address = addressOf(instance);
+  const reason = instance.held ?? instance.error;
   const node = link(
     "a.instance",
     { open: address },
     element("bdi.id", format.name(instance.id)),
     pills(instance).filter(Boolean).at(-1),
     element("small", `${instance.class} · ${activity(instance)}`),
+    reason && element("small.error", format.name(reason)),
+    instance.progress && element("small", `progress: ${format.name(instance.progress)}`),
   );
   return markCurrent(node, view().open === address);
 }
 
-function activity({ state, waiting_for, waiting_for_children, undoing, positions }) {
-  if (undoing) return state;
+function activity({ state, waiting_for, waiting_for_children, undoing, held, positions }) {
+  if (undoing || held != null) return state;
   if (state !== "waiting" || waiting_for == null) {
     return waiting_for_children ? "waits for a child" : format.count(positions, "position");
   }

@@ -4,10 +4,11 @@ import { wireActions } from "./actions.js";
 import * as api from "./api.js";
 import { byId, setText } from "./dom.js";
 import * as format from "./format.js";
-import { openInstance, showInstance, showInstanceError } from "./instance.js";
-import { listQuery, showList, showListError, showSearch } from "./list.js";
+import { openInstance, readInstance, showInstance, showInstanceError } from "./instance.js";
+import { readList, showList, showListError, showSearch } from "./list.js";
 import { followChosenClass, showRunner } from "./overview.js";
-import { poll } from "./poll.js";
+import { poll, slowDown } from "./poll.js";
+import { wireRepairs } from "./repairs.js";
 import { showCountdowns } from "./values.js";
 import { view } from "./view.js";
 
@@ -24,29 +25,24 @@ const refreshOverview = poll(
     heard("live", "live");
     lock(false);
     showRunner(overview);
+    if (overview.gateway) slowDown();
     showCountdowns(overview.now);
   },
   (error) => {
-    if (error.status === 401) lock(true);
+    if (isLockedOut(error)) lock(true);
     else heard("down", error instanceof api.Refused ? reasonOf(error) : "the runner is not answering");
   },
 );
 
-const refreshList = poll(
-  (signal) => api.instances(listQuery(), signal),
-  showList,
-  ifRefused(showListError),
-);
+const refreshList = poll(readList, showList, ifRefused(showListError));
+const refreshInstance = poll(readInstance, showInstance, ifRefused(showInstanceError));
 
-const refreshInstance = poll(
-  async (signal) => view().open && api.historyText(view().open, signal),
-  showInstance,
-  ifRefused(showInstanceError),
-);
+// In production, a caller's token is known but is not enough.
+const isLockedOut = ({ status, message }) => status === 401 || (status === 403 && message.includes("token that is in"));
 
 // The header already reports a runner that is away or locked.
 function ifRefused(show) {
-  return (error) => error instanceof api.Refused && error.status !== 401 && show(reasonOf(error));
+  return (error) => error instanceof api.Refused && !isLockedOut(error) && show(reasonOf(error), error.fields);
 }
 
 // An answer with none of the control API's fields may be a proxy's.
@@ -87,6 +83,7 @@ function navigate() {
 }
 
 wireActions(refresh);
+wireRepairs(refresh);
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 navigate();

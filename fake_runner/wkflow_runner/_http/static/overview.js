@@ -4,17 +4,22 @@ import { byId, element, redraw, setText } from "./dom.js";
 import * as format from "./format.js";
 import { link, markCurrent, NO_FILTER, view } from "./view.js";
 
-const STATES = ["running", "waiting", "completed", "failed", "cancelled"];
+const STATES = ["held", "failed", "running", "waiting", "completed", "cancelled"];
 
 // Every class that is served or has instances.
 export let classNames = [];
+// A cluster lists only the instances that are in trouble, and cannot fork.
+export let isCluster = false;
 let chosenClass;
 
 const servedBox = byId("start").elements.served;
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
-export function showRunner({ clock, now, classes, counts }) {
-  setText(byId("clock-kind"), `${clock} clock`);
+export function showRunner({ clock, now, classes, counts, gateway, not_listed = [], reload_error }) {
+  isCluster = Boolean(gateway);
+  byId("reload-error").hidden = !reload_error;
+  setText(byId("reload-error").querySelector("samp"), format.text(reload_error ?? ""));
+  setText(byId("clock-kind"), gateway ?? `${clock} clock`);
   setText(byId("now"), format.time(now));
   byId("advance").hidden = clock === "real";
   redraw(servedBox, classes.map((name) => element("option", name)));
@@ -24,9 +29,10 @@ export function showRunner({ clock, now, classes, counts }) {
   classNames = [...new Set([...classes, ...byClass.keys()])].sort();
   redraw(
     byId("classes"),
-    filters("All instances", [...byClass.values()]),
+    filters(isCluster ? "In trouble" : "All instances", [...byClass.values()]),
     classNames.map((name) => {
       const label = [name, !classes.includes(name) && element("small", "not served")];
+      if (not_listed.includes(name)) label.push(element("small", "cannot be listed"));
       // Only the chosen class lists its states, so that many classes still fit.
       return filters(label, [byClass.get(name) ?? {}], name, view().class === name);
     }),
@@ -45,9 +51,11 @@ function filters(label, countsOfClasses, className, listsStates = true) {
   const inState = (state) => sum(countsOfClasses.map((counts) => counts[state] ?? 0));
   const isChosen = (state) => view().class === className && view().state === state;
   const states = listsStates ? STATES.filter((state) => inState(state) || isChosen(state)) : [];
+  // A runner counts a held instance under its own state too.
+  const total = sum(STATES.map(inState)) - (isCluster ? 0 : inState("held"));
   return element(
     "div.filters",
-    filter("a.group", label, sum(STATES.map(inState)), className),
+    filter("a.group", label, total, className),
     states.map((state) => filter(`a.state.${state}`, state, inState(state), className, state)),
   );
 }

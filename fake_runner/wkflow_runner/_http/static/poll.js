@@ -1,8 +1,12 @@
 // Reading one thing from the runner again and again.
 
-const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
 const GIVE_UP_MS = 60_000;
+
+let shortestPauseMs = 1000;
+
+// Each read of a cluster is many calls.
+export const slowDown = () => (shortestPauseMs = LONGEST_PAUSE_MS);
 
 // Calls `show` with each result of `read(signal)`, or `fail` with its error. Returns a function
 // that reads at once, and drops any read that is under way: its result could be of another view.
@@ -26,7 +30,7 @@ export function poll(read, show, fail) {
     const pause = Math.min(4 * tookMs, 4 * lastTookMs, LONGEST_PAUSE_MS);
     lastTookMs = tookMs;
     clearTimeout(timer);
-    timer = setTimeout(() => document.hidden || refresh(), Math.max(PAUSE_MS, pause));
+    timer = setTimeout(() => document.hidden || refresh(), Math.max(shortestPauseMs, pause));
   }
   return refresh;
 }

@@ -7,7 +7,7 @@ import { countdown, lastOf, problem, value } from "./values.js";
 import { instanceLink } from "./view.js";
 
 const FAILURES = 5;
-const TROUBLE = ["failed", "fatal", "retrying", "unknown"];
+const TROUBLE = ["failed", "fatal", "retrying", "unknown", "held"];
 
 export const title = (kind, name) =>
   element(
@@ -21,7 +21,7 @@ const KINDS = {
   sleep: { details: () => [] },
   event: { details: arrival },
   any: {
-    title: (wait) => title("wait for any", eventNames(wait).join(", ")),
+    title: (wait, record) => title("wait for any", [eventNames(wait).map(format.name).join(", "), awaitedChildren(wait, record)]),
     details: arrival,
   },
   join: { title: (join, record) => title("wait for", joined(join, record)), details: arrival },
@@ -31,7 +31,14 @@ const KINDS = {
       title(child?.detached ? "detached child" : "child", child ? instanceLink(addressOf(child)) : name),
     details: () => [],
   },
-  cancel: { isInstant: true, title: ({ name }) => title("cancel", instanceLink(name)), details: () => [] },
+  cancel: {
+    isInstant: true,
+    title: ({ name }, { children }) => {
+      const child = [...children.values()].findLast(({ address }) => address === name);
+      return [title("cancel", instanceLink(name)), child && child.state !== "started" && pill(child.state)];
+    },
+    details: () => [],
+  },
   value: { isInstant: true, details: recordedValue },
   patch: { isInstant: true, details: () => [] },
   undo: { details: (undo) => (undo.result?.json === "null" ? [] : result(undo)) },
@@ -58,17 +65,19 @@ export function describePosition(position, record, heading) {
   };
 }
 
-const wasInterrupted = ({ state, failures }) => state === "running" || failures?.at(-1)?.ended_at === null;
+const wasInterrupted = ({ state, undoable, failures }) =>
+  state === "running" || (undoable && failures?.at(-1)?.ended_at === null);
 
-// A position that was under way when its instance ended will never go on. Only undos still run,
-// and an interrupted step whose undo needs its result.
+// A position that was under way when its instance ended will never go on. Only clean-up and undos
+// still run, and a step that has begun and whose undo needs its result.
 export function stateOf(position, { history, children }) {
   const outcome = children.get(position.source)?.state;
   if (outcome && outcome !== "completed") return outcome;
   if (!isPending(position)) return position.state;
-  const isPartOfUndoing = position.kind === "undo" || (position.undoable && wasInterrupted(position));
+  const isPartOfUndoing = position.kind === "undo" || position.is_clean_up || position.must_finish || wasInterrupted(position);
   const isOver = history.undoing ? !isPartOfUndoing : isFinished(history);
   if (isOver) return "abandoned";
+  if (position.unrecorded_by) return "held";
   return position.state === "waiting" && position.attempts > 0 ? "retrying" : position.state;
 }
 
@@ -77,6 +86,8 @@ export const hadTrouble = ({ failures }) => failures?.length > 0;
 
 function progress({ kind, attempts, reached_at, ended_at, wake_at }, state) {
   if (state === "abandoned") return "the instance ended first";
+  if (state === "held") return "its result could not be recorded";
+  if (state === "waiting" && (kind === "step" || kind === "item")) return "not begun";
   if (state === "running") return attempts > 0 ? `attempt ${attempts}` : "";
   if (state !== "waiting" && state !== "retrying") {
     const took = reached_at != null && ended_at > reached_at && `took ${format.duration(ended_at - reached_at)}`;
@@ -90,7 +101,7 @@ function progress({ kind, attempts, reached_at, ended_at, wake_at }, state) {
 function failures(position, { since }) {
   const key = `failures ${position.position}`;
   const describe = (failure) => {
-    const how = failure.ended_at == null ? "was interrupted" : "failed";
+    const how = failure.started_at != null && failure.ended_at == null ? "was interrupted" : "failed";
     const label = `attempt ${failure.attempt} ${how} ${since(failure.started_at)}`.trim();
     return problem(`${key} ${failure.attempt}`, label, failure);
   };
@@ -108,6 +119,11 @@ function recordedValue({ position, name, result }) {
   const recorded = JSON.parse(result.json);
   const text = name === "now" ? format.time(recorded) : name === "uuid" ? format.uuid4(recorded) : recorded;
   return value(`result ${position}`, name === "random" ? "seed" : "result", { text });
+}
+
+function awaitedChildren({ awaited_child, awaited_children }, { children }) {
+  const only = awaited_children === 1 && children.get(awaited_child);
+  return awaited_children > 0 && [", ", only ? instanceLink(only.address) : `${format.number(awaited_children)} children`];
 }
 
 function joined({ source, name }, { children }) {

@@ -4,6 +4,9 @@ const JSON_VALUE = '{"json":';
 
 export const addressOf = (instance) => `${instance.class}/${instance.id}`;
 export const isFinished = ({ state }) => state !== "running" && state !== "waiting";
+export const isOver = (instance) => isFinished(instance) && !instance.undoing;
+// Operators think of "held" as a state, though the protocol does not.
+export const stateOfInstance = ({ state, held }) => (held == null ? state : "held");
 export const isPending = (position) => !isFinished(position);
 export const isChildOutcome = (eventName) => eventName.startsWith("wkflow-child:");
 

@@ -4,7 +4,7 @@ import { button, byId, element } from "./dom.js";
 import * as format from "./format.js";
 import { describeGroup, grouped } from "./groups.js";
 import { describePosition, hadTrouble, isInTrouble, title } from "./positions.js";
-import { isChildOutcome, isFinished } from "./records.js";
+import { isChildOutcome, isOver } from "./records.js";
 import { lastOf, problem, value } from "./values.js";
 
 // A record may be very long, so only the end of each list is drawn until more is asked for.
@@ -36,11 +36,12 @@ export function timeline(history, children) {
     return node;
   };
   const describe = (part) => {
+    if (part.turn) return part.turn;
     if (part.crashes) return describeCrashes(part.crashes, record);
     return part.members ? describeGroup(part, record) : describePosition(part, record);
   };
 
-  const parts = withCrashes(grouped(positions), crashesOf(history));
+  const parts = withTurns(withCrashes(grouped(positions), crashesOf(history)), history);
   const troubled = mostTroubled(parts, record);
   const draw = (part) => row(describe(part));
   const untaken = events.filter((event) => event.taken_by == null && !isChildOutcome(event.name));
@@ -48,7 +49,7 @@ export function timeline(history, children) {
     row(describeStart(history)),
     keepingInSight(parts, troubled, draw),
     lastOf("events", [...untaken.entries()], ROWS, (entry) => row(describeUntaken(...entry)), "li"),
-    isFinished(history) && row(describeEnd(history)),
+    isOver(history) && !endsWithItsCancel(history, parts) && row(describeEnd(history)),
   ];
   return { rows, shortcuts: parts.length > ROWS_ON_A_SCREEN ? troubled.map(shortcut) : [] };
 }
@@ -84,13 +85,39 @@ const describeStart = ({ created_at, input, restarts, restarted_at }) => ({
   details: value("input", "input", input),
 });
 
-const describeEnd = ({ state, updated_at, output, error }) => ({
+const describeEnd = ({ state, updated_at, cancelled_at, output, error, cause }) => ({
   tone: state,
   mark: state === "completed" ? "✓" : "×",
   at: updated_at,
-  heading: element("b.outcome", state),
-  details: [output && value("output", "output", output), error && problem("error", "error", { error })],
+  heading: element("b.outcome", cancelled_at == null ? state : "Ended"),
+  details: [
+    output && value("output", "output", output),
+    error && problem("error", "error", { ...(cause?.error === error && cause), error }),
+  ],
 });
+
+const endsWithItsCancel = ({ error, cancelled_at }, parts) => cancelled_at != null && !error && parts.at(-1).turn;
+
+// Where the instance began to fail, and where it was cancelled: each goes before the clean-up that it led to.
+function withTurns(parts, history) {
+  const { cause, cancelled_at } = history;
+  const all = [...parts];
+  const placeOf = (at, followsIt) => {
+    const index = all.map((part) => part.first ?? part).findIndex((one) => one.reached_at > at || followsIt(one));
+    return index < 0 ? all.length : index;
+  };
+  const isUndo = ({ kind }) => kind === "undo";
+  // A failure that ended the instance at once is all in its last row.
+  if (cause && !(isOver(history) && placeOf(cause.at, isUndo) === all.length && cause.error === history.error)) {
+    const [heading, details] = [element("b", "Began to fail"), problem("cause", "cause", cause)];
+    all.splice(placeOf(cause.at, isUndo), 0, { turn: { tone: "failed", mark: "!", at: cause.at, heading, details } });
+  }
+  if (cancelled_at != null) {
+    const turn = { tone: "cancelled", mark: "×", at: cancelled_at, heading: element("b", "Cancelled") };
+    all.splice(placeOf(cancelled_at, (one) => !cause && (one.is_clean_up || isUndo(one))), 0, { turn });
+  }
+  return all;
+}
 
 const describeUntaken = (index, { name, payload, received_at }) => ({
   tone: "queued",
@@ -125,7 +152,7 @@ function describeCrashes(crashes, { since }) {
     tone: "failed",
     mark: "!",
     at: crashes[0].at,
-    heading: element("b", "The workflow crashed outside any step"),
+    heading: element("b", "The workflow's code failed outside any step"),
     details: lastOf(key, [...crashes.entries()], CRASHES, describe),
   };
 }
