@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from wkflow._core.command import Parser, add_version, run_command
 from wkflow._core.text import printable
-from wkflow_runner._cli import backup, build, exec, inspect, records, repair, replay, serve
+from wkflow_runner._cli import backup, build, exec, inspect, records, repair, replay, serve, worker
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._errors import (
     DatabaseError,
@@ -24,6 +24,7 @@ _COMMANDS = (
     ("serve", "serve workflows over HTTP", serve.add_arguments, serve.run),
     ("exec", "run a command beside a private runner", exec.add_arguments, exec.run),
     ("build", "build a component to deploy", build.add_arguments, build.run),
+    ("worker", "run workflows whose records are with keepers", worker.add_arguments, worker.run),
     ("list", "list instances", records.add_list_arguments, records.list_instances),
     (
         "history",

@@ -98,8 +98,9 @@ class Store(SqlStore):
 
     def cancel_children(self, journal: SqlJournal, now: int) -> None:
         """In one statement, since one for each of many children would take the event's CPU time."""
-        journal.writes.append((_ADD_CANCELS, (KEY, now)))
-        self.outbox_due_at = now
+        if self.read(f"{CANCELS} LIMIT 1", (KEY, now)):  # Or the alarm would move for nothing.
+            journal.writes.append((_ADD_CANCELS, (KEY, now)))
+            self.outbox_due_at = now
 
     def delete(self, row: Row, now: int) -> None:
         self.row = None
