@@ -92,7 +92,7 @@ class Interpreter:
     def gather(self, name, plans, **options):
         function, options = self._prepare(name, **options)
         named = [(f"{name}/{number}", plan) for number, plan in enumerate(plans)]
-        return self.wf.gather(*(Step(one[0], partial(function, one), **options) for one in named))
+        return self.wf.gather(*(Step(name, partial(function, one), **options) for one in named))
 
     def guarded(self, name, block, clean_up):
         try:

@@ -202,3 +202,19 @@ def test_a_gathered_step_that_fails_has_the_others_undone(running, strict):
     runner, _ = running(lambda wf, _: wf.gather(*steps), max_attempts=2, strict=strict)
     assert runner.run_until_blocked("w", "a").error == 'step "b" failed after 2 attempts: boom 2'
     assert undone == [1]
+
+
+@pytest.mark.parametrize("group", ["map", "gather"])
+def test_resume_gives_new_attempts_to_each_that_ran_out_and_repeats_no_other(running, group):
+    steps = [Flaky(3), Flaky(), Flaky(2)]
+
+    def workflow(wf, _):
+        if group == "map":
+            return wf.map("m", lambda step: step(), steps)
+        return wf.gather(*(Step("s", step) for step in steps))
+
+    runner, _ = running(workflow, max_attempts=2)
+    assert runner.run_until_blocked("w", "a").state == "failed"
+    runner.resume("w", "a")
+    assert runner.run_until_blocked("w", "a").output == b'["ok","ok","ok"]'
+    assert [step.calls for step in steps] == [4, 1, 3]

@@ -38,8 +38,10 @@ class MemoryInstance:
         self._crashes: list[Crash] = []
         self._events: dict[int, Event] = {}
         self._arrived = 0
-        self._untaken: dict[str, deque[int] | None] = {}
-        """For each name that has arrived, the keys of those events that no wait has taken."""
+        self._names: set[str] = set()
+        """Those that have arrived."""
+        self._untaken: dict[str, deque[int]] = {}
+        """By name, the keys of the events that no wait has taken, where there are any."""
         self._used: list[int] = []
         """The keys of the events that a restart drops."""
         self._set_row = set_row
@@ -53,10 +55,9 @@ class MemoryInstance:
     def add_event(self, event: Event, event_key: bytes | None) -> None:
         self._arrived = key = self._arrived + 1
         self._events[key] = event
-        untaken = self._untaken.setdefault(event.name, None)
+        self._names.add(event.name)
         if event.taken_by is None:
-            self._untaken[event.name] = untaken = untaken or deque()
-            untaken.append(key)
+            self._untaken.setdefault(event.name, deque()).append(key)
         if event.taken_by is not None or event.name.startswith(CHILD_EVENT_PREFIX):
             self._used.append(key)
         if event_key is not None:
@@ -66,9 +67,11 @@ class MemoryInstance:
                 keys.popitem(last=False)
 
     def has_event(self, name: str) -> bool:
-        return name in self._untaken
+        return name in self._names
 
     def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
+        if len(names) > len(self._untaken):  # A parent may wait for thousands of children.
+            names = [name for name in list(self._untaken) if name in names]
         return sorted([(keys[0], name) for name in names if (keys := self._untaken.get(name))])
 
     def take_event(self, key: int, index: int) -> bytes:
@@ -77,10 +80,9 @@ class MemoryInstance:
             self._events[key] = Event(event.name, event.payload, event.received_at, index)
             self._used.append(key)
             untaken = self._untaken[event.name]
-            assert untaken is not None
             untaken.popleft()
             if not untaken:
-                self._untaken[event.name] = None  # An empty deque takes 600 bytes.
+                del self._untaken[event.name]
         return event.payload
 
     def set_progress(self, progress: bytes) -> None:
@@ -102,7 +104,7 @@ class MemoryInstance:
 
     def cancel_children(self, now: int) -> None:
         for link in [p.child for p in self.positions if p.child and p.state != "fatal"]:
-            if not link.detached and link.event not in self._untaken:
+            if not link.detached and link.event not in self._names:
                 child = Address(link.class_name, link.id)
                 self.add_message(OutboxMessage("cancel", child, now, link.event))
 
@@ -118,6 +120,7 @@ class MemoryInstance:
             event = self._events.pop(key, None)
             if event and (event.outcome is not None or not self._untaken.get(event.name)):
                 self._untaken.pop(event.name, None)
+                self._names.discard(event.name)
         self.run_id, self.input = run_id, input
         self.positions, self.failures, self._crashes, self._used = [], {}, [], []
         self._set_row(self, self.row.restarted(run_id, now))
