@@ -27,7 +27,7 @@ def runner(request, workflow_runner, tmp_path):
 
 
 def timeline(history):
-    return [(p.kind, p.name, p.state, p.value, p.reached_at, p.ended_at) for p in history.positions]
+    return [(p.kind, p.name, p.state, p.value, p.wake_at) for p in history.positions]
 
 
 @pytest.mark.parametrize("ending", ["approved", "timed out", "cancelled"])
@@ -53,6 +53,8 @@ def test_it_goes_as_the_python_example_does(runner, ending):
 
     ours, theirs = runner.history("orders", "é"), runner.history("python", "é")
     assert timeline(ours) == timeline(theirs)
+    assert {(p.reached_at, p.ended_at) for p in ours.positions} == {(None, None)}
+    assert "1970" not in ours.describe()
     for field in ("input", "output", "error", "events"):
         assert getattr(ours, field) == getattr(theirs, field)
     assert History.from_json(ours.to_json()) == ours
@@ -95,6 +97,12 @@ def test_a_failing_step_shows_its_attempts(workflow_runner):
     assert runner.run_until_blocked("orders", "o").error == error
     [step] = runner.history("orders", "o").positions
     assert (step.state, step.attempts, step.error) == ("failed", 5, "the ledger answered 503")
+
+    runner.mocks.http("orders", "*", id="late", status=503, times=2)
+    runner.mocks.http("orders", "*", id="late")
+    runner.client("orders").start("late")
+    runner.run_until_blocked("orders", "late")
+    assert 'step "reserve" (3 attempts): done' in runner.history("orders", "late").describe()
 
 
 @pytest.fixture

@@ -85,6 +85,8 @@ def _positions(
             items = positions[first_item : first_item + position.value]
             done = sum(item.kind == "item" and item.state == "done" for item in items)
             progress = f"{done} of {position.value} done"
+        if position.state == "done" and position.attempts > len(position.failures) + 1:
+            title += f" ({position.attempts} attempts)"  # WasmKeep's runner keeps no failures.
         yield f"  {index:>4}  {_time(position.reached_at)}  {title}: {progress}"
         for failure in position.failures:
             when = _time(failure.started_at)
@@ -131,7 +133,8 @@ def _progress(position: Position, children: Mapping[str, str]) -> str:
     if position.source is not None:
         return f"got {escape_for_log(quoted(position.source))}, {_data(position.value)}"
     if position.result is None or position.kind in ("child", "undo"):
-        return f"{position.state} at {format_time(position.ended_at or 0)}"
+        when = "" if position.ended_at is None else f" at {format_time(position.ended_at)}"
+        return position.state + when
     if isinstance(position.result, bytes):
         return f"done, {_data(position.result)}"
     text = json.dumps(position.value, ensure_ascii=False, separators=(",", ":"))

@@ -49,20 +49,21 @@ class WasmKeepTables:
                 CAST(coalesce(created_at, 0) AS INT), CAST(coalesce(updated_at, 0) AS INT),
                 CAST(coalesce(unfinished_runs, 0) AS INT), coalesce(pos + 1, 0),
                 CASE WHEN status = 'waiting' AND state = 'pending' THEN kind END,
-                CAST(name AS TEXT),
+                CAST(name AS TEXT), CAST(wasmkeep_wf.error AS TEXT),
                 CAST(CASE kind WHEN 'step' THEN next_attempt_at ELSE wake_at END AS INT)
             FROM wasmkeep_wf
             LEFT JOIN wasmkeep_wf_step ON pos = (SELECT max(pos) FROM wasmkeep_wf_step)"""
         )
         if not rows or rows[0][0] not in STATES:
             return None
-        state, run_id, *times, crashes, positions, waits_in, name, wake_at = rows[0]
+        state, run_id, *times, crashes, positions, waits_in, name, error, wake_at = rows[0]
         standing = Standing(
             state,
             due_at=0,
             wake_at=wake_at if waits_in else None,
             waiting_for=name if waits_in == "event" else None,
             crashes=crashes,
+            error=error,
             retry_at=wake_at if waits_in == "step" else None,
         )
         row = Row(address, 0, run_id, run_id, None, int(positions), standing, *times)
@@ -90,34 +91,26 @@ class WasmKeepTables:
                 CAST(CASE kind WHEN 'step' THEN next_attempt_at ELSE wake_at END AS INT)
             FROM wasmkeep_wf_step ORDER BY pos"""
         )
-        return History(
-            instance, input, output, error, _positions(instance, rows, events), tuple(events)
-        )
+        return History(instance, input, output, error, _positions(instance, rows), tuple(events))
 
 
-def _positions(instance: Instance, rows: list[Any], events: list[Event]) -> tuple[Position, ...]:
-    """Each time is the earliest that the tables allow: that of the last sleep or wait before it."""
-    received = {event.taken_by: event.received_at for event in events}
-    positions, at = [], instance.created_at
+def _positions(instance: Instance, rows: list[Any]) -> tuple[Position, ...]:
+    positions = []
     for index, (kind, name, recorded, result, error, attempts, wake_at) in enumerate(rows):
         is_past = index + 1 < len(rows) or instance.state == "completed"
         state = _state(kind, recorded, error, is_past)
-        reached_at, is_over = at, state not in ("running", "waiting")
-        if is_over and kind != "step":
-            at = max(at, received.get(index, wake_at) or 0)
         failed = kind == "step" and state in ("waiting", "failed") and error
         positions.append(
             Position(
                 kind if kind in ("sleep", "event") else "step",
                 name,
                 state,
-                reached_at,
-                ended_at=at if is_over else None,
+                reached_at=None,
                 wake_at=wake_at if kind != "step" or state == "waiting" else None,
                 attempts=attempts if kind == "step" else 0,
                 result=_result(result) if kind == "step" and result is not None else result,
                 error=error if failed else None,
-                failures=(Failure(attempts, at, at, error),) if failed else (),
+                failures=(Failure(attempts, None, None, error),) if failed else (),
             )
         )
     return tuple(positions)
