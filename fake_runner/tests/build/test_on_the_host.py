@@ -77,13 +77,16 @@ def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
 @pytest.fixture
 def statements(monkeypatch):
     """What the component asks of its database. Put a number in ``refused`` to fail that commit."""
-    seen = types.SimpleNamespace(log=[], refused=None)
+    seen = types.SimpleNamespace(log=[], commits=0, refused=None)
     run, flush = Storage._run, Storage.flush
 
     def logged(storage, sql, parameters):
         seen.log.append(sql)
-        if sql == "COMMIT" and seen.log.count(sql) == seen.refused:
-            raise SQLError("internal", "disk I/O error")
+        is_lone_write = sql.startswith(("INSERT", "UPDATE")) and not storage._db.in_transaction
+        if sql == "COMMIT" or is_lone_write:
+            seen.commits += 1
+            if seen.commits == seen.refused:
+                raise SQLError("internal", "disk I/O error")
         return run(storage, sql, parameters)
 
     monkeypatch.setattr(Storage, "_run", logged)
@@ -106,12 +109,12 @@ def test_an_attempt_is_durable_before_its_effect_and_moves_no_alarm(hosting, sta
     def effect(runner):
         with runner.core.components._residence.visit(Address("shop", "a")) as actor:
             last = actor.storage.read("SELECT state, attempts FROM wkflow_positions")[-1]
-            seen.append((statements.log[-1], last, actor.storage.get_alarm() - runner.now()))
+            seen.append((statements.log[-1], last, actor.storage.get_alarm() > runner.now()))
 
     _, shop, _ = witnessed(hosting, effect)
     shop.start("a", "effects")
     shop.result("a")
-    assert seen == [("sync", ("running", 1), 0)] * 2
+    assert seen == [("sync", ("running", 1), False)] * 2
     assert [sql for sql in statements.log if not sql.startswith("SELECT")][-1] == "sync"
 
 
@@ -121,7 +124,7 @@ def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
     statements.refused = commit
     shop.start("a", "effects")
     runner.advance(5000)
-    assert "ROLLBACK" in statements.log
+    assert statements.commits > commit
     assert (shop.status("a").state, effects.call_count) == ("completed", 2)
 
 

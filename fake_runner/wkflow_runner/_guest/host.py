@@ -37,12 +37,31 @@ _MS_TO_RECORD_A_POSITION = 0.15
 _ITEMS_THAT_OVERLAP = 16
 
 
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+class _WallClock:
+    """A reading is a call to the host, so a run keeps its latest one until it has made a step."""
+
+    _keeps = False
+    _reading: int | None = None
+
+    def now(self) -> int:
+        reading = self._reading or time.time_ns() // 1_000_000
+        if self._keeps:
+            self._reading = reading
+        return reading
+
+    def during(self, work: Callable[[], T], *, keep_reading: bool) -> T:
+        before, self._keeps, self._reading = self._keeps, keep_reading, None
+        try:
+            return work()
+        finally:
+            self._keeps, self._reading = before, None
+
+
+wall_clock = _WallClock()
 
 
 class Host:
-    now = staticmethod(_now)
+    now = staticmethod(wall_clock.now)
 
     def lock_of(self, id: str) -> AbstractContextManager[None]:
         return nullcontext()  # An actor has one event at a time.
@@ -68,7 +87,7 @@ class Host:
 class Worker:
     """Of one run. There is one thread, so everything is called in place."""
 
-    now = staticmethod(_now)
+    now = staticmethod(wall_clock.now)
 
     def __init__(self) -> None:
         self._ends_at_ms: float | None = None
@@ -90,7 +109,7 @@ class Worker:
         return isinstance(error, MemoryError)
 
     def call_step(self, function: Callable[[], T]) -> T:
-        return function()
+        return wall_clock.during(function, keep_reading=False)
 
     async def call_beside(self, function: Callable[[], T], blocks: bool) -> T:
         with outside_any_loop():
@@ -99,7 +118,7 @@ class Worker:
 
     def run_async(self, work: Coroutine[Any, Any, T]) -> T:
         with outside_any_loop():
-            return asyncio.run(work)
+            return wall_clock.during(lambda: asyncio.run(work), keep_reading=False)
 
     async def _counted(self, item: Awaitable[T]) -> T:
         self._async_items += 1

@@ -13,6 +13,7 @@ from wit_world.imports import streams
 from wit_world.imports import wasi_http_types as http
 
 _READ_BYTES = 1 << 20
+_BYTES_IN_ONE_CALL = 4096  # WASI's limit for a blocking write.
 _METHODS = {http.Method_Get: "GET", http.Method_Post: "POST"}
 
 
@@ -37,19 +38,27 @@ def respond(
     headers = (*headers, ("content-length", str(len(content))))
     fields = http.Fields.from_list([(name, value.encode()) for name, value in headers])
     response = http.OutgoingResponse(fields)
-    response.set_status_code(status)
-    body = response.body()
+    if status != 200:  # The default.
+        response.set_status_code(status)
+    body = response.body() if content else None
     http.ResponseOutparam.set(out, Ok(response))
+    if body is not None:
+        # An error from here on means that the caller has left, and there is nobody to tell.
+        with contextlib.suppress(Err):
+            with body.write() as stream:
+                _write(stream, content)
+            http.OutgoingBody.finish(body, None)
 
-    # An error from here on means that the caller has left, and there is nobody to tell.
-    with contextlib.suppress(Err):
-        with body.write() as stream:
-            sent = 0
-            while sent < len(content):
-                if room := stream.check_write():
-                    stream.write(content[sent : sent + room])
-                    sent += room
-                else:
-                    with stream.subscribe() as writable:
-                        writable.block()
-        http.OutgoingBody.finish(body, None)
+
+def _write(stream: streams.OutputStream, content: bytes) -> None:
+    if len(content) <= _BYTES_IN_ONE_CALL:
+        stream.blocking_write_and_flush(content)
+        return
+    sent = 0
+    while sent < len(content):
+        if room := stream.check_write():
+            stream.write(content[sent : sent + room])
+            sent += room
+        else:
+            with stream.subscribe() as writable:
+                writable.block()

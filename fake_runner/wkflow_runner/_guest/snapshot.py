@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import gc
+import os
+import random
+from typing import Any
 
 _MOST_FILLERS = 200_000
 _FILLERS_IN_A_LARGE_GAP = 4096
@@ -11,9 +14,21 @@ _fillers: list[object] = [None] * _MOST_FILLERS
 
 
 def finish() -> None:
+    _seed_in_one_call()
     gc.collect()
     gc.freeze()  # Otherwise one full collection would take up an event's whole CPU time.
     _fill_small_gaps()
+
+
+def _seed_in_one_call() -> None:
+    """Each new instance seeds its generators, and Python would ask the host ten times for each."""
+    seed = random.Random.seed
+
+    def seed_briefly(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed(self, int.from_bytes(os.urandom(32), "big") if a is None else a, version)
+
+    random.Random.seed = seed_briefly  # type: ignore[method-assign]
+    random.seed = vars(random)["_inst"].seed
 
 
 def _fill_small_gaps() -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from componentize_py_types import Err
@@ -28,16 +28,26 @@ def query(sql: str, *parameters: object) -> list[list[Any]]:
     return [[getattr(cell, "value", None) for cell in row] for row in rows]
 
 
-def commit(writes: Iterable[Write], alarm_at: int | None = None, *, durably: bool) -> None:
+def execute(sql: str, parameters: Sequence[object]) -> None:
+    """Make one write, which is not durable. The stopwatch goes on meanwhile."""
+    checked(storage.exec, sql, _values(parameters))
+
+
+def commit(writes: Sequence[Write], alarm_at: int | None = None, *, durably: bool) -> None:
     """Make the writes and set the alarm, all or none."""
-    with stopwatch.stopped:
+    last = storage.exec_durable if durably else storage.exec
+    # Stopping the watch takes two calls, and no step follows a commit that sets the alarm.
+    with stopwatch.stopped if alarm_at is None else nullcontext():
+        if len(writes) == 1 and alarm_at is None:
+            checked(last, writes[0][0], _values(writes[0][1]))
+            return
         checked(storage.exec, "BEGIN", [])
         try:
             for sql, parameters in writes:
-                checked(storage.exec, sql, _values(parameters))
+                execute(sql, parameters)
             if alarm_at is not None:
                 alarms.set_alarm(alarm_at)
-            checked(storage.exec_durable if durably else storage.exec, "COMMIT", [])
+            checked(last, "COMMIT", [])
         except DatabaseError:
             with suppress(Err):  # A COMMIT that failed may have ended the transaction.
                 storage.exec("ROLLBACK", [])

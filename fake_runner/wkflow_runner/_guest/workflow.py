@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+
 from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow_runner._engine.records import Ending
+from wkflow_runner._engine.settings import Config
 from wkflow_runner._guest import snapshot, sql
 from wkflow_runner._guest.actor import HOST, Actor
+from wkflow_runner._guest.host import wall_clock
 from wkflow_runner._guest.loading import load_workflow
 from wkflow_runner._guest.settings import read_config
 from wkflow_runner._guest.stopwatch import stopwatch
@@ -61,7 +65,7 @@ class WitWorld(Actor):
 
     def answer(self, own: Address, message: Message) -> Response:
         if (message.method, message.path) == wire.START:
-            read_config(_WORKFLOW, HOST.env)  # A bad setting is told to whoever starts one.
+            _config()  # A bad setting is told to whoever starts one.
         return super().answer(own, message)
 
     def took_over(self) -> None:
@@ -69,18 +73,31 @@ class WitWorld(Actor):
         sql.commit([("DELETE FROM wkflow_values WHERE name = 'lease'", ())], durably=False)
 
     def run(self, row: Row) -> None:
-        store, config = _STORE, read_config(_WORKFLOW, HOST.env)
+        wall_clock.during(lambda: self._run(row), keep_reading=True)
+
+    def _run(self, row: Row) -> None:
+        store, config = _STORE, _config()
         if store.lost_runs is None:
             store.lost_runs = row.unfinished_runs
-        sql.commit([store.count_runs(store.lost_runs + 1)], durably=False)
+        sql.execute(*store.count_runs(store.lost_runs + 1))
         if _is_ready_to_replay(row):
             _Class(row.address.class_name, _WORKFLOW, config, store, HOST).run_alarm(row.address.id)
             store.lost_runs = 0
         else:
-            sql.commit([store.count_runs(store.lost_runs)], durably=False)
+            sql.execute(*store.count_runs(store.lost_runs))
 
 
 IncomingHandler = WitWorld
+
+
+def _config() -> Config:
+    """Each setting is a call to the host, so they are read at most once a second."""
+    return _config_in(HOST.now() // 1000)
+
+
+@functools.lru_cache(maxsize=1)
+def _config_in(second: int) -> Config:
+    return read_config(_WORKFLOW, HOST.env)
 
 
 def _is_ready_to_replay(row: Row) -> bool:
