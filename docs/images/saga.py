@@ -18,6 +18,8 @@ def charge() -> dict[str, object]:
 
 def order(wf: Run, input: bytes) -> str:
     wf.map("reserve", str.upper, input.decode().split(), undo=lambda reservation: None)
+    if "voucher" in input.decode():
+        raise KeyError("voucher")
     wf.step("charge", charge, undo=lambda payment: None)
     wf.wait_any(["approved", "rejected"], timeout=timedelta(days=1))
     return wf.child("shipping", id=wf.id.replace("order", "parcel")).result().decode()
@@ -39,7 +41,7 @@ def place_orders(runner: Runner) -> None:
     for id in ("order-1040", "order-1042"):
         orders.send_event(id, "approved", "by the shop")
     runner.advance(timedelta(minutes=25))
-    orders.start("order-1045", "lamp")
+    orders.start("order-1045", "lamp voucher")
     runner.advance(0)
 
 
@@ -51,8 +53,9 @@ def main() -> None:
     ):
         place_orders(runner)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1320, "height": 800})
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(f"{runner.serve().url}/#open=orders/order-1042", wait_until="networkidle")
+        page.get_by_text("Began to fail").wait_for()
         page.screenshot(path=Path(__file__).with_name("inspector.png"))
 
 

@@ -41,6 +41,15 @@ def test_a_class_is_deleted_only_after_a_yes(run, monkeypatch, typed, code):
     assert ("KeyError: 'sku'" in run("list", "--state", "held")[1]) == (code != 0)
 
 
+def test_an_instance_that_does_not_answer_holds_up_no_other(capsys):
+    with Runner({"w": order}, clock="manual") as runner:
+        for id in "ab":
+            runner.client("w").start(id, "bug")
+        runner.mocks.take_away("w", "a", 1000)
+        assert main(["delete", "w", "--state", "held", "--yes", "--url", runner.serve().url]) == 1
+    assert capsys.readouterr().out == "deleted 1 of 2 held instances of w\n"
+
+
 def test_one_instance_is_deleted_once(run):
     assert run("delete", "w", "outage 1") == (0, "deleted w/outage 1\n", "")
     assert run("delete", "w", "outage 1")[0] == 1

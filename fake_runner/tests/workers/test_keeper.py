@@ -5,10 +5,12 @@ Each worker is real, but runs only when the test says so, and its calls can be i
 
 import pytest
 
+from fake_runner.tests.flows import Flaky
 from wkflow import CallError
 from wkflow._core.address import Address
 from wkflow_runner import Component, Config, Retry, Runner, Workflow, current
 from wkflow_runner._host.clock import ManualClock
+from wkflow_runner._runner.cluster import Cluster
 from wkflow_runner._testing.workers import WorkerInProcess, keeper_env
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._worker import keepers
@@ -213,6 +215,23 @@ def test_code_that_does_not_fit_holds_the_instance_until_code_that_does(runner, 
     runner.advance(1_000)
     Hand(runner, old).run()
     assert (effects, client.status("a").output) == (["x"], b"kept")
+
+
+def test_an_operator_lists_reads_resumes_and_deletes(runner, client):
+    def in_trouble():
+        return [(one.id, one.state) for one in cluster.catalog.instances().instances]
+
+    cluster, bank = Cluster("", runner, ["w"]), Flaky(failures=1)
+    Hand(runner, lambda wf, _: {}["sku"]).run()
+    assert in_trouble() == [("a", "waiting")]
+    worker = Hand(runner, lambda wf, _: wf.step("charge", bank, retry=Retry(attempts=1)))
+    for listed in ([("a", "failed")], []):
+        runner.resume("w", "a")
+        worker.run()
+        assert in_trouble() == listed
+    assert cluster.catalog.history("w", "a").output == b"ok"
+    runner.delete("w", "a")
+    assert client.start("a").state == "running"
 
 
 def test_a_step_costs_one_call_and_one_durable_write_and_moves_no_alarm(runner, monkeypatch):

@@ -11,9 +11,11 @@ from wkflow._core.text import printable
 from wkflow_runner._cli.arguments import add_source
 from wkflow_runner._cli.exits import CommandError, Exit
 from wkflow_runner._cli.sources import Source, each_id, open_source
-from wkflow_runner._errors import RepairRefused, UnknownInstance
+from wkflow_runner._errors import NoAnswer, RepairRefused, UnknownInstance
 from wkflow_runner._records.trouble import STATES
 
+_SILENCES_IN_A_ROW = 5
+"""One instance may be stuck. This many say that the server is away."""
 _LINES_IN_A_LOG = 20
 """Where stderr is no terminal, the progress is written about this many times."""
 
@@ -68,12 +70,16 @@ def _confirmed(question: str) -> bool:
 
 def _for_each(ids: list[str], act: Callable[[str], None]) -> int:
     """Give how many were refused."""
-    is_terminal, refused = sys.stderr.isatty(), 0
+    is_terminal, refused, silences = sys.stderr.isatty(), 0, 0
     erase = "\r\x1b[K" if is_terminal else ""
     for number, id in enumerate(ids, 1):
         try:
             act(id)
-        except (RepairRefused, UnknownInstance) as refusal:
+            silences = 0
+        except (RepairRefused, UnknownInstance, NoAnswer) as refusal:
+            silences = silences + 1 if isinstance(refusal, NoAnswer) else 0
+            if silences == _SILENCES_IN_A_ROW:
+                raise CommandError(f"stopped at {number} of {len(ids)}: {refusal}") from None
             refused += 1
             print(f"{erase}{printable(str(refusal))}", file=sys.stderr)
         is_last = number == len(ids)

@@ -17,7 +17,7 @@ from wkflow._core.ca_file import tls_context
 from wkflow._core.endpoint import find_endpoint
 from wkflow_runner import Archive, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._cli.exits import CommandError
-from wkflow_runner._errors import RepairRefused
+from wkflow_runner._errors import NoAnswer, RepairRefused
 from wkflow_runner._history.names import check_class, check_names
 from wkflow_runner._history.records import Page
 from wkflow_runner._runner.cluster import Cluster
@@ -240,7 +240,7 @@ class _Server:
             )
         if status == 409 and response.request.method == "POST":
             raise RepairRefused(answer["error"])
-        raise (UnknownInstance if status == 404 else CommandError)(answer["error"])
+        raise {404: UnknownInstance, 502: NoAnswer}.get(status, CommandError)(answer["error"])
 
 
 def _page_json(page: Page) -> Json:

@@ -29,7 +29,8 @@ def usual_position(original: History) -> int:
     errors = f"{original.error}\n{original.cause and original.cause.error}"
     for index, position in enumerate(positions):
         is_the_cause = position.error and position.state != "done" and position.error in errors
-        if is_the_cause or position.is_pending:
+        child = position.child and f"child {position.child.class_name}/{position.child.id} "
+        if is_the_cause or position.is_pending or (child and child in errors):
             firsts.append(index)
     return min(firsts, default=len(positions))
 
@@ -42,7 +43,7 @@ def check_fork(
     if old.state not in FINISHED:
         raise ForkRefused(f"{address} is {old.state}, so both would go on: cancel it first")
     if at > old.positions:
-        raise ForkRefused(f"{address} has {old.positions} positions, so it cannot fork at {at}")
+        raise ForkRefused(f"{address} cannot fork at {at}: its record ends at {old.positions}")
     if old.undoing:
         raise ForkRefused(f"{address} is still undoing its steps")
     undone = [p for p in original.positions if p.undoes is not None and p.undoes < at]

@@ -36,8 +36,11 @@ export async function readInstance(signal) {
   const text = address && (await api.historyText(address, signal));
   if (!text) return { text };
   const history = text === shown.text ? shown.history : readHistory(text);
-  const mayHaveAny = isFinished(history) || [...childrenOf(history, []).values()].some(({ ending }) => !ending);
-  return { text, history, relatives: mayHaveAny ? await api.relatives(address, signal) : { children: [], forks: [] } };
+  const mayHaveForks = isFinished(history) && !isCluster;
+  const awaitsChildren = [...childrenOf(history, []).values()].some(({ ending }) => !ending);
+  // The record is worth showing without them.
+  const relatives = (mayHaveForks || awaitsChildren) && (await api.relatives(address, signal).catch(() => null));
+  return { text, history, relatives: relatives || { children: [], forks: [] } };
 }
 
 export function showInstance(read) {
