@@ -79,7 +79,7 @@ def test_a_second_fork_needs_rerun_until_the_id_is_a_new_run(serving):
         ("open", "b", 0, ForkRefused, "w/open is waiting.*cancel it first"),
         ("a", "open", 0, ForkRefused, "w/open already exists"),
         ("a", "a", 0, ForkRefused, "w/a already exists"),
-        ("a", "b", 5, ForkRefused, "has 4 positions"),
+        ("a", "b", 5, ForkRefused, "its record ends at 4"),
         ("a", "b", -1, ValueError, "at must be 0 or more"),
         ("a", "..", 0, ValueError, "must not be . or .."),
         ("nope", "b", 0, UnknownInstance, "w/nope"),

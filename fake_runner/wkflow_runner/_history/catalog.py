@@ -91,13 +91,13 @@ class Catalog:
 
     def histories(self, class_name: str | None = None) -> Iterator[History]:
         """Every history, or every one of a class, read one at a time."""
-        for instance in self.each(class_name):
+        for instance in self._each(class_name):
             try:
                 yield self.history(instance.class_name, instance.id)
             except UnknownInstance:
                 continue  # Its retention ended after it was listed.
 
-    def each(self, class_name: str | None = None) -> Iterator[Instance]:
+    def _each(self, class_name: str | None = None) -> Iterator[Instance]:
         after: str | None = ""
         while after is not None:
             page = self.instances(class_name, after=after, limit=1_000)

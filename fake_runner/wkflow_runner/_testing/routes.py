@@ -51,10 +51,10 @@ def _move(
     """With ``count_deleted``, it also tells how many instances are gone afterwards."""
     is_counted, catalog = fields.flag("count_deleted", False), context.runner.core.catalog
     fields.finish()
-    before = {one.address for one in catalog.each()} if is_counted else set()
+    before = {one.address for one in catalog._each()} if is_counted else set()
     moment, clock = move(), context.records.clock(fields)
     if is_counted:
-        clock["deleted"] = len(before - {one.address for one in catalog.each()})
+        clock["deleted"] = len(before - {one.address for one in catalog._each()})
     return moment, clock
 
 
