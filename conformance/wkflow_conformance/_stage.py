@@ -166,7 +166,9 @@ class FakeStage(Stage):
             runner.core.host.add_class("outside", self._outside)
         elif self._case.runs_on == "workers":
             worker = WorkerInProcess(runner, workflows, Config(**settings))
-            self._notes.after_effect = lambda name: self._outside.is_cut(name) and worker.cut()
+            self._notes.after_effect = lambda name: (
+                worker.cut() if self._outside.is_cut(name) else None
+            )
         tls = _network.tls_context(certificate) if certificate else None
         self._server = self._running.enter_context(serve(runner, token=token, tls=tls))
         self._values |= {"url": self._server.url, "port": str(self._server.port)}
