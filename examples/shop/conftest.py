@@ -1,11 +1,10 @@
 """Each test gets the whole shop: the web API, the workflows and the mock partners."""
 
+import os
 import socket
-import subprocess
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import httpx
 import pytest
@@ -15,52 +14,58 @@ from fastapi import FastAPI
 import partners
 import saga
 import web
-from wkflow_runner import Component, Runner, RunnerFactory
-
-Classes = dict[str, Callable[..., object] | Component]
+from wkflow_runner import Runner, RunnerFactory
+from wkflow_runner.schedules import schedule
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--components", action="store_true", help="test the built workflows")
+    parser.addoption("--served", action="store_true", help="use WKFLOW_URL and PARTNERS_URL")
 
 
-def build(name: str) -> Component:
-    folder = Path(__file__).parent
-    subprocess.run(["wkflow-runner", "build", f"saga:{name}"], cwd=folder, check=True)
-    return Component(folder / f"{name}.wasm")
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    if config.option.served:  # Only the fake runner has a clock to move.
+        items[:] = [test for test in items if "runner" not in test.fixturenames]
 
 
 @contextmanager
 def serving(app: FastAPI) -> Iterator[str]:
-    """Serve the app on a free port, and give its host and port."""
+    """Serve the app on a free port, and give its URL."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield f"127.0.0.1:{listener.getsockname()[1]}"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()
 
 
 @pytest.fixture(scope="session")
-def classes(pytestconfig: pytest.Config) -> Classes:
-    if pytestconfig.getoption("--components"):
-        return {"orders": build("fulfil"), "shipping": build("ship")}
-    return {"orders": saga.fulfil, "shipping": saga.ship}
+def partners_url(pytestconfig: pytest.Config) -> Iterator[str]:
+    is_served = pytestconfig.option.served
+    with nullcontext(os.environ["PARTNERS_URL"]) if is_served else serving(partners.app) as url:
+        yield url
 
 
 @pytest.fixture
-def runner(workflow_runner: RunnerFactory, classes: Classes) -> Iterator[Runner]:
-    for books in (partners.charges, partners.reservations, partners.parcels):
-        books.clear()
-    with serving(partners.app) as host:
-        env = {name: {"PARTNERS_URL": f"http://{host}"} for name in classes}
-        yield workflow_runner(classes, env=env, allow_outbound=[host], strict=True, serve=True)
+def books(partners_url: str) -> Iterator[httpx.Client]:
+    with httpx.Client(base_url=partners_url) as client:
+        client.delete("/books").raise_for_status()
+        yield client
 
 
 @pytest.fixture
-def shop(runner: Runner) -> Iterator[httpx.Client]:
-    with serving(web.app) as host, httpx.Client(base_url=f"http://{host}") as client:
+def runner(workflow_runner: RunnerFactory, partners_url: str) -> Runner:
+    classes = {"orders": saga.fulfil, "shipping": saga.ship, "reports": saga.report}
+    env = {name: {"PARTNERS_URL": partners_url} for name in classes}
+    with_schedules = {**classes, "schedules": schedule}
+    return workflow_runner(with_schedules, clock="auto", env=env, strict=True, serve=True)
+
+
+@pytest.fixture
+def shop(request: pytest.FixtureRequest) -> Iterator[httpx.Client]:
+    if not request.config.option.served:
+        request.getfixturevalue("runner")
+    with serving(web.app) as url, httpx.Client(base_url=url, timeout=60) as client:
         yield client

@@ -1,30 +1,27 @@
 """The shop's workflows: an order goes through whole, or is undone."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
 import httpx
+from pydantic import BaseModel, Field
 
 from wkflow_runner import Fail, Retry, Run, current
 
 
-@dataclass
-class Order:
-    items: list[str]
-    price: Decimal
+class Order(BaseModel):
+    items: list[str] = Field(min_length=1)
+    price: Decimal = Field(gt=0)
     card: str
     address: str
 
 
-@dataclass
-class Payment:
+class Payment(BaseModel):
     id: str
     amount: Decimal
 
 
-@dataclass
-class Receipt:
+class Receipt(BaseModel):
     payment: Payment
     parcel: str
 
@@ -52,7 +49,7 @@ def release(reservation: str) -> None:
 
 def charge(order: Order) -> Payment:
     id = ask("POST", "/bank/charges", card=order.card, amount=str(order.price))
-    return Payment(id, order.price)
+    return Payment(id=id, amount=order.price)
 
 
 def refund(payment: Payment) -> None:
@@ -70,16 +67,22 @@ def fulfil(wf: Run, order: Order) -> Receipt:
     wf.map("reserve", reserve, order.items, retry=RETRY, undo=release)
     payment = wf.step("charge", lambda: charge(order), returns=Payment, retry=RETRY, undo=refund)
 
+    wf.set_progress("paid")
     decision = wf.wait_any(["approved", "rejected"], timeout=timedelta(days=1))
     if decision is None:
         raise Fail("nobody approved it in time")
     if decision.name == "rejected":
         raise Fail("it was rejected")
 
+    wf.set_progress("approved")
     shipment = wf.child("shipping", order)
-    return Receipt(payment, parcel=shipment.result(returns=str))
+    return Receipt(payment=payment, parcel=shipment.result(returns=str))
 
 
 def ship(wf: Run, order: Order) -> str:
     wf.sleep("packing", timedelta(seconds=2))
     return wf.step("send", lambda: send(order), retry=RETRY)
+
+
+def report(wf: Run, input: bytes) -> str:
+    return wf.step("add up", lambda: ask("GET", "/bank/takings"))
