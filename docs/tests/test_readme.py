@@ -11,24 +11,31 @@ from pathlib import Path
 
 import pytest
 
-from wkflow_conformance._cases.loading import load_cases
-from wkflow_runner import Runner
+from conformance.tests.test_matrix import CASES, CLIENTS, must_run
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
 WORKFLOW_SNIPPET, TEST_SNIPPET, CLIENT_SNIPPET = re.findall(
     r"^```python\n(.*?)^```", README, re.M | re.S
 )
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [
+    *MANUAL,
+    *(ROOT / name for name in ("README.md", "CHANGELOG.md", "examples/shop/README.md")),
+]
 
 
-def test_the_client_snippet(monkeypatch):
-    shop = {}
-    exec(WORKFLOW_SNIPPET, shop)
-    with Runner({"orders": shop["order"]}) as runner:
-        monkeypatch.setenv("WKFLOW_URL", runner.serve().url)
-        exec(CLIENT_SNIPPET, {})
-        assert runner.client("orders").status("o-1").state == "completed"
+def test_the_client_snippet_calls_the_workflow_in_production(monkeypatch, tmp_path):
+    (tmp_path / "shop.py").write_text(WORKFLOW_SNIPPET)
+    export, serve = re.findall(r"^```sh\n(.*?)^```", README, re.M | re.S)[1].splitlines()
+    script = f"{export}; echo $WKFLOW_TOKEN; exec {serve} --port 0"
+    with subprocess.Popen(script, shell=True, cwd=tmp_path, stdout=subprocess.PIPE) as runner:
+        try:
+            for name in ("WKFLOW_TOKEN", "WKFLOW_URL"):
+                monkeypatch.setenv(name, runner.stdout.readline().decode().split()[-1])
+            exec(CLIENT_SNIPPET, {})
+        finally:
+            runner.terminate()
 
 
 def test_the_test_snippet(tmp_path):
@@ -40,14 +47,9 @@ def test_the_test_snippet(tmp_path):
 
 def test_the_other_languages_lines_come_from_pages_whose_snippets_are_run():
     quoted = re.findall(r"^\| \[\w+\]\((docs/\w+\.md)\) \| `(.*)` \|$", README, re.M)
-    assert len(quoted) == 3
+    assert len(quoted) == 5
     for page, line in quoted:
         assert line in (ROOT / page).read_text()
-
-
-def test_the_deploy_command_is_the_manuals():
-    (command,) = re.findall(r"^```text\n(.*?)^```", README, re.M | re.S)
-    assert command in (ROOT / "docs/deploying.md").read_text()
 
 
 def test_every_extra_is_named():
@@ -55,14 +57,20 @@ def test_every_extra_is_named():
     assert set(re.findall(r'pip install "\.\[(\w+)\]"', README)) == set(extras)
 
 
-def test_each_column_of_the_matrix_has_every_case():
-    (totals,) = re.findall(r"^\| All \| (.*) \|$", README, re.M)
-    cases = sum(case.judges_a_client for case in load_cases())
-    assert {sum(map(int, re.findall(r"\d+", cell))) for cell in totals.split("|")} == {cases}
+@pytest.mark.parametrize("row", ["All", "Core"])
+def test_the_counts_of_cases_are_those_that_the_matrix_must_pass(row):
+    cases = [case for case in CASES if case.runs_on == "fake" and (row == "All" or case.harm)]
+    clients, counts = (
+        re.search(rf"^\| {first} \| (.*) \|$", README, re.M)[1].split(" | ")
+        for first in ("Cases", f"{row} {len(cases)}")
+    )
+    assert dict(zip(clients, map(int, counts), strict=True)) == {
+        client: sum(must_run(client, case) for case in cases) for client in CLIENTS
+    }
 
 
 def test_every_page_is_listed():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in README] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in README] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -14,7 +14,7 @@ README = (Path(__file__).parents[3] / "README.md").read_text()
 @pytest.mark.release
 def test_the_readmes_workflow_builds_and_runs(tmp_path):
     workflow, *_ = re.findall(r"(?ms)^```python\n(.*?)^```", README)
-    _, build = re.findall(r"(?ms)^```sh\n(.*?)^```", README)
+    *_, build = re.findall(r"(?ms)^```sh\n(.*?)^```", README)
     (tmp_path / "shop.py").write_text(workflow)
     subprocess.run(["sh", "-ec", build], cwd=tmp_path, check=True)
 

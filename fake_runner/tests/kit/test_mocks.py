@@ -78,6 +78,16 @@ def test_the_reply_to_an_event_is_lost_and_exactly_one_event_is_recorded(serving
     assert len(runner.history("w", "a").events) == 1
 
 
+def test_the_reply_to_an_event_with_a_key_is_lost_too(serving):
+    runner, client = serving(script("sleep:nap"))
+    runner.mocks.lose_reply("w", "event")
+    client.start("a")
+    with pytest.raises(WorkflowError, match="a mock lost the reply"):
+        client.send_event("a", "go", key="k")
+    client.send_event("a", "go", key="k")
+    assert len(runner.history("w", "a").events) == 1
+
+
 def test_a_wait_outlasts_lost_replies_but_does_not_spin_on_endless_ones(serving):
     runner, client = serving(script())
     client.start("a")

@@ -29,7 +29,8 @@ _read_u64_and_u32 = struct.Struct(">QI").unpack_from
 
 def operation_of(method: str, path: str) -> str | None:
     """Which of the four operations a request is, if any. ``path`` may have a query."""
-    return OPERATIONS.get((method, path.partition("?")[0]))
+    route = (method, path.partition("?")[0])
+    return OPERATIONS.get(EVENT if route == KEYED_EVENT else route)
 
 
 def event_route(name: bytes, key: bytes | None = None) -> tuple[str, str]:
