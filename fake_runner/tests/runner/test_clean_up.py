@@ -187,14 +187,52 @@ def test_a_cancelled_instance_tells_what_its_clean_up_could_not_do(running, clea
     assert (client.status("a").error, done) == (error, ["lock", "undo"])
 
 
+def test_a_clean_up_that_began_before_the_cancel_tells_of_its_failure_too(running):
+    def workflow(wf, _):
+        try:
+            wf.step("work", int)
+        finally:
+            wf.step("unlock", lambda: 1 / 0, retry=Retry(attempts=2))
+
+    runner, client = running(workflow)
+    client.cancel("a")
+    runner.advance(HOUR)
+    assert client.status("a").error == 'step "unlock" failed after 2 attempts: division by zero'
+
+
+def test_a_patch_that_is_first_reached_after_a_cancel_is_the_same_on_replay(running):
+    done, deployed = Effects(), []
+
+    def workflow(wf, _):
+        try:
+            if not deployed:
+                raise KeyError
+            wf.patched("new")
+            with_finally(wf, done, lambda: done.step(wf, "work"))
+        finally:
+            wf.sleep("last", 1)
+
+    runner, client = running(workflow)
+    assert client.status("a").is_held
+    deployed.append(client.cancel("a"))
+    runner.advance(HOUR)
+    assert (client.status("a").error, done) == (None, ["unlock"])
+
+
 @FORMS
-def test_a_bug_holds_the_instance_without_cleaning_up_so_that_mended_code_fits(running, form):
+@pytest.mark.parametrize("is_in_a_handler", [False, True])
+def test_a_bug_holds_the_instance_without_cleaning_up_so_that_mended_code_fits(
+    running, form, is_in_a_handler
+):
     done, bugs = Effects(), [1, 2]
 
     def body(wf):
-        if bugs:
+        if bugs and not is_in_a_handler:
             raise KeyError(bugs.pop())
-        done.step(wf, "work")
+        try:
+            wf.step("card", fail)
+        except StepFailed:
+            done.step(wf, {}[bugs.pop()] if bugs else "work")
 
     runner, client = running(locked(form, done, body))
     assert (client.status("a").is_held, done) == (True, ["lock"])
@@ -215,6 +253,21 @@ def test_an_exception_that_is_caught_further_out_cleans_up_on_its_way(running, f
     runner, _ = running(workflow, strict=True)
     assert runner.run_until_blocked("w", "a").state == "completed"
     assert done == ["unlock", "instead", "unlock"]
+
+
+def test_an_exception_that_a_clean_up_catches_itself_is_no_bug(running):
+    done = Effects()
+
+    def workflow(wf, _):
+        try:
+            fail()
+        finally:
+            try:
+                raise KeyError
+            except KeyError:
+                done.step(wf, "unlock")
+
+    assert (running(workflow)[1].status("a").error, done) == ("no", ["unlock"])
 
 
 def test_an_exit_may_clean_up_and_then_suppress_the_exception(running):

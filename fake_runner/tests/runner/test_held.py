@@ -9,7 +9,7 @@ import pytest
 
 from fake_runner.tests.flows import T0, Flaky, script
 from wkflow import WaitTimeout
-from wkflow_runner import Fail, Retry, Runner, check_replay, current
+from wkflow_runner import Fail, Retry, Runner, Workflow, check_replay, current
 
 HOUR, YEAR = 3_600_000, 365 * 86_400_000
 
@@ -237,6 +237,14 @@ def test_a_new_runner_tries_its_held_instances_at_once(tmp_path):
         assert runner.client("w").result("a") == b"done"
 
 
+def test_a_held_instance_ends_once_holds_are_turned_off(tmp_path):
+    for hold in (True, False):
+        classes = {"w": Workflow(lambda wf, _: 1 / 0, hold=hold)}
+        with Runner(classes, db=tmp_path / "db", clock="manual") as runner:
+            runner.client("w").start("a")
+            assert runner.run_until_blocked("w", "a").state == ("waiting" if hold else "failed")
+
+
 PAYROLL = """
 import sys
 from wkflow_runner import Runner
@@ -246,7 +254,8 @@ def pay(wf, input):
     for number, member in enumerate(members):
         if number == 3:
             wf.wait_for_event("go")
-        wf.step("pay", lambda: print(member))
+        account = {"owner": member}
+        wf.step("pay", lambda: print(account["owner"]))
 
 with Runner({"w": pay}, db="db") as runner:
     client = runner.client("w")

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from fake_runner.tests.flows import echo
 from wkflow_runner import current
 from wkflow_runner._runner.live_runs import LiveRuns
 
@@ -38,6 +39,16 @@ def test_a_long_record_is_not_replayed_and_ends_as_a_short_one_does(running, how
     client.send_event("a", "go", "done") if how == "event" else client.cancel("a")
     expected = (b"done", ["unlock"]) if how == "event" else (None, ["unlock", "undo"])
     assert (client.status("a").output, loop.effects) == expected
+
+
+def test_outcomes_that_came_together_are_taken_in_later_wake_ups(running):
+    def workflow(wf, _):
+        children = [wf.child("echo", n) for n in range(LiveRuns.least_positions)]
+        wf.sleep("until all have ended", 1)
+        return sum(wf.sleep("nap", 1) or c.result(returns=int) for c in wf.as_completed(children))
+
+    runner, _ = running(workflow, others={"echo": echo})
+    assert runner.run_until_blocked("w", "a").output == b"4950"
 
 
 def test_strict_mode_goes_on_replaying(running):

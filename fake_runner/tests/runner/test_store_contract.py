@@ -146,7 +146,7 @@ def test_events_are_taken_once_and_in_the_order_of_arrival(store):
     journal = journal_of(store, A)
     taken = []
     while oldest := journal.oldest_events(["a", "b", "absent"]):
-        taken.append(([name for _, name in oldest], journal.take_event(oldest[0][0], len(taken))))
+        taken.append(([name for _, name in oldest], journal.take_event(*oldest[0], len(taken))))
     assert taken == [(["b", "a"], b"1"), (["a", "b"], b""), (["b"], b"3")]
     journal.close(Standing("waiting", 100), 20)
 
@@ -162,7 +162,7 @@ def test_a_restart_keeps_only_the_untaken_events_that_are_no_outcome(store):
     for run_id in ("second", "third"):
         journal = journal_of(store, A)
         if run_id == "second":
-            journal.take_event(journal.oldest_events(["e"])[0][0], 0)
+            journal.take_event(*journal.oldest_events(["e"])[0], 0)
         journal.put(0, DONE, Failure(1, 1, 1, "error"))
         journal.add_crash(Crash(1, "error"))
         journal.add_message(OutboxMessage("cancel", B, 30))
@@ -295,7 +295,7 @@ def test_a_fork_is_created_with_its_record_and_found_from_its_original(store):
     create(store, A)
     send(store, ("e", b"taken"), ("e", b"untaken"))
     journal = journal_of(store, A)
-    journal.take_event(journal.oldest_events(["e"])[0][0], 0)
+    journal.take_event(*journal.oldest_events(["e"])[0], 0)
     journal.put(0, FULL, Failure(1, 1, 1, "error"))
     journal.close(Standing("running", 10), 10)
     original = store.listing.history(A)
@@ -307,7 +307,7 @@ def test_a_fork_is_created_with_its_record_and_found_from_its_original(store):
     fork = store.listing.history(B)
     assert (evolve(fork, instance=original.instance), fork.instance.forked_at) == (original, 1)
     journal = journal_of(store, B)
-    assert journal.take_event(journal.oldest_events(["e"])[0][0], 1) == b"untaken"
+    assert journal.take_event(*journal.oldest_events(["e"])[0], 1) == b"untaken"
     assert len(store.outbox.first_for(OTHER, 10)) == 2
     assert store.forks(original.instance) == ["c", "b"]
     assert store.forks(evolve(original.instance, created_at=11)) == []

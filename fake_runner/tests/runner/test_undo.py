@@ -171,9 +171,8 @@ def test_an_interrupted_step_that_gives_nothing_to_undo_is_left(
     client.cancel("a")
     runner.advance(60_000)
     assert (len(made), saga.undone) == (calls, ["money", "seat"])
-    assert client.status("a").error == (
-        undo and 'step "late" may have had its effect, and was not undone'
-    )
+    error = client.status("a").error
+    assert error.endswith("may have had its effect, and was not undone") if undo else not error
 
 
 @pytest.mark.parametrize("how", ["cancelled", "failed"])

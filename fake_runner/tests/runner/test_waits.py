@@ -143,3 +143,17 @@ def test_progress_takes_no_position_and_replay_never_turns_it_back(running):
         assert client.progress("a") == b'{"done":%d}' % done
         client.send_event("a", "next")
     assert (client.progress("a"), client.status("a").positions) == (b"all", 3)
+
+
+def test_the_replay_after_a_cancel_does_not_turn_progress_back(running):
+    def workflow(wf, _):
+        try:
+            wf.step("copy", int)
+        finally:
+            wf.set_progress("copied")
+        wf.set_progress("waiting")
+        wf.wait_for_event("go")
+
+    _, client = running(workflow)
+    client.cancel("a")
+    assert client.progress("a") == b"waiting"

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wkflow_runner._engine.errors import error_text, exception_text, origin_of, truncate_utf8
+from wkflow_runner._engine.errors import (
+    error_text,
+    exception_text,
+    joined,
+    origin_of,
+    truncate_utf8,
+)
 from wkflow_runner._engine.records import HELD, Crash, Ending, Position, Standing
 from wkflow_runner._engine.settings import Config, backoff_ms
 from wkflow_runner._engine.times import later
@@ -34,7 +40,9 @@ def _after(
     if ending.is_fault and config.hold:
         return held(before, ending, config, now)
     if how in ("failed", "faulty", "undone"):
-        return _ended(before, ending.error, config, now)
+        # After a cancel, nothing else would tell of a failure, such as that of a clean-up.
+        untold = error_text(ending.cause) if ending.cause and before.undoing == "" else None
+        return _ended(before, joined(untold, ending.error), config, now)
     if ending.exception is not None:
         exception = exception_text(ending.exception)
         return crashed(before, exception, ending.retry_at, positions, config, now)
@@ -73,8 +81,8 @@ def unchanged(
     """After a run that never returned: the state stays, and the rest follows from the record."""
     standing = Standing(before.state, retry_at)
     if before.state == "waiting":
-        last = positions[-1]
-        standing = _waiting(last if last.is_pending else None, positions, config, retry_at)
+        pending = positions[-1] if positions and positions[-1].is_pending else None
+        standing = _waiting(pending, positions, config, retry_at)
     return standing._replace(
         crashes=before.crashes,
         last_crash=before.last_crash,
@@ -106,13 +114,13 @@ def given_up(before: Standing, config: Config, now: int) -> Standing:
         f"the workflow's runs ended {before.crashes} times without it returning: "
         f"{before.last_crash}"
     )
-    standing = _ended(before, truncate_utf8(error), config, now)
+    standing = _ended(before, error, config, now)
     return standing._replace(crashes=before.crashes, last_crash=before.last_crash)
 
 
 def _ended(before: Standing, error: str | None, config: Config, now: int) -> Standing:
     state = "cancelled" if before.state == "cancelled" else "failed"
-    error = truncate_utf8("; ".join(filter(None, (before.undoing, error))))
+    error = joined(before.undoing, error)
     cause = Crash(now, error) if state == "failed" else None
     return Standing(state, later(now, config.retention_ms), error=error or None, cause=cause)
 

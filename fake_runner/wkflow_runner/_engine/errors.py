@@ -134,6 +134,10 @@ def exception_text(error: BaseException) -> str:
     return kind if text == kind else truncate_utf8(f"{kind}: {text}")
 
 
+def joined(*problems: str | None) -> str:
+    return truncate_utf8("; ".join(filter(None, problems)))
+
+
 def truncate_utf8(text: str) -> str:
     """Text that a status frame can carry: valid UTF-8, and short enough (K6)."""
     valid = text[:MAX_TEXT_BYTES].encode("utf-8", "backslashreplace")

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from wkflow_runner._engine import values
 from wkflow_runner._engine.attempts import Task
 from wkflow_runner._engine.cursor import Cursor, Park
-from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, truncate_utf8
+from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, joined, truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.run import Run
@@ -38,12 +38,12 @@ def play(code: Code, recorder: Recorder, park: Park | None = None) -> Ending:
         passed_trials |= {cursor.trial[0]}
 
     cursor.write_ignored_input()
-    # Code that breaks off on replay may not have come as far as the latest progress.
-    if cursor.progress is not None and not (ending.is_fault and cursor.is_replaying):
-        cursor.write_progress()
     is_early = cursor.next < cursor.end and ending.how in _LEFT_THE_FUNCTION
     if is_early and (cursor.is_ending or recorder.config.hold):
         ending = Ending("faulty", error=_ends_early(cursor, ending))
+    # Code that breaks off on replay may not have come as far as the latest progress.
+    if not (ending.is_fault and cursor.is_replaying):
+        cursor.write_progress()
     if cursor.is_ending:
         return context.run(_undo, cursor, recorder, ending)
     if ending.how == "crashed":
@@ -55,7 +55,7 @@ def play(code: Code, recorder: Recorder, park: Park | None = None) -> Ending:
         )
         return Ending("faulty", error=error)
     if ending.how == "failed" and not cursor.undos:
-        return ending._replace(error=_joined(ending.error, *_not_undone(cursor)))
+        return ending._replace(error=joined(ending.error, *_not_undone(cursor)))
     return ending._replace(must_undo=True) if ending.how == "failed" else ending
 
 
@@ -113,6 +113,7 @@ def _undo(cursor: Cursor, recorder: Recorder, ending: Ending) -> Ending:
     problems = [*cursor.left_out, *_not_undone(cursor)]
     if ending.how == "failed" and cursor.was_cut_short:
         problems.insert(0, f"its clean-up failed: {ending.error}")
+    cause = None if cursor.was_cut_short else ending.cause
     cursor.ending, positions = None, cursor.positions
     begun = {positions[index].undoes: index for index in range(cursor.end, len(positions))}
     try:
@@ -124,7 +125,7 @@ def _undo(cursor: Cursor, recorder: Recorder, ending: Ending) -> Ending:
                     cursor.fault(problems[-1])
     except Stop:
         pass
-    return cursor.finish(Ending("undone", error=_joined(*problems)))
+    return cursor.finish(Ending("undone", error=joined(*problems), cause=cause))
 
 
 def _attempt_undo(cursor: Cursor, undo: Task, index: int) -> Position:
@@ -148,7 +149,3 @@ def _not_undone(cursor: Cursor) -> Iterator[str]:
             what = f"item {index - first_item} of map" if position.kind == "item" else "step"
             why = "has lost its undo" if position.state == "done" else "may have had its effect"
             yield f"{what} {quoted(position.name)} {why}, and was not undone"
-
-
-def _joined(*problems: str | None) -> str:
-    return truncate_utf8("; ".join(filter(None, problems)))

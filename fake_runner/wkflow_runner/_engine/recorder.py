@@ -45,7 +45,7 @@ class Recorder(Attempts):
     def look_for_event(self, index: int, position: Position, wait: Wait) -> Position:
         if oldest := wait.oldest(self):
             key, name = oldest
-            payload = self.journal.take_event(key, index)
+            payload = self.journal.take_event(key, name, index)
             source = None if wait.kind == "event" else name
             return self.end_wait(index, position, "done", payload, source)
         return self.end_wait(index, position, "timed-out") if self.is_due(position) else position

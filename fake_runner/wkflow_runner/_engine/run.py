@@ -409,6 +409,8 @@ class Run:
         name, recorded = checked_name(name), cursor.peek()
         if recorded is not None and (recorded.kind, recorded.name) != ("patch", name):
             return False
+        if recorded is None and not cursor.may_record():
+            return False  # As it will be on replay, once a clean-up has taken this position.
         cursor.reach("patch", name, lambda r, index: r.note(index, "patch", name, lambda _: None))
         return True
 
@@ -419,7 +421,9 @@ class Run:
         # Before the end of the record, a later value may already have been set.
         recorded = cursor.peek()
         is_latest = recorded is None or (recorded.is_pending and cursor.next == cursor.end - 1)
-        if is_latest and cursor.recorder and not cursor.trial and cursor.may_record():
+        if not (is_latest and cursor.may_record()):
+            cursor.progress = None
+        elif cursor.recorder and not cursor.trial:
             try:
                 cursor.progress = encode_output(typed.body_of(value))
             except (TypeError, ValueError, Mistake) as error:

@@ -40,7 +40,7 @@ class Journal(Record, Protocol):
     def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
         """The key and name of the oldest untaken event of each name, in the order of arrival."""
 
-    def take_event(self, key: int, index: int) -> bytes:
+    def take_event(self, key: int, name: str, index: int) -> bytes:
         """Give an event to the wait at ``index``, and return its payload."""
 
     def set_progress(self, progress: bytes) -> None: ...

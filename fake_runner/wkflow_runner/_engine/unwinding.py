@@ -14,6 +14,7 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
+from traceback import walk_tb
 from types import CodeType, FrameType
 
 from wkflow_runner._engine.errors import find
@@ -40,25 +41,26 @@ def is_cleaning_up() -> bool:
         return True
     return any(
         frame.f_code.co_name in _EXITS or frame.f_lineno in _finally_lines(frame.f_code)
-        for frame in _workflows_frames()
+        for frame in workflows_frames()
     )
 
 
 def exception_in_flight() -> BaseException | None:
     """The exception that the calling clean-up will certainly pass on when it ends."""
     error = sys.exc_info()[1]
-    # One with a context may have been raised, and caught, inside the clean-up itself.
-    if error is None or (error.__context__ is not None and not error.__suppress_context__):
+    if error is None:
         return None
-    for frame in _workflows_frames():
+    for frame in workflows_frames():
         if frame.f_lasti in _leading_to_reraise(frame.f_code):
-            return error
+            # The clean-up may itself have caught it: in a function that it calls, or in a handler.
+            is_passing = frame.f_lasti in _leading_to_reraise(frame.f_code, from_handlers=False)
+            return error if is_passing and frame in dict(walk_tb(error.__traceback__)) else None
         if frame.f_code.co_name in _EXITS and _may_suppress(frame):
             break
     return None
 
 
-def _workflows_frames() -> Iterator[FrameType]:
+def workflows_frames() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame.f_globals.get("__name__") != _CALLS_THE_WORKFLOW:
         yield frame
@@ -85,7 +87,7 @@ def _finally_lines(code: CodeType) -> frozenset[int | None]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _leading_to_reraise(code: CodeType) -> frozenset[int]:
+def _leading_to_reraise(code: CodeType, from_handlers: bool = True) -> frozenset[int]:
     """The offsets in the code that runs while an exception passes through.
 
     Python compiles a copy of each ``finally`` block for that, and a call of each ``__exit__``, and
@@ -96,6 +98,8 @@ def _leading_to_reraise(code: CodeType) -> frozenset[int]:
     instructions = list(dis.get_instructions(code))
     comes_from: dict[int, list[int]] = {one.offset: [] for one in instructions}
     for one, following in itertools.pairwise(instructions):
+        if one.opname == "POP_EXCEPT" and not from_handlers:
+            continue
         if not one.opname.startswith(_NEVER_FALLS_THROUGH + _ALWAYS_JUMPS):
             comes_from[following.offset].append(one.offset)
         if one.opcode in dis.hasjrel + dis.hasjabs and not one.opname.startswith("SETUP_"):

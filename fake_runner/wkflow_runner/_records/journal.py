@@ -35,7 +35,6 @@ class GatheringJournal(ABC):
         self.run_id = run_id
         self.changes: list[Change] = []
         self._last_taken: dict[str, int] = {}  # The database may not know of these yet.
-        self._names: dict[int, str] = {}
 
     @abstractmethod
     def untaken_events(self, after: Mapping[str, int]) -> list[tuple[int, str]]:
@@ -51,13 +50,11 @@ class GatheringJournal(ABC):
             self.changes.append(("failure", (index, *rows.failure_cells(failure))))
 
     def oldest_events(self, names: Collection[str]) -> list[tuple[int, str]]:
-        found = self.untaken_events({name: self._last_taken.get(name, 0) for name in names})
-        self._names.update(found)
-        return sorted(found)
+        return sorted(self.untaken_events({name: self._last_taken.get(name, 0) for name in names}))
 
-    def take_event(self, key: int, index: int) -> bytes:
+    def take_event(self, key: int, name: str, index: int) -> bytes:
         payload = self.payload(key)
-        self._last_taken[self._names.pop(key)] = key
+        self._last_taken[name] = key
         self.changes.append(("taken", (index, key)))
         return payload
 

@@ -74,15 +74,15 @@ class MemoryInstance:
             names = [name for name in list(self._untaken) if name in names]
         return sorted([(keys[0], name) for name in names if (keys := self._untaken.get(name))])
 
-    def take_event(self, key: int, index: int) -> bytes:
+    def take_event(self, key: int, name: str, index: int) -> bytes:
         event = self._events[key]
         with self.run.lock:
-            self._events[key] = Event(event.name, event.payload, event.received_at, index)
+            self._events[key] = Event(name, event.payload, event.received_at, index)
             self._used.append(key)
-            untaken = self._untaken[event.name]
+            untaken = self._untaken[name]
             untaken.popleft()
             if not untaken:
-                del self._untaken[event.name]
+                del self._untaken[name]
         return event.payload
 
     def set_progress(self, progress: bytes) -> None:
