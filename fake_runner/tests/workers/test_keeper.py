@@ -169,6 +169,62 @@ def test_a_lost_answer_doubles_nothing(runner, client):
     assert len(runner.history("w", "a").positions[0].failures) == 1
 
 
+def test_a_commit_that_comes_again_renews_the_lease_that_its_step_counts_on(runner, client):
+    effects = []
+    second = Hand(runner, steps(effects, "x"))
+    hand = Hand(runner, steps(effects, "x", x=lambda: (runner.advance(2_000), second.run())))
+
+    def time_out_once(request, send):
+        answer = send()
+        if hand.questions == ["claim", "commit"]:
+            hand.clock.move_to(runner.advance(LEASE_MS - 1))
+            raise CallError("timeout")
+        return answer
+
+    hand.around = time_out_once
+    hand.run()
+    assert (effects, client.status("a").output) == (["x"], b"x1")
+
+
+def test_a_claim_that_arrives_again_late_does_not_give_the_run_back(runner, client):
+    effects, sends = [], []
+
+    def workflow(wf, input):
+        return steps(effects, "x", x=overtake)(wf, input) + wf.wait_for_event("go").decode()
+
+    def overtake():
+        runner.advance(LEASE_MS)
+        Hand(runner, workflow).run()
+        client.send_event("a", "go", "!")
+        sends[0]()
+
+    hand = Hand(runner, workflow)
+    hand.around = lambda request, send: sends.append(send) or send()
+    hand.run()
+    assert runner.history("w", "a").positions[0].value == "x2"
+
+
+@pytest.mark.parametrize("arrives", ["before the parent ends", "afterwards"])
+def test_a_child_whose_start_a_cancel_overtook_is_cancelled(runner, client, arrives):
+    def workflow(wf, input):
+        wf.wait_for_event("never") if input else wf.child("w", "leaf", id="child").result()
+
+    def overtake(request, send):
+        if hand.questions[-1] != "call":
+            return send()
+        client.cancel("a")
+        runner.advance(LEASE_MS)
+        if arrives == "before the parent ends":
+            send()
+        Hand(runner, workflow).run()
+        return send()
+
+    hand = Hand(runner, workflow)
+    hand.around = overtake
+    hand.run()
+    assert client.status("child").state == "cancelled"
+
+
 def test_calls_are_answered_during_a_step_and_a_cancel_stops_the_next(runner, client):
     seen, undone = [], []
 

@@ -134,7 +134,7 @@ class Attempts:
         failure = Failure(position.attempts, began, None, _INTERRUPTED)
         if position.state == "running":
             retry_at = later(began, backoff_ms(config, _counted(position)))
-            position = position._replace(must_finish=position.undoable)
+            position = position._replace(must_finish=_is_taken_back(position))
             position = self._end(index, position, "waiting", retry_at, failure=failure)
             if not self.is_due(position):
                 self.woke_early_for = position
@@ -257,10 +257,15 @@ def must_finish(position: Position) -> bool:
     """Whether a pending step is attempted even after a cancel, because its undo needs a result.
 
     That is so once an attempt has been interrupted, since without the crash it would have one.
+    So it is for a child's start: it may have arrived after the child's cancel, or still be coming.
     """
-    if not (position.undoable and position.is_pending):
+    if not (_is_taken_back(position) and position.is_pending):
         return False
     return position.must_finish or position.state == "running" or position.error == _INTERRUPTED
+
+
+def _is_taken_back(position: Position) -> bool:
+    return position.undoable or (position.child is not None and not position.child.detached)
 
 
 def _counted(position: Position) -> int:

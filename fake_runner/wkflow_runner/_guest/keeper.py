@@ -33,7 +33,8 @@ class Lease(NamedTuple):
     """Who has the run, or how the search for a worker stands. An actor needs only one row."""
 
     token: str | None = None
-    """The worker's own choice. It may commit until another claims the run, even after its time."""
+    """Its worker may commit until another claims the run, even after its time. It has the time
+    of the claim, so that a claim which arrives again late cannot give the run back."""
     expires_at: int = 0
     """Zero once the run has ended."""
     commits: int = 0
@@ -81,22 +82,22 @@ class _Questions:
     def __init__(self, store: _Store) -> None:
         self._store = store
 
-    def claim(self, token: str) -> list[object] | None:
+    def claim(self, name: str) -> list[object] | None:
         store, now, lease_ms = self._store, HOST.now(), _lease_ms()
         row, old = store.row, store.lease
         if row is None or row.standing.is_over:
             return None
-        if old.token != token:
+        if (old.token or "").partition(" ")[0] != name:
             if max(row.standing.due_at, old.expires_at) > now:
                 return None
             lost_runs = old.lost_runs + 1 if old.expires_at else 0
             known = (row.standing.cancelled_at, self._last_event(), lost_runs)
-            lease = Lease(token, now + lease_ms, 0, workers.COMMITTED, *known)
+            lease = Lease(f"{name} {now}", now + lease_ms, 0, workers.COMMITTED, *known)
             # If this is lost, so is the run: its first commit is refused, and no step has begun.
             store.commit(KEY, [store.set_lease(lease)], sync=False)
         input = reading.read_value(store.read, KEY, "input")
         cells = (*rows.instance_cells(row), row.positions)
-        return [now, lease_ms, cells, input, self.positions(reading.START)]
+        return [store.lease.token, now, lease_ms, cells, input, self.positions(reading.START)]
 
     def positions(self, after: int) -> object:
         store = self._store
@@ -121,15 +122,14 @@ class _Questions:
         is_renewal = not changes and attempt is None and outcome is None
         if row is None or lease.token != token:
             return workers.LEASE_LOST
-        if number <= lease.commits and not is_renewal:
-            return lease.last_answer
+        is_repeat = number <= lease.commits and not is_renewal
         if not lease.expires_at:
-            return workers.LEASE_LOST
+            return lease.last_answer if is_repeat else workers.LEASE_LOST
         lease = lease._replace(expires_at=now + _lease_ms(), posts=0, post_at=0)
         lease = lease._replace(unanswered=0, problem=None)
-        if is_renewal:
+        if is_renewal or is_repeat:  # The worker counts its lease from any commit that is answered.
             store.commit(KEY, [store.set_lease(lease)], sync=False)
-            return workers.COMMITTED
+            return lease.last_answer if is_repeat else workers.COMMITTED
 
         run = ActiveRun(nullcontext())
         run.was_cancelled = row.standing.cancelled_at != lease.cancelled_at

@@ -128,6 +128,10 @@ class RunHost:
 
     def start_child(self, child: ChildLink, input: bytes) -> None:
         start_child(self.host, self.row, self.journal, child, input)
+        if self.is_ending:  # This may repeat a start from before the cancel; see `must_finish`.
+            position = next(one for one in reversed(self.journal.positions) if one.child == child)
+            if not position.is_clean_up:
+                self.cancel_child(child)
 
     def cancel_child(self, child: ChildLink) -> None:
         address = Address(child.class_name, child.id)

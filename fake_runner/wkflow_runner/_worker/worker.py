@@ -92,12 +92,12 @@ class _LeasedClass(ServedClass):
             log.warning("%s: %s", escape_for_log(str(address)), escape_for_log(str(error)))
 
     def _claim(self, address: Address) -> None:
-        keepers, token = self._worker.keepers, os.urandom(16).hex()
+        keepers, name = self._worker.keepers, os.urandom(16).hex()
         asked_at = self._worker.own_time()
-        claimed = keepers.insist(address, lambda: self._ask_for(address, token))
+        claimed = keepers.insist(address, lambda: self._ask_for(address, name))
         if claimed is None:
             return
-        now, lease_ms, cells, input, first_page = claimed
+        token, now, lease_ms, cells, input, first_page = claimed
         self._worker.set_clock(now, asked_at)
         row = rows.row_of(cells)
         journal = WorkerJournal(keepers, row, input, token, lease_ms, self._worker.own_time)
@@ -110,9 +110,9 @@ class _LeasedClass(ServedClass):
         finally:
             ended.set()
 
-    def _ask_for(self, address: Address, token: str) -> object:
+    def _ask_for(self, address: Address, name: str) -> object:
         return (
-            None if self._worker.is_stopping else self._worker.keepers.ask(address, "claim", token)
+            None if self._worker.is_stopping else self._worker.keepers.ask(address, "claim", name)
         )
 
     def _run(self, row: Row, leased: WorkerJournal) -> None:
