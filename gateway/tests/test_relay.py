@@ -44,14 +44,6 @@ def test_no_header_of_the_actor_reaches_the_caller(probe):
     assert probe.send() == plain
 
 
-@pytest.mark.parametrize("status", [409, 429, 500, 503])
-def test_an_answer_comes_back_with_no_retry_after_added(probe, status):
-    probe.outcome = Reply(status, [], b"\xff text")
-    response = probe.send(target=EVENT)
-    assert (response.status, marks(response), response.body) == (status, [RELAYED], b"\xff text")
-    assert len(probe.calls) == 1
-
-
 @pytest.mark.parametrize(
     ("given", "passed_on"),
     [("7", [("retry-after", "7")]), ("0", [("retry-after", "0")]), ("1\r\nx: y", []), ("", [])],

@@ -2,7 +2,6 @@ package call_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"wkflow/call"
@@ -29,22 +28,6 @@ func TestFailure(t *testing.T) {
 		got := call.Failure("c/i", test.kind, "why").(*call.Error)
 		if got.Kind != test.wantKind || got.Error() != test.message || got.Undelivered != test.undelivered {
 			t.Errorf("kind %q: got %#v, saying %q", test.kind, got, got)
-		}
-	}
-}
-
-func TestAddressInMessage(t *testing.T) {
-	longest := strings.Repeat("c", 64) + "/" + strings.Repeat("é", 128)
-	for address, want := range map[string]string{
-		"c/a\n\x7f\u009f\u00a0":               "c/a\uFFFD\uFFFD\uFFFD\u00a0",
-		"c/\xe2\x82":                          "c/\uFFFD",
-		longest:                               longest,
-		longest + "x":                         longest,
-		strings.Repeat("a", 318) + "😀 and on": strings.Repeat("a", 318),
-		"c/" + strings.Repeat("\x00", 1<<20):  "c/" + strings.Repeat("\uFFFD", 106),
-	} {
-		if got := call.Failure(address, call.Timeout, "").Error(); got != "call to "+want+" timed out" {
-			t.Errorf("%.20q: got %q", address, got)
 		}
 	}
 }

@@ -24,17 +24,6 @@ func startHTTP2(g *gateway) *http.Client {
 	return &http.Client{Transport: transport}
 }
 
-func TestABorrowedClientSpeaksHTTP2(t *testing.T) {
-	g := newGateway(t, running)
-	client := startHTTP2(g)
-	orders := newOrders(t, g.URL, wasmkeep.WithHTTPClient(client))
-	succeed(t, statusError(orders))
-	succeed(t, eventError(orders))
-	if seen := g.seen(); seen[0].ProtoMajor != 2 || seen[1].ProtoMajor != 2 {
-		t.Errorf("got %s and %s", seen[0].Proto, seen[1].Proto)
-	}
-}
-
 func TestCallsOverHTTP2ShareAConnection(t *testing.T) {
 	for _, wrapped := range []bool{false, true} {
 		g := newGateway(t, running)

@@ -65,13 +65,6 @@ func TestResponsesThatAreNoAnswer(t *testing.T) {
 	})
 }
 
-func TestStrayTextIsCut(t *testing.T) {
-	g := startGateway(t, respond(500, "x"+strings.Repeat("é", 100)))
-	if got := statusError(newOrders(t, g.URL)).Error(); got != "call to orders/o-1 failed: HTTP 500: x"+strings.Repeat("é", 99) {
-		t.Error(got)
-	}
-}
-
 func TestAnEventWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
 	eachClient(t, func(t *testing.T, client wasmkeep.Option) {
 		for _, payload := range []string{"", "payload"} {

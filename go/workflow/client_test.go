@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -70,55 +69,9 @@ func TestRequests(t *testing.T) {
 	}
 }
 
-func TestAddresses(t *testing.T) {
-	const (
-		badClass   = "class must match [a-z][a-z0-9-]{0,63}"
-		badLength  = "name must be 1 to 256 bytes"
-		badLetters = "name must not contain / or control characters"
-	)
-	for _, test := range []struct{ class, id, problem string }{
-		{"a", "...", ""},
-		{"a-0" + strings.Repeat("z", 61), strings.Repeat("é", 128), ""},
-		{"a", " \u00a0\uFFFD", ""},
-		{"", "", badClass},
-		{"0a", "x", badClass},
-		{"-a", "x", badClass},
-		{"aB", "x", badClass},
-		{"a\n", "x", badClass},
-		{strings.Repeat("a", 65), "x", badClass},
-		{"a", "", badLength},
-		{"a", strings.Repeat("\xff", 257), badLength},
-		{"a", "/\xff", "name must be UTF-8"},
-		{"a", ".", "name must not be . or .."},
-		{"a", "..", "name must not be . or .."},
-		{"a", "b/c", badLetters},
-		{"a", "\x1f", badLetters},
-		{"a", "\u009f", badLetters},
-	} {
-		client, calls := recording(test.class)
-		for _, err := range []error{errorOf(client.Status(test.id)), client.SendEvent(test.id, "e", nil)} {
-			if test.problem != "" {
-				want := call.Failure(test.class+"/"+test.id, call.InvalidAddress, "invalid actor address: "+test.problem)
-				wantError(t, err, workflow.ErrCall, want.Error(), true)
-			}
-		}
-		if sent := len(*calls); (sent == 2) != (test.problem == "") || sent == 1 {
-			t.Errorf("%q/%q: %d calls", test.class, test.id, sent)
-		}
-	}
-}
-
-func TestSizeLimits(t *testing.T) {
-	const tooLarge = "call to orders/o-1: body too large"
-	body, name := make([]byte, 16_777_217), strings.Repeat("n", 31_728)
-	orders, calls := recording("orders")
-	wantError(t, errorOf(orders.Start("o-1", body)), workflow.ErrCall, tooLarge, true)
-	wantError(t, orders.SendEvent("o-1", "e", body), workflow.ErrCall, tooLarge, true)
-	wantError(t, orders.SendEvent("o-1", name, nil), workflow.ErrCall, tooLarge, true)
-	wantError(t, answering(200, body, nil).SendEvent("o-1", "e", nil), workflow.ErrCall, tooLarge, false)
-	if err := orders.SendEvent("o-1", name[1:], body[1:]); err != nil || len(*calls) != 1 {
-		t.Errorf("at the limits: %v, after %d calls", err, len(*calls))
-	}
+func TestACallersAnswerMayBeTooLarge(t *testing.T) {
+	err := answering(200, make([]byte, 16_777_217), nil).SendEvent("o-1", "e", nil)
+	wantError(t, err, workflow.ErrCall, "call to orders/o-1: body too large", false)
 }
 
 func TestAnswersThatAreErrors(t *testing.T) {

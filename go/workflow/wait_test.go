@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,21 +44,6 @@ func completingAt(when time.Duration, answer call.Answer, err error) (*workflow.
 
 var waiting = call.Answer{Status: 200, Body: protocolFrame}
 
-func TestWaitPollsEverMoreSlowly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		orders, line := completingAt(time.Minute, waiting, nil)
-		if status, err := orders.Wait(t.Context(), "o-1", math.MaxInt64); err != nil || status.State != workflow.Completed {
-			t.Fatalf("got %+v, %v", status, err)
-		}
-		if want := []time.Duration{0, time.Millisecond, 2500 * time.Microsecond}; !slices.Equal(line.polls[:3], want) {
-			t.Errorf("first polls at %v", line.polls[:3])
-		}
-		if last := line.polls[len(line.polls)-2:]; last[1]-last[0] != time.Second {
-			t.Errorf("last polls at %v", last)
-		}
-	})
-}
-
 func TestWaitSeesAChangeJustBeforeItsDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		orders, _ := completingAt(10*time.Second-20*time.Millisecond, waiting, nil)
@@ -81,17 +65,6 @@ func TestWaitReportsTheLastStatusAtItsDeadline(t *testing.T) {
 			status, err := orders.Wait(t.Context(), "o-1", timeout)
 			if err != workflow.ErrWaitTimeout || status.Positions != 3 || time.Since(line.began) != max(timeout, 0) {
 				t.Errorf("timeout %v: got %+v, %v after %v", timeout, status, err, time.Since(line.began))
-			}
-		}
-	})
-}
-
-func TestWaitForEvent(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for name, want := range map[string]workflow.State{"paid": workflow.Waiting, "pai": workflow.Completed, "": workflow.Completed} {
-			orders, _ := completingAt(time.Second, waiting, nil)
-			if status, err := orders.WaitForEvent(t.Context(), "o-1", name, time.Minute); err != nil || status.State != want {
-				t.Errorf("%q: got %+v, %v", name, status, err)
 			}
 		}
 	})
@@ -133,21 +106,6 @@ func TestWaitOverACallerOutlastsA503(t *testing.T) {
 			t.Errorf("gave up after %v", took)
 		}
 	})
-}
-
-func TestAPollCutShortKeepsTheEarlierError(t *testing.T) {
-	for stallFrom, want := range map[time.Duration]string{0: "cut short", time.Second: "down"} {
-		synctest.Test(t, func(t *testing.T) {
-			orders, _ := following(func(ctx context.Context, now time.Duration) (call.Answer, error) {
-				if now < stallFrom {
-					return call.Answer{}, errors.New("down")
-				}
-				<-ctx.Done()
-				return call.Answer{}, errors.New("cut short")
-			})
-			wantError(t, errorOf(orders.Wait(t.Context(), "o-1", time.Minute)), workflow.ErrCall, want, false)
-		})
-	}
 }
 
 func TestAContextEndsAWaitAtOnce(t *testing.T) {

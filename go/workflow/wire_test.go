@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
-	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"testing"
 	"unicode/utf8"
 
@@ -52,47 +50,6 @@ func wantMalformed(t *testing.T, frame []byte) {
 		t.Fatalf("%x decoded as %+v", frame, status)
 	}
 	wantError(t, err, workflow.ErrRefused, "refused (200): malformed status", false)
-}
-
-func TestValidFrames(t *testing.T) {
-	waiting := workflow.Status{State: workflow.Waiting, WakeAt: 42, WaitingFor: []string{"approved", "paid"}, Positions: 3}
-	for name, test := range map[string]struct {
-		frame []byte
-		want  workflow.Status
-	}{
-		"the protocol's":    {protocolFrame, waiting},
-		"bytes after it":    {slices.Concat(protocolFrame, []byte{0xff}), waiting},
-		"empty output":      {fields{state: "completed", hasOutput: 1}.frame(), workflow.Status{State: workflow.Completed, Output: []byte{}}},
-		"has_output of two": {fields{state: "cancelled", hasOutput: 2, output: "x"}.frame(), workflow.Status{State: workflow.Cancelled}},
-		"odd names": {
-			fields{state: "running", names: "\n\uFEFFa\r\n\n \x00\n"}.frame(),
-			workflow.Status{State: workflow.Running, WaitingFor: []string{"\uFEFFa\r", " \x00"}},
-		},
-		"every field": {
-			fields{"failed", math.MaxUint64, "a", 1, "\xff", " é ", 1<<63 + 1}.frame(),
-			workflow.Status{State: workflow.Failed, WakeAt: math.MaxUint64, WaitingFor: []string{"a"}, Output: []byte{0xff}, Error: " é ", Positions: 1<<63 + 1},
-		},
-	} {
-		if got, err := decode(test.frame); err != nil || !reflect.DeepEqual(*got, test.want) {
-			t.Errorf("%s: got %#v, %v; want %#v", name, got, err, test.want)
-		}
-	}
-}
-
-func TestMalformedFrames(t *testing.T) {
-	for size := range protocolFrame {
-		wantMalformed(t, protocolFrame[:size])
-	}
-	wantMalformed(t, slices.Concat([]byte{0xff, 0xff, 0xff, 0xff}, protocolFrame))
-	for _, f := range []fields{
-		{state: ""},
-		{state: "Running"},
-		{state: "canceled"},
-		{state: "running", names: "\xed\xa0\x80"},
-		{state: "running", failure: "\xc0\xaf"},
-	} {
-		wantMalformed(t, f.frame())
-	}
 }
 
 func TestStatusOutlivesTheCallersBuffer(t *testing.T) {

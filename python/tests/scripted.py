@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import struct
 import threading
 from dataclasses import dataclass
 
@@ -41,15 +40,6 @@ def close_after(data=b""):
     def act(server, connection):
         connection.sendall(data)
         connection.shutdown(socket.SHUT_RDWR)
-
-    return act
-
-
-def reset_after(data=b""):
-    def act(server, connection):
-        connection.sendall(data)
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        raise ConnectionAbortedError
 
     return act
 

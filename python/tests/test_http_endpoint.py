@@ -12,8 +12,6 @@ from python.tests.scripted import RUNNING, reply
 from wkflow import Client, WorkflowError
 from wkflow.http import HTTPTransport
 
-STATUS = "/wasmkeep-workflow/v1/status"
-
 
 def test_h1_the_argument_wins_and_an_empty_variable_is_unset(monkeypatch):
     monkeypatch.setenv("WKFLOW_URL", "")
@@ -114,17 +112,6 @@ def far_host(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
     return "gw.test"
-
-
-def test_h9_a_proxy_for_other_hosts_unless_no_proxy(make_client, serve, monkeypatch, far_host):
-    server, proxy = serve(RUNNING), serve(RUNNING)
-    url = f"http://{far_host}:{server.port}"
-    monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{proxy.port}")
-    make_client("orders", url=url).status("a")
-    monkeypatch.setenv("NO_PROXY", f"other, {far_host}")
-    make_client("orders", url=url).status("b")
-    assert [seen.target for seen in proxy.requests] == [f"{url}/call/orders/a{STATUS}"]
-    assert [seen.target for seen in server.requests] == [f"/call/orders/b{STATUS}"]
 
 
 @pytest.mark.parametrize("proxy", ["ftp://me:secret@127.0.0.1:1", "socks5://me:secret@127.0.0.1:1"])

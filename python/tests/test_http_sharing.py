@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 import sys
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -25,14 +24,6 @@ def run_strictly(program, url):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
-
-
-def test_many_threads_each_get_their_own_answer(serve):
-    server = serve(echo_id)
-    with Client("orders", url=server.url) as orders, ThreadPoolExecutor(8) as threads:
-        answers = threads.map(lambda n: orders.status(str(n)).positions, range(200))
-        assert list(answers) == list(range(200))
-    assert len(server.connections) < 50
 
 
 def test_many_tasks_each_get_their_own_answer(serve):

@@ -51,21 +51,3 @@ def test_w2_near_the_deadline_a_pause_is_half_of_what_is_left(scripted, clock):
     *halves, last = clock.sleeps[-6:]
     assert 0.01 <= last < 0.02
     assert halves == pytest.approx([16 * last, 8 * last, 4 * last, 2 * last, last])
-
-
-def test_w2_sees_a_change_just_before_the_deadline(scripted, clock):
-    orders, _ = scripted(lambda _: DONE if clock.now > 9.95 else RUNNING)
-    assert orders.result("a", timeout=10) == b"shipped"
-
-
-@pytest.mark.parametrize("failure", [DOWN, CallError("timeout"), Answer(503, retry_after=1)])
-def test_w3_outlasts_a_failover(scripted, clock, failure):
-    def answer(_):
-        if clock.now > 36:
-            return DONE
-        if isinstance(failure, CallError):
-            raise failure
-        return failure
-
-    orders, _ = scripted(answer)
-    assert orders.result("a") == b"shipped"

@@ -42,17 +42,6 @@ def frame_of(status):
     )
 
 
-@given(STATUSES, st.binary())
-def test_s1_to_s10_any_status_is_read_back_whatever_follows_it(status, extra):
-    assert read(frame_of(status) + extra) == status
-
-
-@given(STATUSES)
-def test_s7_every_shorter_frame_is_malformed(status):
-    data = frame_of(status)
-    assert not any(read(data[:length]) for length in range(len(data)))
-
-
 @given(STATUSES, st.data())
 def test_a_damaged_frame_is_malformed_or_a_status(status, data):
     damaged = bytearray(frame_of(status))

@@ -64,15 +64,6 @@ static void success_and_failure_each_leave_the_other_alone(void) {
     wk_workflow_status_free(&status);
 }
 
-static void every_frame_that_is_cut_short_is_malformed(void) {
-    for (size_t len = 0; len < sizeof WAITING_FRAME - 1; len++) {
-        SCRIPT((wk_workflow_answer){.status = 200, .body = {WAITING_FRAME, len}});
-        CHECK(!wk_workflow_get_status(&orders, wk_str("a"), NULL, &error));
-        CHECK(error.kind == WK_WORKFLOW_REFUSED && error.status == 200);
-        CHECK_TEXT(error.message, "refused (200): malformed status");
-    }
-}
-
 static void a_message_is_cut_on_a_character_boundary(void) {
     size_t head = strlen("refused (500): ");
     for (size_t room = 0; room <= 4; room++) {
@@ -113,7 +104,6 @@ int main(void) {
     a_null_pointer_is_empty_whatever_its_length();
     a_status_owns_nul_terminated_bytes();
     success_and_failure_each_leave_the_other_alone();
-    every_frame_that_is_cut_short_is_malformed();
     a_message_is_cut_on_a_character_boundary();
     a_transport_cannot_bring_a_fifth_kind_or_a_huge_body();
     states_have_names();

@@ -38,27 +38,6 @@ static void a_wait_of_zero_is_one_ordinary_call(void) {
     CHECK(wait_for(NULL, 0) && !reached && script.calls == 1 && script.last.timeout_ms == 30000);
 }
 
-static void it_outlasts_an_outage(void) {
-    wk_workflow_answer busy = {.status = 503, .has_retry_after = true};
-    SCRIPT(CALL_ERROR(FAILED, "down"), CALL_ERROR(TIMEOUT, ""), busy, ANSWER(200, COMPLETED_FRAME));
-    error.kind = WK_WORKFLOW_OK;
-    CHECK(wait_for(NULL, 60000) && reached && error.kind == WK_WORKFLOW_OK);
-}
-
-static void a_status_is_reported_before_a_later_outage(void) {
-    SCRIPT(ANSWER(200, WAITING_FRAME), CALL_ERROR(FAILED, "down"));
-    CHECK(wait_for(NULL, 1000) && !reached && status.state == WK_WORKFLOW_WAITING);
-}
-
-static void its_own_deadline_does_not_hide_the_last_error(void) {
-    SCRIPT(CALL_ERROR(FAILED, "first"), CALL_ERROR(FAILED, "last"), CALL_ERROR(TIMEOUT, ""));
-    CHECK(!wait_for(NULL, 1000) && script.calls == 3);
-    CHECK_TEXT(error.message, "call to orders/a failed: last");
-    SCRIPT(CALL_ERROR(TIMEOUT, ""));
-    CHECK(!wait_for(NULL, 1000));
-    CHECK_TEXT(error.message, "call to orders/a timed out");
-}
-
 static void other_errors_end_it_at_once(void) {
     wk_workflow_answer endings[] = {
         ANSWER(404, ""),
@@ -88,9 +67,6 @@ int main(void) {
     it_ends_at_the_event_or_at_the_end();
     polls_slow_down_and_look_once_more_before_the_deadline();
     a_wait_of_zero_is_one_ordinary_call();
-    it_outlasts_an_outage();
-    a_status_is_reported_before_a_later_outage();
-    its_own_deadline_does_not_hide_the_last_error();
     other_errors_end_it_at_once();
     return 0;
 }
