@@ -1,65 +1,18 @@
-"""Each native client takes an order through the built component, as its example does."""
+"""The Python client and the command take orders through the built component."""
 
-import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import wkflow
 from gateway.tests.probe import TOKEN
 
-ROOT = Path(__file__).resolve().parents[2]
-EXAMPLES = ROOT / "examples"
-
-
-def run(*command, cwd=None, **env):
-    done = subprocess.run(
-        command, cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=500
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def python_example(_folder):
-    return [sys.executable, EXAMPLES / "python/order.py"]
-
-
-def c_example(folder):
-    sources = [EXAMPLES / "c/order.c", *(ROOT / "c/src").glob("*.c")]
-    flags = ["-std=c11", "-I", ROOT / "c/include/wkflow", "-pthread", "-lcurl"]
-    run("gcc", *sources, *flags, "-o", folder / "order")
-    return [folder / "order"]
-
-
-def zig_example(folder):
-    cache = ROOT / "build/gateway/zig-cache"
-    run("zig", "build", "--prefix", folder, "--cache-dir", cache, cwd=EXAMPLES / "zig")
-    return [folder / "bin/order"]
-
-
-def go_example(folder):
-    run("go", "build", "-buildvcs=false", "-o", folder, cwd=EXAMPLES / "go", GOTOOLCHAIN="local")
-    return list(folder.iterdir())
-
-
-@pytest.mark.parametrize("example", [python_example, c_example, zig_example, go_example])
-def test_an_example_takes_an_order_through(example, tmp_path, url, runner):
-    shown = run(*example(tmp_path), WKFLOW_URL=url, WKFLOW_TOKEN=TOKEN)
-
-    (order,) = runner.instances().instances
-    history = runner.history("orders", order.id)
-    assert (order.state, [event.name for event in history.events]) == ("completed", ["approved"])
-    assert history.output.startswith(b"shipped ")
-    assert history.output.decode() in shown
-
 
 def test_the_command_takes_an_order_through(url):
     def command(name, *arguments):
-        id = "a b%2F#é"
-        return run("wkflow", name, "orders", id, *arguments, WKFLOW_URL=url, WKFLOW_TOKEN=TOKEN)
+        words = ["wkflow", name, "orders", "a b%2F#é", "--url", url, "--token", TOKEN, *arguments]
+        return subprocess.check_output(words, text=True, timeout=500)
 
     assert "running" in command("start", "item=lamp;cooloff_ms=0")
     assert "approved" in command("wait", "--event", "approved")

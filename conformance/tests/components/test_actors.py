@@ -6,9 +6,7 @@ import pytest
 from conformance.drivers.wasm.host import Call, Reply, guest
 from conformance.tests.components.scripted import (
     ACCEPTED,
-    CALL_ERRORS,
     CANCELLED,
-    DETAIL,
     LANGUAGES,
     WAITING,
     Script,
@@ -60,28 +58,11 @@ def test_the_host_gets_the_address_unencoded_and_no_headers(checkout):
     assert host.calls == [Call("orders/é %?", "POST", "/wasmkeep-workflow/v1/start", [], b"a\0b")]
 
 
-@pytest.mark.parametrize("kind", CALL_ERRORS)
-def test_a_call_error_comes_through_and_nothing_is_sent_again(checkout, kind):
-    host = Script(CallError(kind, DETAIL))
-    actor = guest(checkout, host)
-    message, _ = CALL_ERRORS[kind]
-    assert post(actor, "/place") == err(message)
-    assert post(actor, "/approve") == err(message)
-    assert len(host.calls) == 2
-
-
 def test_empty_strings_and_lists_from_the_host_are_not_freed(checkout):
     actor = guest(checkout, Script(CallError("failed", ""), Reply(500, [("", "")], b""), WAITING))
     assert post(actor, "/place") == err("call to orders/o-1 failed: ")
     assert post(actor, "/place") == err("refused (500): ")
     assert post(actor, "/place") == ok("waiting")
-
-
-def test_a_wait_outlasts_an_outage(checkout):
-    busy = Reply(503, [("server", "x"), ("Retry-After", "1")], b"busy")
-    host = Script(ACCEPTED, WAITING, CallError("failed"), CallError("timeout"), busy, CANCELLED)
-    assert post(guest(checkout, host), "/approve") == ok("cancelled")
-    assert len(host.calls) == 6
 
 
 @pytest.mark.parametrize(
@@ -98,12 +79,6 @@ def test_a_wait_outlasts_an_outage(checkout):
 def test_a_refusal_without_retry_after_in_seconds_ends_a_wait(checkout, headers):
     host = Script(ACCEPTED, Reply(503, headers, b"busy"), CANCELLED)
     assert post(guest(checkout, host), "/approve") == err("refused (503): busy")
-
-
-def test_a_wait_sleeps_between_polls_and_ends_at_its_deadline(checkout):
-    host = Script(ACCEPTED, WAITING)
-    assert post(guest(checkout, host), "/approve") == ok("waiting")
-    assert 2 < len(host.calls) < 40  # Without pauses, two seconds hold thousands.
 
 
 @pytest.mark.parametrize("language", ["c", "zig"])

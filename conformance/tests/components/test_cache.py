@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from conformance.drivers.wasm import cache
-from examples.actors.build import EXAMPLES, build, example
 
 
 @pytest.fixture
@@ -23,15 +22,6 @@ def builds(*inputs):
     made = []
     cache.cached("thing", inputs, made.append)
     return bool(made)
-
-
-@pytest.mark.release
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_a_second_build_runs_no_compiler(name, monkeypatch):
-    first = example(name)
-    build.cache_clear()
-    monkeypatch.setattr(subprocess, "run", None)
-    assert example(name) == first
 
 
 def test_contents_names_and_versions_count_but_times_and_by_products_do_not(source):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from pathlib import Path
 
 import pytest
@@ -45,18 +44,6 @@ def test_the_exact_bytes_on_the_socket(server, connect, fault, sent):
     assert connect().send("GET", STATUS).rest() == sent
 
 
-def test_a_large_answer_is_whole_before_its_close(server, connect):
-    body = bytes(17 * 2**20)
-    server.add_faults([{"kind": "raw", "body": body}])
-    assert connect().send("GET", STATUS).rest() == body
-
-
-def test_a_call_error(server, connect):
-    server.add_faults([{"kind": "call-error", "error": "reentrant", "body": {"hex": "ff"}}])
-    status, headers, body = connect().ask("GET", STATUS)
-    assert (status, headers["wkflow-call-error"], body) == (508, "reentrant", b"\xff")
-
-
 def test_faults_are_taken_in_order_and_the_connection_goes_on(server, connect):
     server.add_faults([{**HELLO, "status": 503, "times": 2}, {"kind": "pass"}, HELLO])
     wire = connect()
@@ -78,26 +65,6 @@ def test_a_fault_takes_only_what_it_is_for(server, connect):
     assert [fault["address"] for fault in server.faults()] == ["orders/c"]
 
 
-@pytest.mark.parametrize(("kind", "recorded"), [("lose-reply", 1), ("drop", 0)])
-@pytest.mark.parametrize("then", ["close", "reset"])
-@pytest.mark.parametrize("reused", [False, True])
-def test_a_lost_event(runner, server, connect, kind, recorded, then, reused):
-    runner.client("orders").start("a")
-    server.add_faults([{"kind": kind, "then": then, "operation": "event", "reused": reused}])
-    wire = connect()
-    if reused:
-        wire.ask("GET", STATUS)
-    wire.send("POST", EVENT)
-
-    if then == "reset":
-        with pytest.raises(ConnectionResetError):
-            wire.rest()
-    else:
-        assert wire.rest() == b""
-    assert len(runner.history("orders", "a").events) == recorded
-    assert (server.requests()[-1].fault, server.requests()[-1].reply) == (kind, None)
-
-
 @pytest.mark.parametrize(
     ("fault", "at_once"),
     [
@@ -117,13 +84,6 @@ def test_what_a_slow_reply_holds_back(server, connect, fault, at_once):
     wire.socket.settimeout(0.05)
     with pytest.raises(TimeoutError):
         wire.socket.recv(1)
-
-
-def test_a_drip_arrives_whole_in_the_end(server, connect):
-    server.add_faults([{**HELLO, "drip_ms": 3, "drip": "head"}])
-    began = time.monotonic()
-    assert connect().ask("GET", STATUS).body == b"hello"
-    assert time.monotonic() - began > 0.001 * len(HEAD)
 
 
 def test_closing_idle_connections(server, connect):

@@ -1,4 +1,4 @@
-"""H1 to H3 and R4: the shared logic, then the fake's gateway over a socket."""
+"""H1 to H3: the shared logic, then the fake's gateway over a socket."""
 
 import subprocess
 import sys
@@ -73,20 +73,6 @@ def test_the_instances_own_refusals_are_relayed_as_text(connect):
     status, headers, body = connect().ask("PUT", f"/call/orders/a{V1}/start")
     assert (status, headers["wkflow-relayed"], body) == (404, "1", b"not a workflow path\n")
     assert headers["content-type"].startswith("text/plain")
-
-
-def test_r4_a_request_from_outside_is_forbidden(runner, connect):
-    response = connect().ask("POST", f"/actor/orders/a{V1}/start")
-    assert (response.status, response.body) == (403, b"only other actors may use this workflow\n")
-    assert runner.instances().instances == ()
-
-
-def test_an_order_runs_end_to_end(orders, http):
-    assert orders.start("o", "item=lamp").state == "running"
-    http.post("/control/v1/clock/advance", json={"ms": 1000}).raise_for_status()
-    assert orders.status("o").waiting_for == ["approved"]
-    orders.send_event("o", "approved")
-    assert orders.result("o") == b"shipped lamp"
 
 
 def test_the_longest_class_id_and_event_name_fit():

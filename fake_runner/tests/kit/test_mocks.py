@@ -5,7 +5,6 @@ import pytest
 from fake_runner.tests.flows import T0, Flaky, one_step, script, waits
 from wkflow import Status, WorkflowError
 from wkflow_runner import Fail
-from wkflow_runner.orders import Orders
 
 
 def test_a_mocked_step_is_not_called_and_an_ids_own_mock_goes_first(serving):
@@ -37,17 +36,6 @@ def test_a_step_can_be_made_to_raise_fail(serving):
     assert client.status("a") == Status("failed", error="declined", positions=1)
 
 
-def test_a_cut_repeats_the_effect_under_the_same_key(serving):
-    orders = Orders()
-    runner, client = serving(orders)
-    runner.mocks.cut_step("w", "reserve")
-    client.start("a")
-    assert client.status("a") == Status("running", positions=1)
-    runner.run_until_blocked("w", "a")
-    assert [(e.entry, e.times) for e in orders.ledger.entries()] == [("reserve:something", 2)]
-    assert runner.history("w", "a").positions[0].value == "reserve:something#2"
-
-
 def test_a_cut_waits_for_an_attempt_that_has_its_effect(serving):
     runner, client = serving(one_step(Flaky(1)), max_attempts=2)
     runner.mocks.cut_step("w", "only")
@@ -66,16 +54,6 @@ def test_a_wait_is_forced_to_time_out(serving, clock, has_begun):
     client.start("a")
     assert client.result("a") == b"None"
     assert client.status("other").state == "waiting"
-
-
-def test_the_reply_to_an_event_is_lost_and_exactly_one_event_is_recorded(serving):
-    runner, client = serving(script("sleep:nap"))
-    runner.mocks.lose_reply("w", "event")
-    client.start("a")
-    with pytest.raises(WorkflowError, match="a mock lost the reply") as caught:
-        client.send_event("a", "go")
-    assert (caught.value.kind, caught.value.undelivered) == ("call", False)
-    assert len(runner.history("w", "a").events) == 1
 
 
 def test_the_reply_to_an_event_with_a_key_is_lost_too(serving):

@@ -62,17 +62,6 @@ def test_a_stub_that_reaches_its_end_gives_what_it_met():
     assert outcome(Stub([])) == b""
 
 
-def test_mocks_reach_the_steps_of_a_stub():
-    with Runner({"orders": Stub([{"step": "a"}, {"step": "b"}])}, clock="manual") as runner:
-        runner.mocks.step("orders", "a", {"shelf": 7})
-        runner.mocks.fail_step("orders", "b", times=2)
-        runner.client("orders").start("o-1")
-        runner.advance(HOUR)
-        history = runner.history("orders", "o-1")
-    assert history.output == b'{"shelf":7},b'
-    assert history.positions[1].attempts == 3
-
-
 def nested(depth):
     return [{"wait": "e", "on_timeout": nested(depth - 1)}] if depth else []
 

@@ -1,11 +1,11 @@
-"""The four operations, as the instance sees them: R1 to R5, R16, and the host's A rules."""
+"""The four operations, as the instance sees them: what the cases for R1 to R5 leave open."""
 
 import math
 import re
 
 import pytest
 
-from fake_runner.tests.flows import T0, Flaky, echo, one_step, script, waits
+from fake_runner.tests.flows import Flaky, echo, one_step, waits
 from wkflow import Answer, CallError, Request, Status, WorkflowError
 from wkflow_runner import Config, Runner, Workflow
 
@@ -26,21 +26,6 @@ def test_r1_start_answers_running_and_the_workflow_runs_afterwards(serving):
     history = runner.history("w", "a")
     assert history.input == b"\xff"
     assert re.fullmatch("[0-9a-f]{32}", history.run_id)
-
-
-def test_r1_a_second_start_changes_nothing(serving):
-    runner, client = serving(echo)
-    client.start("a", "first")
-    before = runner.history("w", "a")
-    assert client.start("a", "second") == Status("completed", output=b"first")
-    assert runner.history("w", "a") == before
-
-
-@pytest.mark.parametrize("route", ["GET /status", "POST /event?name=61", "POST /cancel"])
-def test_r2_an_unknown_id_leaves_nothing_behind(serving, route):
-    runner, _ = serving(echo)
-    assert call(runner, *route.split()) == UNKNOWN
-    assert runner.counts() == {}
 
 
 @pytest.mark.parametrize(
@@ -70,53 +55,6 @@ def test_r3_event_names(serving, query, name):
     assert client.result("a") == b"paid"
 
 
-def test_r3_an_event_for_a_finished_instance(serving):
-    runner, client = serving(echo)
-    client.start("a")
-    finished = Answer(409, b"the workflow instance has finished\n")
-    assert call(runner, "POST", "/event?name=61") == finished
-    assert runner.history("w", "a").events == ()
-
-
-def test_r5_cancel_ends_an_unfinished_instance_for_good(serving):
-    runner, client = serving(script("sleep:nap", "step:late"))
-    client.start("a")
-    assert client.cancel("a") == Status("cancelled", positions=1)
-    runner.advance(5_000)
-    assert client.cancel("a") == client.start("a") == Status("cancelled", positions=1)
-
-
-def test_r5_cancel_leaves_a_finished_instance(serving):
-    _, client = serving(echo)
-    client.start("a", "x")
-    assert client.cancel("a") == Status("completed", output=b"x")
-
-
-@pytest.mark.parametrize("end", ["send_event", "cancel"])
-def test_r16_after_its_retention_the_id_is_free(serving, end):
-    runner, client = serving(waits, retention_ms=500)
-    client.start("a")
-    runner.advance(100)
-    client.cancel("a") if end == "cancel" else client.send_event("a", "go")
-    runner.advance(499)
-    first = runner.history("w", "a")
-    runner.advance(1)
-    assert call(runner, "GET", "/status") == UNKNOWN
-    assert client.start("a") == Status("running")
-    second = runner.history("w", "a")
-    assert second.run_id != first.run_id
-    assert second.events == ()
-
-
-def test_the_frame_is_the_protocols(serving):
-    runner, client = serving(script("step:a", "step:b", "event:approved\npaid"))
-    client.start("a")
-    assert call(runner, "GET", "/status").body.hex() == (
-        f"0000000777616974696e67{T0 + 10_000:016x}0000000d617070726f7665640a70616964"
-        "000000000000000000000000000000000000000000000003"
-    )
-
-
 @pytest.mark.parametrize(
     ("address", "detail"),
     [
@@ -142,14 +80,6 @@ def test_a5_at_and_past_the_limits(serving):
             call(runner, "POST", path, body)
     client.start("a", bytes(MAX_BODY))
     assert client.result("a") == b"16777216"
-
-
-def test_ids_are_compared_as_bytes(serving):
-    _, client = serving(echo)
-    ids = ["a b", "a%2Fb", "a#b?c", "a+b", "...", "a", "A", "a ", "\u00e9", "e\u0301", "1", "01"]
-    for id in ids:
-        client.start(id, id)
-    assert [client.result(id).decode() for id in ids] == ids
 
 
 def test_a_class_has_its_own_settings_and_instances():

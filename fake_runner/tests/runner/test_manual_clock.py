@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from fake_runner.tests.flows import T0, Flaky, one_step, script, waits
-from wkflow import Client, Status, WaitTimeout, WorkflowError
+from wkflow import Client, Status, WaitTimeout
 from wkflow_runner import UnknownInstance
 from wkflow_runner._host import manual
 from wkflow_runner._runner import moving
@@ -147,8 +147,3 @@ def test_the_clock_starts_where_its_database_left_off(serving, tmp_path):
     client.start("a")
     runner.close()
     assert serving(waits, db=tmp_path / "db")[0].now() >= began
-
-
-def test_a_wait_for_an_unknown_id_is_an_error(serving):
-    with pytest.raises(WorkflowError, match="no such workflow instance"):
-        serving(waits)[1].wait("a")

@@ -1,6 +1,5 @@
-"""How runs end: R12 to R15, K3, K5 and K6, and what the log says about it."""
+"""How runs end, beyond the cases for R12 to R15 and K6, and what the log says about it."""
 
-import contextlib
 import functools
 import logging
 import subprocess
@@ -8,7 +7,7 @@ import sys
 
 import pytest
 
-from fake_runner.tests.flows import T0, Flaky, one_step, script
+from fake_runner.tests.flows import Flaky, one_step, script
 from wkflow import Status
 from wkflow_runner import Fail
 
@@ -19,67 +18,6 @@ MAX_OUTPUT = 16_777_167
 def serving(serving):
     """These are the rules of WasmKeep's own runner, which holds no instance."""
     return functools.partial(serving, hold=False)
-
-
-@pytest.fixture
-def redeploy(serving, tmp_path):
-    """Give the last status of an instance that began under other code."""
-
-    def run(new):
-        runner, client = serving(script("step:reserve", "sleep:cool-off"), db=tmp_path / "db")
-        client.start("a")
-        client.status("a")
-        runner.close()
-        return serving(new, db=tmp_path / "db")[0].run_until_blocked("w", "a")
-
-    return run
-
-
-@pytest.mark.parametrize(
-    ("calls", "change"),
-    [
-        (["step:reserve", "step:check"], 'position 1 was sleep "cool-off", now step "check"'),
-        (["step:hold"], 'position 0 was step "reserve", now step "hold"'),
-        (["event:reserve"], 'position 0 was step "reserve", now event "reserve"'),
-    ],
-)
-def test_r12_another_name_or_kind_fails_the_workflow(redeploy, calls, change):
-    error = f"the code changed the order of its steps: {change}"
-    assert redeploy(script(*calls)) == Status("failed", error=error, positions=2)
-
-
-def test_r12_steps_may_be_added_after_the_record(redeploy):
-    status = redeploy(script("step:reserve", "sleep:cool-off", "step:new"))
-    assert status == Status("completed", output=b"done", positions=3)
-
-
-def test_k3_code_that_ends_before_the_record_is_not_noticed(redeploy):
-    assert redeploy(script()) == Status("completed", output=b"done", positions=2)
-
-
-@pytest.mark.parametrize("afterwards", ["return", "raise", "fail", "step"])
-def test_r13_catching_base_exception_around_a_sleep_changes_nothing(serving, afterwards):
-    step = Flaky()
-
-    def workflow(wf, input):
-        try:
-            wf.sleep("nap", 1_000)
-        except BaseException:
-            if afterwards == "step":
-                with contextlib.suppress(BaseException):
-                    wf.step("too-early", step)
-            elif afterwards != "return":
-                raise Fail("no") if afterwards == "fail" else KeyError() from None
-            return "caught"
-        return "slept"
-
-    runner, client = serving(workflow)
-    client.start("a")
-    # Raising afterwards is a crash, which leaves the state as it was (R14).
-    expected = ("running", None) if afterwards == "raise" else ("waiting", T0 + 1_000)
-    assert client.status("a") == Status(*expected, positions=1)
-    runner.advance(1_000)
-    assert (client.result("a"), step.calls) == (b"slept", 0)
 
 
 def test_except_exception_lets_a_suspension_through(serving):
@@ -94,31 +32,6 @@ def test_except_exception_lets_a_suspension_through(serving):
     _, client = serving(workflow)
     client.start("a")
     assert (client.status("a").state, caught) == ("waiting", [])
-
-
-@pytest.mark.parametrize(("max_attempts", "limit"), [(1, 3), (2, 4), (5, 10)])
-def test_r14_runs_that_die_are_retried_and_then_fail(serving, max_attempts, limit):
-    bug = Flaky(99)
-    runner, client = serving(lambda wf, _: bug(), max_attempts=max_attempts)
-    client.start("a")
-    for death in range(1, limit + 1):
-        assert (client.status("a"), bug.calls) == (Status("running"), death)
-        backoffs = (min(2**n, 300) for n in range(death))
-        assert runner.advance_to_next() == T0 + 1_000 * sum(backoffs)
-    assert client.status("a").error == (
-        f"the workflow's runs ended {limit} times without it returning: OSError: boom {limit}"
-    )
-
-
-def test_r14_events_are_taken_until_the_last_backoff_has_passed(serving):
-    bug = Flaky(99)
-    runner, client = serving(lambda wf, _: bug())
-    client.start("a")
-    runner.advance(810_999)
-    client.send_event("a", "late")
-    assert (client.status("a").state, bug.calls) == ("running", 10)
-    runner.advance(1)
-    assert client.status("a").state == "failed"
 
 
 def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
@@ -155,15 +68,6 @@ def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(serving, 
     positions = runner.history("w", "a").positions
     assert {position.state for position in positions} == {"done"}
     assert step.calls == sum(position.attempts for position in positions)
-
-
-def test_k5_cuts_do_not_count_as_deaths(serving):
-    runner, client = serving(script(*(f"step:{name}" for name in "abcdef")), max_attempts=2)
-    for name in "abcdef":
-        runner.mocks.cut_step("w", name)
-    client.start("a")
-    assert runner.run_until_blocked("w", "a").state == "completed"
-    assert [step.attempts for step in runner.history("w", "a").positions] == [2] * 6
 
 
 def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(serving):

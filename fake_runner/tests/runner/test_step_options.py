@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, echo, one_step, waits
+from fake_runner.tests.flows import END_OF_TIME, T0, echo, one_step, waits
 from wkflow import CallError
 from wkflow_runner import Fail, Retry, Runner, check_replay, current
 
@@ -42,31 +42,6 @@ def test_a_steps_own_policy_takes_the_rest_from_the_config(running, retry, times
     error = runner.run_until_blocked("w", "a").error
     assert error.startswith(f'step "s" failed after {len(times)} attempt')
     assert attempt_times(runner) == times
-
-
-@pytest.mark.parametrize(
-    ("settings", "first_wait"),
-    [({"backoff_base_ms": 600_000}, 600_000), ({"backoff_base_ms": 0, "backoff_max_ms": 0}, 1)],
-)
-def test_the_backoff_is_at_least_1_ms_and_its_maximum_at_least_its_base(
-    running, settings, first_wait
-):
-    _, client = running(one_step(decline), **settings)
-    assert client.status("a").wake_at == T0 + first_wait
-
-
-def test_the_backoff_doubles_at_most_32_times(running):
-    runner, _ = running(one_step(decline), backoff_base_ms=1, backoff_max_ms=2**50, max_attempts=36)
-    runner.run_until_blocked("w", "a")
-    times = attempt_times(runner)
-    assert [times[n + 1] - times[n] for n in (31, 32, 34)] == [2**31, 2**32, 2**32]
-
-
-def test_a_crash_after_a_step_waits_out_that_attempts_backoff(running):
-    step, bug = Flaky(3), Flaky(1)
-    runner, _ = running(lambda wf, _: wf.step("s", step) + bug(), hold=False)
-    runner.run_until_blocked("w", "a")
-    assert runner.now() == T0 + 7_000 + 8_000
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,10 @@
-"""Steps: R6 to R9."""
-
-import sys
+"""Steps, beyond the cases for R6 to R9."""
 
 import pytest
 
-from fake_runner.tests.flows import T0, Flaky, one_step, script
+from fake_runner.tests.flows import Flaky, one_step
 from wkflow import Status
-from wkflow_runner import Fail, Failure, StepResult
-
-
-def test_r6_positions_go_by_order_so_names_may_repeat(serving):
-    def count(wf, input):
-        numbers = [wf.step("n", lambda n=n: n) for n in range(3)]
-        wf.sleep("n", 1)
-        return str(numbers)
-
-    runner, client = serving(count)
-    client.start("a")
-    assert client.status("a").positions == 4
-    assert runner.run_until_blocked("w", "a").output == b"[0, 1, 2]"
+from wkflow_runner import Fail
 
 
 @pytest.mark.parametrize(
@@ -64,45 +50,6 @@ def test_changing_a_result_cannot_change_the_record(serving):
     runner, client = serving(workflow)
     client.start("a")
     assert runner.run_until_blocked("w", "a").output == b"[1, 2]"
-
-
-def test_r7_backoff_doubles_to_its_cap_and_an_event_does_not_bring_it_early(serving):
-    step = Flaky(99)
-    runner, client = serving(one_step(step), backoff_max_ms=5_000)
-    client.start("a")
-    for attempt, pause in enumerate([1_000, 2_000, 4_000, 5_000], 1):
-        waiting = Status("waiting", runner.now() + pause, positions=1)
-        runner.advance(pause - 1)
-        client.send_event("a", "poke")
-        assert (client.status("a"), step.calls) == (waiting, attempt)
-        runner.advance(1)
-    error = 'step "only" failed after 5 attempts: boom 5'
-    assert client.status("a") == Status("failed", error=error, positions=1)
-
-
-def test_r7_a_retry_that_succeeds_keeps_its_failures_in_the_history(serving):
-    runner, client = serving(one_step(Flaky(2)))
-    client.start("a")
-    assert runner.run_until_blocked("w", "a").output == b"ok"
-    [step] = runner.history("w", "a").positions
-    assert (step.attempts, step.attempted_at, step.error) == (3, T0 + 3_000, None)
-    assert step.failures == (
-        Failure(1, T0, T0, "boom 1"),
-        Failure(2, T0 + 1_000, T0 + 1_000, "boom 2"),
-    )
-
-
-def test_r7_try_step_hands_over_the_same_error_on_every_run(serving):
-    step, seen = Flaky(2), []
-
-    def workflow(wf, input):
-        seen.append((wf.try_step("bad", step), wf.try_step("good", step)))
-        wf.sleep("nap", 1)
-
-    runner, client = serving(workflow, max_attempts=2)
-    client.start("a")
-    assert runner.run_until_blocked("w", "a").state == "completed"
-    assert seen == [(StepResult(False, None, "boom 2", 2), StepResult(True, "ok", None, 1))] * 2
 
 
 def test_r7_names_are_quoted_as_rust_does(serving):
@@ -184,16 +131,6 @@ def test_using_wf_inside_a_step_is_a_clear_error(serving, use):
     assert status.positions == 1
 
 
-def test_r8_an_attempt_is_counted_before_it_runs(serving):
-    def look():
-        [step] = runner.history("w", "a").positions
-        return f"{step.state} {step.attempts}"
-
-    runner, client = serving(one_step(look))
-    client.start("a")
-    assert client.result("a") == b"running 1"
-
-
 def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(serving):
     def interrupted():
         raise KeyboardInterrupt
@@ -210,27 +147,3 @@ def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(serving):
     assert client.status("a").error == (
         'step "only" failed after 2 attempts: the last attempt did not finish (trapped or cut)'
     )
-
-
-def test_r9_a_key_is_the_same_on_every_attempt_and_new_in_a_new_run(serving):
-    keys = []
-
-    def pay(key):
-        keys.append(key)
-        if len(keys) == 1:
-            sys.exit()
-
-    def workflow(wf, input):
-        script("step:first")(wf, input)
-        wf.step_keyed("pay", pay)
-        return f"{wf.id} {wf.step_key()}"
-
-    runner, client = serving(workflow, retention_ms=1)
-    client.start("a")
-    output = runner.run_until_blocked("w", "a").output
-    run_id = runner.history("w", "a").run_id
-    assert output.decode() == f"a {run_id}-2"
-    runner.advance(1)
-    client.start("a")
-    assert keys == [f"{run_id}-1"] * 2
-    assert runner.history("w", "a").run_id + "-1" == keys[2] != keys[0]

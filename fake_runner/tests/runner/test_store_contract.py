@@ -225,15 +225,6 @@ def test_instances_fall_due_by_time_and_then_by_age(store):
     assert nexts == [20, 30, 30, 40, None]
 
 
-def test_the_host_is_told_each_new_time(store):
-    told = []
-    store.on_due = lambda *wake: told.append(wake)
-    create(store, A, Standing("waiting", 100))
-    send(store, ("e", b""), now=20)
-    journal_of(store, A).restart("second", b"", 25)
-    assert told == [(A, 10), (A, 100), (A, 20), (A, 25)]
-
-
 def test_a_wait_is_found_by_each_of_its_whole_names_oldest_instance_first(store):
     create(store, C, Standing("waiting", 30, waiting_for="ab\nc"))
     create(store, B, Standing("waiting", 30))

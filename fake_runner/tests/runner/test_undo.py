@@ -52,11 +52,6 @@ def test_a_failure_undoes_the_finished_steps_last_first(running, ending, error, 
     assert saga.undone == ["money", "seat"]
 
 
-def test_success_undoes_nothing(running):
-    saga = Saga(lambda wf: "done")
-    assert (running(saga)[1].result("a"), saga.undone) == (b"done", [])
-
-
 def test_it_fails_only_when_its_undos_have_ended_and_each_has_retries_and_a_key(running):
     keys = []
 

@@ -1,21 +1,10 @@
-"""Sleeps and events: R10, R11, R19, K1 and K2."""
+"""The times and arguments of sleeps and waits (R19), and progress."""
 
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, one_step, script, waits
-from wkflow import Status
-
-
-def test_r10_a_sleep_records_its_wake_time_when_first_reached(serving):
-    runner, client = serving(script("sleep:nap"))
-    client.start("a")
-    runner.advance(999)
-    client.send_event("a", "poke")
-    assert client.status("a") == Status("waiting", T0 + 1_000, positions=1)
-    runner.advance(1)
-    assert client.status("a") == Status("completed", output=b"done", positions=1)
+from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, one_step
 
 
 @pytest.mark.parametrize(
@@ -68,81 +57,6 @@ def test_a_wrong_argument_is_named_and_records_nothing(serving, call, text):
     history = runner.history("w", "a")
     assert text in history.instance.last_crash
     assert history.positions == ()
-
-
-def test_r11_a_wait_shows_its_name_and_deadline(serving):
-    _, client = serving(waits)
-    client.start("a")
-    assert client.status("a") == Status("waiting", T0 + 10_000, ["go"], positions=1)
-
-
-def test_r11_waits_take_the_oldest_event_of_their_name(serving):
-    def workflow(wf, input):
-        wf.sleep("nap", 1)
-        return repr([wf.wait_for_event(name, 5) for name in "babbb"])
-
-    runner, client = serving(workflow)
-    client.start("a")
-    for name, payload in [("a", "1"), ("b", "2"), ("c", "3"), ("b", ""), ("b", "5")]:
-        client.send_event("a", name, payload)
-    runner.advance(6)
-    assert client.result("a") == b"[b'2', b'1', b'', b'5', None]"
-    assert [e.taken_by for e in runner.history("w", "a").events] == [2, 1, None, 3, 4]
-
-
-def test_r11_a_wait_looks_for_an_event_before_its_deadline(serving):
-    def workflow(wf, input):
-        wf.sleep("nap", 1)
-        return wf.wait_for_event("go", 0)
-
-    runner, client = serving(workflow)
-    client.start("a")
-    client.send_event("a", "go", "in time")
-    assert runner.run_until_blocked("w", "a").output == b"in time"
-
-
-def test_r11_a_second_wait_after_the_first_timed_out(serving):
-    runner, client = serving(lambda wf, _: repr([waits(wf, b""), waits(wf, b"")]))
-    client.start("a")
-    runner.advance(10_000)
-    assert client.status("a") == Status("waiting", T0 + 20_000, ["go"], positions=2)
-    client.send_event("a", "go", "late")
-    assert client.result("a") == b"[None, b'late']"
-
-
-@pytest.mark.parametrize(("stale", "wake_at"), [(False, T0 + 12_000), (True, T0 + 1_000)])
-def test_k1_on_request_a_past_sleep_shows_in_later_statuses(serving, stale, wake_at):
-    runner, client = serving(script("sleep:a", "sleep:b", "event:go"), stale_wake_at=stale)
-    client.start("a")
-    runner.advance(11_999)
-    assert client.status("a") == Status("waiting", wake_at, ["go"], positions=3)
-    runner.advance(1)
-    assert client.status("a") == Status("completed", output=b"done", positions=3)
-
-
-def test_k2_a_name_with_a_newline_is_listed_as_two_and_delivered_whole(serving):
-    _, client = serving(script("event:x\ny"))
-    client.start("a")
-    client.send_event("a", "x")
-    assert client.status("a").waiting_for == ["x", "y"]
-    client.send_event("a", "x\ny")
-    assert client.status("a").state == "completed"
-
-
-def test_progress_takes_no_position_and_replay_never_turns_it_back(running):
-    def workflow(wf, _):
-        for done in range(3):
-            wf.set_progress({"done": done})
-            wf.wait_for_event("next")
-        wf.set_progress("all")
-
-    _, client = running(workflow)
-    for done in range(3):
-        assert client.progress("a") == b'{"done":%d}' % done
-        client.send_event("a", "only a replay")
-        assert client.progress("a") == b'{"done":%d}' % done
-        client.send_event("a", "next")
-    assert (client.progress("a"), client.status("a").positions) == (b"all", 3)
 
 
 def test_the_replay_after_a_cancel_does_not_turn_progress_back(running):
