@@ -122,7 +122,7 @@ class Client:
         The output is bytes, or is read as the type ``returns``; one that does not fit that type
         is a ``ValueError``.
         """
-        codec.check_type(returns)  # Now, and not after a long wait.
+        codec.check_body_type(returns)  # Now, and not after a long wait.
         return bodies.output_of(self.wait(id, timeout), returns)
 
     def close(self) -> None:
@@ -222,7 +222,7 @@ class AsyncClient:
     async def result(self, id: str, timeout: float | None = 60, *, returns: TypeForm[T]) -> T: ...
     async def result(self, id: str, timeout: float | None = 60, *, returns: object = None) -> Any:
         """`wait` for the end, and return the output; see `Client.result`."""
-        codec.check_type(returns)
+        codec.check_body_type(returns)
         return bodies.output_of(await self.wait(id, timeout), returns)
 
     async def aclose(self) -> None:

@@ -50,7 +50,7 @@ class Operations:
             raise errors.extension_error(answer, "events with a key")
 
     async def progress(self, id: str, returns: object) -> object:
-        codec.check_type(returns)
+        codec.check_body_type(returns)
         answer = await self._send(id, wire.PROGRESS)
         if answer.status != 200:
             raise errors.extension_error(answer, "progress")

@@ -82,7 +82,7 @@ class Client:
 
     def progress(self, id: str | bytes, *, returns: object = None) -> Any:
         """Return what the workflow last gave to ``wf.set_progress``, if anything."""
-        codec.check_type(returns)
+        codec.check_body_type(returns)
         value = ffi.gc(ffi.new("wk_workflow_value *"), lib.wk_workflow_value_free)
         self._perform(lib.wk_workflow_get_progress, id, value)
         return bodies.decode("progress", bytes_of(value) if value.ptr else None, returns)
@@ -110,7 +110,7 @@ class Client:
 
     def result(self, id: str | bytes, timeout: float | None = 60, *, returns: object = None) -> Any:
         """`wait` for the end, and return the output or raise `WorkflowFailed`."""
-        codec.check_type(returns)
+        codec.check_body_type(returns)
         return bodies.output_of(self.wait(id, timeout), returns)
 
     def close(self) -> None:

@@ -71,7 +71,7 @@ def test_a_field_that_was_read_and_no_longer_is_holds_the_instance(tmp_path, sou
     ("kind", "value", "reason"),
     [
         (dict[int, str], {1: "a"}, None),
-        (int | str, "5", None),
+        (Bill | str, "5", None),
         (Bill, Bill(5), None),
         (Bill, Longer(5, "lost"), "would come back as Bill, not Longer"),
         (dict[str | None, int], {None: 3}, "its key None"),
@@ -117,6 +117,7 @@ def test_an_input_annotated_str_is_text(serving):
         ({"return": "OnlyForMypy"}, "the output of workflow cannot be resolved"),
         ({"input": complex}, "complex cannot be recorded"),
         ({"input": list[Colour | str]}, "Colour would come back as str"),
+        ({"input": int | str}, '"1" would come back as a number'),
     ],
 )
 def test_an_annotation_that_cannot_be_honoured_is_refused_when_served(annotations, error):

@@ -13,6 +13,7 @@ from wkflow_runner._engine.errors import Mistake
 from wkflow_runner._engine.values import Result, checked_size, decode_result, utf8
 
 check_type = codec.check_type
+check_body_type = codec.check_body_type
 read_body = codec.decode_body
 
 _STAY_BYTES = (bytearray, memoryview, object, Any, types.NoneType)
@@ -90,10 +91,7 @@ def input_type(kind: Any) -> Any:
     members = kinds.members(kind)
     if bytes in members or all(one in _STAY_BYTES for one in members):
         return None
-    if kind is not str:
-        check_type(kind)
-    if change := codec.confusable(kind):  # The sender does not know the type, so cannot notice.
-        raise TypeError(f"{kind} cannot be an input, since {change}")
+    check_body_type(kind)
     return kind
 
 

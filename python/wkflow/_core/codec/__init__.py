@@ -21,6 +21,7 @@ from wkflow._core.codec.compare import difference
 
 _dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 _loads = json.JSONDecoder().raw_decode
+_NUMBERS = (int, float)
 
 
 def check_type(kind: object) -> None:
@@ -29,6 +30,18 @@ def check_type(kind: object) -> None:
         from wkflow._core.codec import converter
 
         converter.check(kind)
+
+
+def check_body_type(kind: object) -> None:
+    """As `check_type`, for an input, a payload or an output: its sender does not know the type."""
+    members = kinds.members(kind)
+    if kind is not str:
+        check_type(kind)
+    change = _confusable(kind)
+    if str in members and bytes not in members and any(one in members for one in _NUMBERS):
+        change = 'text is sent as it is, so "1" would come back as a number'
+    if change:
+        raise TypeError(f"{kinds.name_of(kind)} is ambiguous: {change}")
 
 
 def to_json(value: object, kind: Any = None) -> str:
@@ -62,7 +75,7 @@ def from_json(text: bytes | str, kind: Any, unread: list[str] | None = None) -> 
     return value
 
 
-def confusable(kind: Any) -> str | None:
+def _confusable(kind: Any) -> str | None:
     """Tells of a union, outside any class, in whose JSON one member can pass for another."""
     for members in map(kinds.members, kinds.parts(kind)):
         for one in members:
@@ -94,7 +107,7 @@ def to_json_as_it_is(
         try:
             _check_same(value, _read_back(text, kind), kind)
         except ValueError:
-            if confusable(kind) or not (or_subclass or isinstance(value, dict)):
+            if _confusable(kind) or not (or_subclass or isinstance(value, dict)):
                 raise
         else:
             return text
@@ -110,7 +123,7 @@ def encode_body(value: object, kind: Any = None) -> bytes:
         return bytes(value)
     if isinstance(value, str) and not isinstance(value, Enum):
         if str in kinds.members(kind) and not _is_text(kind):
-            return _text(value).encode()  # As it is, "5" would be read as a number.
+            return _text(value).encode()  # As it is, it would be read as JSON.
         return value.encode()
     return to_json_as_it_is(value, kind).encode()
 
