@@ -1,40 +1,19 @@
 import importlib
-import os
 import shutil
-import ssl
 import sys
-from types import SimpleNamespace
 
 import pytest
-import trustme
 
 from c.tests.toolchain import C_DIR, install, run
+from python.tests.conftest import no_proxy_variables, serve  # noqa: F401
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
-
-
-@pytest.fixture(autouse=True)
-def no_proxy_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture
 def runner():
     with Runner({"orders": Orders()}) as runner:
         yield runner
-
-
-@pytest.fixture(scope="session")
-def tls(tmp_path_factory):
-    """A server's TLS context, and the CA file that trusts it."""
-    authority = trustme.CA()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1", "gateway.localhost").configure_cert(context)
-    ca_file = tmp_path_factory.mktemp("tls") / "ca.pem"
-    authority.cert_pem.write_to_path(ca_file)
-    return SimpleNamespace(context=context, ca_file=ca_file)
 
 
 @pytest.fixture(scope="session")

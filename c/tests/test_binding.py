@@ -1,6 +1,5 @@
 """The cffi binding, and through it the places where libcurl would do something else."""
 
-import contextlib
 import inspect
 import os
 import signal
@@ -11,22 +10,10 @@ import pytest
 
 import wkflow
 from python.tests.frames import frame
-from python.tests.scripted import RUNNING, Script, Server, close_after, relayed, reply
+from python.tests.scripted import RUNNING, Script, close_after, relayed, reply
 
 # libcurl resolves it to loopback by itself, but H9 does not count it as such.
 FAR_HOST = "gateway.localhost"
-
-
-@pytest.fixture
-def serve():
-    with contextlib.ExitStack() as servers:
-
-        def start(*entries, **options):
-            server = Server(*entries, **options)
-            servers.callback(server.stop)
-            return server
-
-        yield start
 
 
 def failure_of(operation, *arguments):

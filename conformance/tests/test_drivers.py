@@ -5,12 +5,12 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from conformance.tests.command import UNRULY, cases_for_ids, unruly, verdicts
+from fake_runner.tests.http.wire import eventually
 
 CRASHES = {
     "exits": "exited with status 1",
@@ -25,14 +25,6 @@ CRASHES = {
     "prints-twice": "printed junk",
     "prints-for-ever": "printed junk with no end",
 }
-
-
-def eventually(condition):
-    for _ in range(1200):
-        if condition():
-            return True
-        time.sleep(0.05)
-    return False
 
 
 def have_ended(pids_file):

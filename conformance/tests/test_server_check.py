@@ -1,11 +1,9 @@
 """``wkflow-conformance server``, on fakes that tell the truth and on fakes broken on purpose."""
 
 import re
-import ssl
 from pathlib import Path
 
 import pytest
-import trustme
 
 from conformance.tests.command import verdicts
 from wkflow_conformance._cases.notation import show
@@ -36,16 +34,13 @@ def test_each_run_has_new_ids(command):
         assert runner.counts()["orders"]["completed"] == 2
 
 
-def test_a_token_and_a_ca_file_are_used_and_the_token_is_never_shown(command, monkeypatch):
-    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path("ca.pem")
-    arguments = ["--ca-file", "ca.pem", "-j", 1, "-k", "no-such-instance", "-k", "own-words"]
+def test_a_token_and_a_ca_file_are_used_and_the_token_is_never_shown(command, monkeypatch, tls):
+    arguments = ["--ca-file", tls.ca_file, "-j", 1, "-k", "no-such-instance", "-k", "own-words"]
     # What a case means by <ff> or {run} must not be read into a user's token.
     token = "s3cret<ff>{run}"
 
     with Runner({"orders": Orders()}) as runner:
-        url = runner.serve(token=token, tls=tls).url
+        url = runner.serve(token=token, tls=tls.context).url
         monkeypatch.setenv("WKFLOW_TOKEN", token)
         assert command("server", url, *arguments).status == 0
         ran, report = command.report("server", url, *arguments, "--token", "mistyped")

@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 import pytest
-import trustme
 
 import wkflow
 from wkflow_runner._build import build_gateway
@@ -82,19 +81,16 @@ def rehearsal(env, folder):
 
 
 @pytest.fixture(scope="module")
-def proxy(rehearsal, tmp_path_factory):
+def proxy(rehearsal, tls, tmp_path_factory):
     """The port of the page's nginx, and the file of the authority that it is trusted by."""
     folder = tmp_path_factory.mktemp("nginx")
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "pem")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     values = {
         "listen 443": f"listen 127.0.0.1:{port}",
         "http://127.0.0.1:8080": rehearsal,
-        "/etc/ssl/workflows.pem": folder / "pem",
-        "/etc/ssl/workflows.key": folder / "pem",
+        "/etc/ssl/workflows.pem": tls.pem,
+        "/etc/ssl/workflows.key": tls.pem,
     }
     conf = folder / "nginx.conf"
     conf.write_text(NGINX_CONF.format(folder=folder, server=filled_in(NGINX_SERVER, values)))
@@ -104,7 +100,7 @@ def proxy(rehearsal, tmp_path_factory):
         while not (folder / "pid").exists():  # Written once it listens.
             assert nginx.poll() is None and time.monotonic() < deadline
             time.sleep(0.01)
-        yield port, str(folder / "ca.pem")
+        yield port, str(tls.ca_file)
 
 
 def test_the_checkouts_script_builds_the_same_gateway():

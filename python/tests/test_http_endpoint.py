@@ -67,19 +67,9 @@ def test_h1_the_token_is_never_shown(serve, caplog):
     assert "s3cret" not in repr(shown) + caplog.text
 
 
-@pytest.fixture
-def secure(serve, tmp_path):
-    """A TLS server for 127.0.0.1, and its CA file."""
-    authority = trustme.CA()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return serve(RUNNING, tls=context), tmp_path / "ca.pem"
-
-
-def test_h9_trusts_a_ca_file_also_as_windows_saves_it(make_client, secure):
-    server, ca_file = secure
-    pem = ca_file.read_bytes()
+def test_h9_trusts_a_ca_file_also_as_windows_saves_it(make_client, serve, tls, tmp_path):
+    server, ca_file = serve(RUNNING, tls=tls.context), tmp_path / "ca.pem"
+    pem = tls.ca_file.read_bytes()
     for saved in (pem, b"\xef\xbb\xbf" + pem.replace(b"\n", b"\r\n")):
         ca_file.write_bytes(saved)
         assert make_client("orders", url=server.url, ca_file=ca_file).status("a").state == "running"

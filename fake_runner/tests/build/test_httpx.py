@@ -3,11 +3,9 @@
 import contextlib
 import http.server
 import json
-import ssl
 import threading
 
 import pytest
-import trustme
 
 BOTH = pytest.mark.parametrize("fetch", ["fetch", "fetch_async"])
 
@@ -107,11 +105,9 @@ def test_what_the_host_would_ignore_is_an_error(run):
     assert "cannot choose verify=" in verify and "cannot choose a Host header" in host
 
 
-def test_a_bad_certificate_is_named(hosting):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+def test_a_bad_certificate_is_named(hosting, tls):
     with Server(("127.0.0.1", 0), Bank) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.socket = tls.context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.handle_request, daemon=True).start()
         host = f"127.0.0.1:{server.server_port}"
         _, shop = hosting(allow_outbound=[host])

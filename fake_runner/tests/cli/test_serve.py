@@ -9,7 +9,6 @@ import subprocess
 import sys
 
 import pytest
-import trustme
 
 from fake_runner.tests.http.wire import V1, Wire, eventually
 from wkflow import Client, WorkflowError
@@ -61,26 +60,23 @@ def test_it_serves_the_orders_example_and_logs_each_state(serve):
 
 
 def test_it_serves_a_module_of_the_working_directory_with_settings_tls_and_a_token(
-    serve, folder, monkeypatch
+    serve, folder, monkeypatch, tls
 ):
     (folder / "flows.py").write_text(FLOWS)
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path("ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("tls.pem")
     monkeypatch.setenv("WKFLOW_TOKEN", "s3cret")
-    options = ["--max-attempts", "1", "--tls-cert", "tls.pem", "--quiet"]
+    options = ["--max-attempts", "1", "--tls-cert", tls.pem, "--quiet"]
     served = serve("a=flows:failing", *options, "b=flows:stuck")
 
-    with Client("a", url=served.url, ca_file="ca.pem") as client:
+    with Client("a", url=served.url, ca_file=tls.ca_file) as client:
         client.start("x")
         assert "failed after 1 attempt" in client.wait("x").error
     with (
-        Client("b", url=served.url, ca_file="ca.pem", token="") as client,
+        Client("b", url=served.url, ca_file=tls.ca_file, token="") as client,
         pytest.raises(WorkflowError, match="HTTP 401"),
     ):
         client.start("x")
 
-    listing = ["wkflow-runner", "list", "--url", served.url, "--ca-file", "ca.pem"]
+    listing = ["wkflow-runner", "list", "--url", served.url, "--ca-file", tls.ca_file]
     assert "failed" in subprocess.check_output(listing, text=True)
 
     log = served.log.read_text()

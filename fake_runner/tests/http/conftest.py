@@ -3,14 +3,11 @@ import contextlib
 import httpx
 import pytest
 
+from fake_runner.tests.flows import echo
 from fake_runner.tests.http.wire import Wire
 from wkflow import Client
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
-
-
-def echo(wf, input):
-    return input
 
 
 @pytest.fixture

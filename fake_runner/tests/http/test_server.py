@@ -2,11 +2,9 @@
 
 import logging
 import os
-import ssl
 import threading
 
 import pytest
-import trustme
 
 from fake_runner.tests.http.wire import V1, eventually
 from wkflow import Client, WorkflowError
@@ -51,14 +49,10 @@ def test_closing_ends_stalled_connections_quietly(server, connect, caplog):
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 
-def test_tls_and_a_base_path(runner, tmp_path):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-
-    with serve(runner, tls=context, base_path="/a/b/") as server:
+def test_tls_and_a_base_path(runner, tls):
+    with serve(runner, tls=tls.context, base_path="/a/b/") as server:
         assert server.url == f"https://127.0.0.1:{server.port}/a/b"
-        with Client("orders", url=server.url, ca_file=tmp_path / "ca.pem") as trusting:
+        with Client("orders", url=server.url, ca_file=tls.ca_file) as trusting:
             assert trusting.start("a").state == "running"
             server.add_faults([{"kind": "lose-reply", "then": "reset"}])
             assert trusting.status("a").state == "waiting"
