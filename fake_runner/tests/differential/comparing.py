@@ -100,8 +100,10 @@ def compare(left, right, seed, count, weights, *, changes_code=True):
         tally["operations"] += 1
         tally["executions"] += len(executions)
         tally.update(_kinds(executions))
-        if operation[2:4] == wire.PROGRESS:
-            tally["progress"] += b"at" in reply[1]
+        if operation[0] == "records":
+            tally["progress"] += sum(instance.progress is not None for instance, _ in reply[1])
+        elif operation[2:4] == wire.PROGRESS:
+            tally["calls for progress"] += 1
         elif operation[0] == "call" and reply[0] == 200 and reply[1]:
             operations.statuses[operation[1]] = status = wire.decode_status(reply[1])
             tally[f"status {status.state}"] += 1

@@ -160,10 +160,10 @@ class Programs:
 
     def _join(self, children, **_):
         child = self._chance.randrange(children)
-        return [{"do": "join", "child": child, "catches": not self._one_in(3)}]
+        return [{"do": "join", "child": child, "catches": not self._one_in(3)}, *self._step()]
 
     def _as_completed(self, **_):
-        return [{"do": "as_completed", "ms": self._timeout()}]
+        return [{"do": "as_completed", "ms": self._timeout()}, *self._step()]
 
     def _cancel(self, children, **_):
         return [{"do": "cancel", "child": self._chance.randrange(children)}, *self._sleep()]

@@ -1,14 +1,22 @@
 """One side of a comparison: a runner on the manual clock, and all that can be seen of it."""
 
 import json
+import math
 import re
+from unittest import mock
 
 from fake_runner.tests.differential.family import CLASS
 from wkflow import CallError, Request
 from wkflow._core.call import Response
 from wkflow_runner import ForkRefused, Runner, UnknownInstance
+from wkflow_runner._actors import python
 
 _RANDOM_NAME = re.compile(r"[0-9a-f]{32}")
+
+
+def _patience():
+    """On a busy machine, a class would else put off work that takes it two seconds."""
+    return mock.patch.object(python, "_LEAST_PATIENCE_S", math.inf)
 
 
 class Side:
@@ -27,8 +35,9 @@ class Side:
     def perform(self, operation):
         """Give the reply, and the executions of steps that followed."""
         name, *arguments = operation
-        reply = getattr(self, name)(*arguments)
-        self.runner.advance(0)
+        with _patience():
+            reply = getattr(self, name)(*arguments)
+            self.runner.advance(0)
         # Sorted by program, step and attempt. The sort keeps the order of one step's undos.
         executions = sorted(self._executions, key=lambda execution: execution[:3])
         self._executions.clear()
@@ -76,7 +85,8 @@ class Side:
         self.runner.close()
 
     def _start(self):
-        self.runner = self._open()
+        with _patience():
+            self.runner = self._open()
         self.runner.core.host.add_class("world", _World(self._note))
 
     def _note(self, execution):

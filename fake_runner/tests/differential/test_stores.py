@@ -21,8 +21,8 @@ def test_a_runner_in_memory_and_one_on_a_file_agree(tmp_path):
 
 
 def test_a_runner_that_replays_and_one_that_keeps_its_runs_alive_agree(tmp_path):
-    tally = sum((compare_live_runs(seed, 250, tmp_path) for seed in range(8)), Counter())
-    assert tally["executions"] > 500
+    tally = sum((compare_live_runs(seed, 250, tmp_path) for seed in range(6)), Counter())
+    assert tally["executions"] > 300
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,9 @@ def live_threads():
 
 @pytest.mark.parametrize("how", ["event", "cancel"])
 def test_a_long_record_is_not_replayed_and_ends_as_a_short_one_does(running, how):
-    loop = Loop(1_000)
+    loop = Loop()
     runner, client = running(loop)
-    runner.advance(1_000)
+    runner.advance(150)
     assert (loop.calls, loop.effects, live_threads()) == (LiveRuns.least_positions, [], 1)
     client.send_event("a", "go", "done") if how == "event" else client.cancel("a")
     expected = (b"done", ["unlock"]) if how == "event" else (None, ["unlock", "undo"])

@@ -40,6 +40,13 @@ class _Store(Store):
     lost_runs: int | None = None
     """How many in a row the host has ended. Only a new memory can find any, since that takes it."""
 
+    got_event = False
+    """Whether one has arrived since the last run."""
+
+    def add_event(self, row: Row, name: str, payload: bytes, key: bytes | None, now: int) -> None:
+        super().add_event(row, name, payload, key, now)
+        self.got_event = True
+
     def count_runs(self, count: int) -> Write:
         return "UPDATE wkflow_instances SET unfinished_runs = ?", (count,)
 
@@ -57,7 +64,13 @@ class _Class(WorkflowClass):
         if (_STORE.lost_runs or 0) >= _LOST_RUNS_THAT_ARE_A_CRASH:
             cut = RunCut("the host ended the run (a trap, or one of its limits)")
             return Ending("crashed", exception=cut)
-        return super().play(run)
+        ending = super().play(run)
+        # A run that only finds an interrupted attempt does not count as the event's wake-up (R8).
+        self.active_runs[run.journal.id].got_event = (
+            _STORE.got_event and ending.how == "interrupted"
+        )
+        _STORE.got_event = False
+        return ending
 
 
 class WitWorld(Actor):
