@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from fake_runner.tests.flows import Flaky
-from wkflow_runner import Fail, Retry, Step, StepFailed, check_replay, current
+from wkflow_runner import Fail, ForkRefused, Retry, Step, StepFailed, check_replay, current
 
 HOUR = 3_600_000
 
@@ -160,6 +160,8 @@ def test_nothing_but_clean_up_goes_on_after_a_cancel(running):
     client.cancel("a")
     runner.advance(2 * HOUR)
     assert (done, runner.history("w", "a").instance.undoing) == (["unlock"], False)
+    with pytest.raises(ForkRefused, match="cleaned up after its cancel: fork at 2 or before"):
+        runner.fork("w", "a", "b", at=3, rerun=True)
 
 
 @pytest.mark.parametrize(

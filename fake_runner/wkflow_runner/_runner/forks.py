@@ -52,6 +52,9 @@ def check_fork(
             f"step {escape_for_log(quoted(undone[-1].name))} of {address} was undone, so a copy "
             f"of its result would be untrue: fork at {undone[-1].undoes} or before"
         )
+    first = next((i for i, p in enumerate(original.positions[:at]) if p.is_clean_up), None)
+    if first is not None:
+        raise ForkRefused(f"{address} cleaned up after its cancel: fork at {first} or before")
     # A step that was cancelled between attempts goes on under a new key even if it is copied.
     again = tuple(
         (index, position.name)
