@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from examples.actors.build import example
@@ -12,6 +13,8 @@ from fake_runner.tests.build.cluster import ADMIN_TOKEN, serve_gateway
 from fake_runner.tests.build.conftest import shop_module, shop_wasm  # noqa: F401
 from fake_runner.tests.inspector.driving import click, follow, pick, settled
 from wkflow_runner import Component, Runner
+
+pytestmark = pytest.mark.release
 
 
 def test_an_order_in_javascript_is_listed_followed_and_approved(page):
@@ -75,8 +78,9 @@ def test_a_cluster_is_inspected_and_repaired_through_its_gateway(page, shop_wasm
         command = ["wkflow-runner", "inspect", "--url", gateway.url, "--token", ADMIN_TOKEN]
         inspect = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(inspect.terminate)
-        url = inspect.stdout.readline().split()[-1]
-        page.goto(url)
+        link = inspect.stdout.readline().split()[-1]
+        url, token = link.split("/#token=")
+        page.goto(link)
         expect(page.locator("a.instance")).to_have_text([re.compile("brokenheld.*KeyError")])
 
         page.get_by_label("Search by id").fill("healthy")
@@ -88,7 +92,9 @@ def test_a_cluster_is_inspected_and_repaired_through_its_gateway(page, shop_wasm
         click(page, "Delete")
         expect(page.locator("#notices")).to_contain_text("shop/healthy was deleted")
 
+        assert token not in page.url
+        foreign = {"authorization": f"Bearer {token}", "origin": "http://other.test"}
         for path in ("control/v1/instances/shop/broken/delete", "call/shop/broken/any"):
-            for header in ({"origin": "http://other.test"}, {"host": "other.test"}):
-                assert httpx.post(f"{url}/{path}", headers=header).status_code == 403
+            assert httpx.post(f"{url}/{path}").status_code == 401
+            assert httpx.post(f"{url}/{path}", headers=foreign).status_code == 403
         assert [one.id for one in runner.instances().instances] == ["broken"]

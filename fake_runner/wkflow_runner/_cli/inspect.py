@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import secrets
 
 from wkflow_runner._cli.arguments import add_server, count
 from wkflow_runner._cli.exits import CommandError, Exit
@@ -24,12 +25,15 @@ def run(args: argparse.Namespace) -> Exit:
     except ModuleNotFoundError as missing:
         raise CommandError(missing) from None
 
+    # Other users of this machine can reach its loopback too.
+    page_token = secrets.token_urlsafe()
     with open_gateway(args) as cluster, catching_signals() as wait_for_a_signal:
         try:
-            server = serve_cluster(cluster, args.port)
+            server = serve_cluster(cluster, args.port, page_token)
         except OSError as error:
             raise CommandError(f"cannot listen on port {args.port}: {error.strerror}") from None
         with contextlib.closing(server):
-            print(f"The inspector for {cluster.url} is at {server.url}", flush=True)
+            url = f"{server.url}/#token={page_token}"
+            print(f"The inspector for {cluster.url} is at {url}", flush=True)
             wait_for_a_signal()
     return Exit.OK

@@ -24,9 +24,9 @@ from wkflow_runner._http.settings import Settings
 from wkflow_runner._runner.cluster import Cluster
 
 
-def serve_cluster(cluster: Cluster, port: int) -> BackgroundServer:
-    """Serve on loopback until it is closed."""
-    settings = Settings("127.0.0.1", port, None, None)
+def serve_cluster(cluster: Cluster, port: int, page_token: str) -> BackgroundServer:
+    """Serve on loopback until it is closed. Only whoever has ``page_token`` can use it."""
+    settings = Settings("127.0.0.1", port, page_token, page_token)
     calls = _Calls(settings, cluster)
     routes = {
         **control_routes(settings, _Routes(cluster).table()),

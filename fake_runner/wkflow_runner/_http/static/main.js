@@ -10,7 +10,7 @@ import { followChosenClass, showRunner } from "./overview.js";
 import { poll, slowDown } from "./poll.js";
 import { wireRepairs } from "./repairs.js";
 import { showCountdowns } from "./values.js";
-import { view } from "./view.js";
+import { view, viewWith } from "./view.js";
 
 const PATIENCE_MS = 3000;
 
@@ -76,7 +76,16 @@ function showLink(state, text) {
   setText(byId("link"), text);
 }
 
+// `wkflow-runner inspect` prints a link with a token, which must not stay in a URL that may be shared.
+function takeTokenFromLink() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!token) return;
+  api.setToken(token);
+  history.replaceState(null, "", viewWith({}));
+}
+
 function navigate() {
+  takeTokenFromLink();
   showSearch();
   followChosenClass();
   refresh();
