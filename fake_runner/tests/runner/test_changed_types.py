@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -75,6 +76,7 @@ def test_a_field_that_was_read_and_no_longer_is_holds_the_instance(tmp_path, sou
         (Bill, Bill(5), None),
         (Bill, Longer(5, "lost"), "would come back as Bill, not Longer"),
         (dict[str | None, int], {None: 3}, "its key None"),
+        (dict, {"total": Decimal(1)}, "as str, not Decimal"),
         (Bill, "text", "input is not JSON"),
     ],
 )
@@ -117,7 +119,7 @@ def test_an_input_annotated_str_is_text(serving):
         ({"return": "OnlyForMypy"}, "the output of workflow cannot be resolved"),
         ({"input": complex}, "complex cannot be recorded"),
         ({"input": list[Colour | str]}, "Colour would come back as str"),
-        ({"input": int | str}, '"1" would come back as a number'),
+        ({"input": int | str}, "would not come back as text"),
     ],
 )
 def test_an_annotation_that_cannot_be_honoured_is_refused_when_served(annotations, error):

@@ -308,6 +308,13 @@ def test_a_value_goes_to_a_child_and_comes_back_equal(running, kind, value):
     assert [(one, type(one)) for one in got] == [(value, type(value))] * 2
 
 
+def test_a_member_of_a_text_enum_goes_to_a_child_as_its_text(running):
+    _, client = running(
+        lambda wf, _: wf.child("c", Size.BIG).result(), others={"c": lambda _, b: b}
+    )
+    assert client.result("a") == b"big"
+
+
 def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_does_not(serving):
     def sku_of(wf, input: Line):
         return input.sku

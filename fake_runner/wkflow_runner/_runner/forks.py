@@ -30,7 +30,8 @@ def usual_position(original: History) -> int:
     for index, position in enumerate(positions):
         is_the_cause = position.error and position.state != "done" and position.error in errors
         child = position.child and f"child {position.child.class_name}/{position.child.id} "
-        if is_the_cause or position.is_pending or (child and child in errors):
+        was_cut_short = position.is_pending or position.is_clean_up
+        if is_the_cause or was_cut_short or (child and child in errors):
             firsts.append(index)
     return min(firsts, default=len(positions))
 

@@ -21,7 +21,7 @@ from wkflow._core.codec.compare import difference
 
 _dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 _loads = json.JSONDecoder().raw_decode
-_NUMBERS = (int, float)
+_LIKE_TEXT = (int, float, bool)
 
 
 def check_type(kind: object) -> None:
@@ -38,8 +38,8 @@ def check_body_type(kind: object) -> None:
     if kind is not str:
         check_type(kind)
     change = _confusable(kind)
-    if str in members and bytes not in members and any(one in members for one in _NUMBERS):
-        change = 'text is sent as it is, so "1" would come back as a number'
+    if str in members and bytes not in members and any(one in members for one in _LIKE_TEXT):
+        change = 'text is sent as it is, so "1" or "true" would not come back as text'
     if change:
         raise TypeError(f"{kinds.name_of(kind)} is ambiguous: {change}")
 
@@ -107,7 +107,8 @@ def to_json_as_it_is(
         try:
             _check_same(value, _read_back(text, kind), kind)
         except ValueError:
-            if _confusable(kind) or not (or_subclass or isinstance(value, dict)):
+            is_for_a_class = isinstance(value, dict) and any(map(_is_object, kinds.parts(kind)))
+            if _confusable(kind) or not (or_subclass or is_for_a_class):
                 raise
         else:
             return text
@@ -121,7 +122,7 @@ def encode_body(value: object, kind: Any = None) -> bytes:
         return b""
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
-    if isinstance(value, str) and not isinstance(value, Enum):
+    if isinstance(value, str):
         if str in kinds.members(kind) and not _is_text(kind):
             return _text(value).encode()  # As it is, it would be read as JSON.
         return value.encode()
@@ -144,6 +145,10 @@ def decode_body(body: bytes, kind: Any, unread: list[str] | None = None) -> Any:
         if isinstance(word, str) and word.encode() == body:
             return word
     return from_json(body, kind, unread)
+
+
+def _is_object(kind: Any) -> bool:
+    return kinds.has_fields(kinds.base_of(kind)) or kinds.is_model(kind)
 
 
 def _is_text(kind: Any) -> bool:
