@@ -3,7 +3,7 @@
 import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 import httpx
@@ -16,6 +16,13 @@ import saga
 import web
 from wkflow_runner import Runner, RunnerFactory
 from wkflow_runner.schedules import schedule
+
+CLASSES: dict[str, Callable[..., object]] = {
+    "orders": saga.fulfil,
+    "shipping": saga.ship,
+    "reports": saga.report,
+    "schedules": schedule,
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -57,10 +64,8 @@ def books(partners_url: str) -> Iterator[httpx.Client]:
 
 @pytest.fixture
 def runner(workflow_runner: RunnerFactory, partners_url: str) -> Runner:
-    classes = {"orders": saga.fulfil, "shipping": saga.ship, "reports": saga.report}
-    env = {name: {"PARTNERS_URL": partners_url} for name in classes}
-    with_schedules = {**classes, "schedules": schedule}
-    return workflow_runner(with_schedules, clock="auto", env=env, strict=True, serve=True)
+    env = {name: {"PARTNERS_URL": partners_url} for name in CLASSES}
+    return workflow_runner(CLASSES, clock="auto", env=env, strict=True, serve=True)
 
 
 @pytest.fixture

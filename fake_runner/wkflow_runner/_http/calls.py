@@ -6,6 +6,7 @@ import dataclasses
 import re
 from typing import TypeAlias
 
+import attrs
 from starlette.types import Receive, Scope, Send
 
 from wkflow._core.address import MAX_BODY_BYTES
@@ -34,6 +35,10 @@ class Gateway:
         self.settings = settings
         self._runner = runner
         self._components = ComponentRoutes(runner.core, front, has_token=bool(settings.token))
+        # A front that is our gateway has an admin token of its own, which must get through to it.
+        self._for_the_front = settings
+        if front and settings.token and (admin_token := front.env.get("WKFLOW_ADMIN_TOKEN")):
+            self._for_the_front = attrs.evolve(settings, admin_token=admin_token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         target = self.target_of(scope)
@@ -54,7 +59,8 @@ class Gateway:
     async def admit(self, scope: Scope, receive: Receive, target: str) -> bytes | Reply:
         """The request's body, or its refusal."""
         headers = headers_of(scope)
-        if refused := guards.check(self.settings, headers, for_admin=is_admin_target(target)):
+        settings = self.settings if target.startswith("/actor/") else self._for_the_front
+        if refused := guards.check(settings, headers, for_admin=is_admin_target(target)):
             return refused
         body = await read_body(headers, receive, MAX_BODY_BYTES)
         return reply_for(CallError("too-large")) if body is None else body
