@@ -35,7 +35,7 @@ def plan_resume(
     has_parent: bool,
     has_cancelled_children: bool,
 ) -> Resumption | Refusal:
-    """A held instance is tried now. One whose step ran out of attempts gets new attempts.
+    """A held instance is tried now. A failed one whose step ran out of attempts gets new attempts.
 
     Unless `needs_positions`, none need be given.
     """
@@ -46,8 +46,6 @@ def plan_resume(
             if position.unrecorded_by is not None
         }
         return Resumption(standing._replace(due_at=now, crashes=0), unrecorded)
-    if standing.state != "failed":
-        return Refusal(f"is {standing.state}, and only a held or a failed instance can be resumed")
 
     failed = _failed_steps(standing.error or "", positions)
     undone = [position.undoes for position in positions if position.undoes is not None]

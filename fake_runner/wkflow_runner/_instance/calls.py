@@ -75,7 +75,9 @@ class Calls:
             row = self.store.find(address)
             if row is None:
                 return outbox.UNKNOWN
-            given, is_running = dict(parse_qsl(query)), address.id in self.active_runs
+            # A run that has ended it may be listed for a moment longer.
+            is_running = address.id in self.active_runs and not row.standing.is_over
+            given = dict(parse_qsl(query))
             return route(admin.Asked(self.store, row, given, is_running, self.host.now()))
 
     def _start(self, address: Address, row: Row | None, message: Message) -> Response:
