@@ -226,7 +226,8 @@ def test_the_cause_of_a_failure_is_there_while_it_undoes_and_after_a_cancel(runn
     assert (cause.at, cause.error, cause.place.split()[-1]) == (T0, "no", "fail")
     client.cancel("b")
     runner.advance(HOUR)
-    assert runner.history("w", "b").cause == cause
+    history = runner.history("w", "b")
+    assert (history.cause, history.error, history.positions[-1].state) == (cause, "no", "done")
 
 
 def test_a_new_runner_tries_its_held_instances_at_once(tmp_path):

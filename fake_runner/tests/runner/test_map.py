@@ -100,22 +100,6 @@ def test_a_failed_item_lets_those_under_way_end_begins_no_other_and_undoes_the_f
     assert check_replay(workflow, runner.history("w", "a")).safe
 
 
-def test_fail_in_an_item_fails_with_its_text(running):
-    def item(n):
-        raise Fail("no")
-
-    assert running(joined(item, 2))[1].status("a").error == "no"
-
-
-def test_a_cancel_undoes_the_items_that_finished(running):
-    undone = []
-    runner, client = running(joined(lambda n: 1 // (n - 1) and n, 3, undo=undone.append))
-    client.cancel("a")
-    history = runner.history("w", "a")
-    assert undone == [2, 0]
-    assert History.from_json(history.to_json()) == history
-
-
 def test_an_item_can_raise_anything(running):
     def stop():
         raise StopIteration

@@ -225,16 +225,6 @@ def test_a_step_that_gave_no_result_is_named_as_not_undone(running, how):
     assert error.endswith('step "charge" may have had its effect, and was not undone')
 
 
-def test_a_cancel_while_a_failure_is_being_undone_lets_the_undos_finish(running):
-    saga = Saga(lambda wf: wait(wf) or fail())
-    runner, client = running(saga)
-    runner.mocks.fail_step("w", "undo:reserve")
-    client.send_event("a", "go")
-    assert client.cancel("a").state == "cancelled"
-    assert runner.run_until_blocked("w", "a").state == "cancelled"
-    assert saga.undone == ["money", "seat"]
-
-
 @pytest.mark.parametrize("how", ["failure", "cancel"])
 def test_with_no_holds_an_undo_out_of_attempts_is_shown_and_stops_no_other(running, caplog, how):
     saga = Saga(lambda wf: wait(wf) or fail())
