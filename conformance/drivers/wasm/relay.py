@@ -17,14 +17,13 @@ from typing import Any
 
 from conformance.drivers.wasm.host import Call, Reply, guest, through
 from wkflow.http import HTTPTransport
-from wkflow_runner._wasm.limits import CARRIED_BYTES
 from wkflow_runner._wasm.sandbox import Sandbox
 from wkflow_runner._wasm.wasi_io import ERR
 from wkflow_runner._wasm.wasi_system import Exit
 
 _LIMIT = {
-    "max_body_bytes": CARRIED_BYTES,
-    "max_body_reason": "wasmtime's Python package traps above 2.6 MiB",
+    "max_body_bytes": 2 * 2**20,
+    "max_body_reason": "they take seconds each to cross wasmtime's C API",
 }
 _NOT_IN_A_COMPONENT = ("http", "ca-file", "proxy", "host-port", "threads")
 _OPEN = b'"op":"open"'

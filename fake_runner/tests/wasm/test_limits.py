@@ -22,7 +22,7 @@ MISDEEDS = {
     "(function deeper() { deeper(); })()": "call stack exhausted",
     "const kept = []; for (;;) kept.push(new types.Fields())": "the limit of 4,096 handles",
     f"query('{ENDLESS_SQL}')": "its SQL took more than the limit of 0.2 s of CPU",
-    "query('SELECT ?', new Uint8Array(3 << 20))": "the limit of 2 MiB in one piece",
+    "query('SELECT ?', new Uint8Array(30 << 20))": "the limit of 17 MiB in one piece",
     "websockets.send(1n, {tag: 'text', val: ''})": "websockets, which the fake runner does not",
     "stdout.getStdout().write(utf8('x'))": "more than check-write allowed",
     f"{RESPONSE} types.OutgoingBody.finish(body, null)": "before that one's child",

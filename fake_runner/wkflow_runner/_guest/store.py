@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from wit_world.imports import storage
 
 from wkflow._core.address import Address
+from wkflow._core.call import CallError
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._guest import sql
 from wkflow_runner._guest.host import Host
@@ -22,6 +23,8 @@ KEY = 1
 
 _ADD_CANCELS = f"INSERT INTO wkflow_outbox ({', '.join(rows.MESSAGE)}) {CANCELS}"
 _OUTBOX_DUE_AT = "SELECT min(due_at) FROM wkflow_outbox"
+_MAX_PAYLOAD_BYTES = 2**24 - 2**15
+"""A row has 16 MiB, and the wait that takes a payload must be able to record it."""
 
 
 class Store(SqlStore):
@@ -85,6 +88,11 @@ class Store(SqlStore):
 
     def find(self, address: Address) -> Row | None:
         return self.row
+
+    def add_event(self, row: Row, name: str, payload: bytes, key: bytes | None, now: int) -> None:
+        if len(payload) > _MAX_PAYLOAD_BYTES:
+            raise CallError("too-large")
+        super().add_event(row, name, payload, key, now)
 
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> SqlJournal:
         self.write_unwritten(row.key)

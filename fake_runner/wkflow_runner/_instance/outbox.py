@@ -25,6 +25,7 @@ FINISHED = Response(409, b"the workflow instance has finished\n")
 CHILD_HEADER = "wkflow-child"
 RUN_HEADER = "wkflow-run"
 
+_TOO_LARGE = b"failed\nits outcome is too large to reach its parent"
 _FIRST_PAUSE_MS = 100
 _LONGEST_PAUSE_MS = 60_000
 _POLLS_BETWEEN_LOOKS_AT_THE_PARENT = 4
@@ -57,7 +58,14 @@ def _send(message: OutboxMessage, call: Call) -> OutboxMessage | None:
         sent = Message(*wire.event_route(message.event.encode()), message.payload)
     else:
         sent = Message("POST", message.event, message.payload)
-    response = call(message.target, sent)
+    try:
+        response = call(message.target, sent)
+    except CallError as error:
+        if error.kind != "too-large":
+            raise
+        response = Response(413)
+    if response.status == 413 and message.action == "tell" and message.payload != _TOO_LARGE:
+        return message._replace(payload=_TOO_LARGE)
     # A host's own refusal can come back as if it were the actor's, and only its body tells.
     is_delivered = response.status == 200 or _is(response, UNKNOWN) or _is(response, FINISHED)
     return None if is_delivered else message

@@ -29,7 +29,7 @@ def pack(value: object) -> bytes:
     return b"".join([json.dumps(lifted(value)).encode(), b"\n", *pieces])
 
 
-def unpack(body: bytes) -> Any:
+def unpack(body: bytes | bytearray) -> Any:
     """Tuples come back as lists. Raises `ValueError`."""
     end_of_json = body.index(b"\n")
     offset = end_of_json + 1
@@ -37,9 +37,9 @@ def unpack(body: bytes) -> Any:
     def next_piece(size_by_type: dict[str, int]) -> bytes | str:
         nonlocal offset
         [(kind, size)] = size_by_type.items()
-        piece = body[offset : offset + size]
+        piece = memoryview(body)[offset : offset + size]
         offset += size
-        return piece.decode() if kind == "text" else piece
+        return str(piece, "utf-8") if kind == "text" else bytes(piece)
 
     value = json.loads(body[:end_of_json], object_hook=next_piece)
     if offset != len(body):

@@ -57,7 +57,9 @@ class Parts:
         if len(question) < int(query["of"]):
             _keep(self._questions, id, question)
             return Response(200)
-        answer = pack(work(*unpack(bytes(question))))
+        values = unpack(question)
+        del question  # An actor has memory for only a few copies of a large value.
+        answer = pack(work(*values))
         if len(answer) > PART_BYTES:
             _keep(self._answers, id, answer)
         return Response(200, len(answer).to_bytes(8, "big") + answer[:PART_BYTES])

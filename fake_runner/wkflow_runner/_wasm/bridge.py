@@ -58,6 +58,7 @@ _MEMORY = memoryview((c_char * sys.maxsize).from_address(0)).cast("B")
 _SIZE, _FIELD_SIZE = 32, 48
 _U8, _STRING, _LIST, _RECORD, _TUPLE, _VARIANT, _ENUM, _OPTION, _RESULT = 2, *range(12, 20)
 _RESOURCE = 21
+_PIECE_BYTES = 2**18  # Each byte of a list is a whole value, so a long one is not copied at once.
 _NUMBERS = {
     wit.Bool: (0, "?"), wit.S8: (1, "b"), wit.U8: (2, "B"), wit.S16: (3, "h"), wit.U16: (4, "H"),
     wit.S32: (5, "i"), wit.U32: (6, "I"), wit.S64: (7, "q"), wit.U64: (8, "Q"),
@@ -68,6 +69,7 @@ _pack_name = struct.Struct("QQ").pack
 _words = struct.Struct("8xQQQ").unpack_from
 _WITHOUT_POINTERS = {_pack(_RESULT, 0, 0, 0), _pack(_RESULT, 1, 0, 0), _pack(_OPTION, 0, 0, 0)}
 _CONTENTS = bytes.__basicsize__ - 1  # In CPython, this far past `id(data)` are its bytes.
+_STORE_WORDS, _DEFAULT_HOSTCALL_FUEL, _HOSTCALL_FUEL_FOR_A_BYTE = 256, 128 << 20, 48
 
 
 class Guest(Protocol):
@@ -91,7 +93,7 @@ class Bridge:
         self.guest = guest
         self.context = ctypes.addressof(store._context().contents)
         self.failure: BaseException | None = None
-        self.buffers: list[bytes] = []  # What the value that is being written points to.
+        self.buffers: list[object] = []  # What the value that is being written points to.
         self.resources: list[int] = []
         self.out = c_void_p()
 
@@ -192,6 +194,15 @@ def define(
     return callback
 
 
+def let_guest_pass(new_store: Store, byte_count: int) -> None:
+    """wasmtime bounds what one call takes from a guest, and its C API has no setting for that.
+
+    So the bound is found by its default. In a new store, no other word has that value.
+    """
+    words = (c_size_t * _STORE_WORDS).from_address(ctypes.addressof(new_store._context().contents))
+    words[words[:].index(_DEFAULT_HOSTCALL_FUEL)] = byte_count * _HOSTCALL_FUEL_FOR_A_BYTE
+
+
 def instantiate(bridge: Bridge, make: Callable[[], wit.Instance]) -> wit.Instance:
     """Run ``make``, during which a component's start-up code may call imports."""
     _RUNNING[bridge.context] = bridge
@@ -278,13 +289,18 @@ def _text(kind: int) -> Codec:
 
 def _read_bytes(at: int, _: Bridge) -> bytes:
     size, pointer, _unused = _words(_MEMORY, at)
-    return _MEMORY[pointer : pointer + size * _SIZE].tobytes()[8::_SIZE]
+    values = _MEMORY[pointer : pointer + size * _SIZE]
+    pieces = (values[at : at + _PIECE_BYTES] for at in range(0, len(values), _PIECE_BYTES))
+    return b"".join([piece.tobytes()[8::_SIZE] for piece in pieces])
 
 
 def _write_bytes(value: bytes, bridge: Bridge) -> bytes:
+    if not value:
+        return _pack(_LIST, 0, bridge.keep(value), 0)
     values = bytearray(_pack(_U8, 0, 0, 0)) * len(value)
     values[8::_SIZE] = value
-    return _pack(_LIST, len(value), bridge.keep(bytes(values)), 0)
+    bridge.buffers.append(values)
+    return _pack(_LIST, len(value), ctypes.addressof(c_char.from_buffer(values)), 0)
 
 
 _BYTES = Codec(_read_bytes, _write_bytes)

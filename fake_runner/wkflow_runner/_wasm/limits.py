@@ -25,8 +25,8 @@ REQUESTS_AT_ONCE = 16
 FRONT_REQUESTS = 100
 IDLE_MS = 30_000
 
-CARRIED_BYTES = 2 * MIB
-"""wasmtime's Python package takes this many bytes from a guest in one piece, and little more."""
+CARRIED_BYTES = 17 * MIB
+"""How many bytes a guest may pass in one piece: enough for the other limits to be met first."""
 
 
 class Budget(NamedTuple):

@@ -38,6 +38,7 @@ class Sandbox(Context):
         """Takes the place of the budget's, for a test that cuts an event at an exact point."""
         self.trapped = False
         self.store = Store(engine())
+        bridge.let_guest_pass(self.store, limits.CARRIED_BYTES)
         self.store.set_limits(
             limits.MEMORY_BYTES, _TABLE_ELEMENTS, limits.CORE_INSTANCES, _TABLES, limits.MEMORIES
         )
@@ -129,7 +130,7 @@ class Sandbox(Context):
         if "hostcall" in cause:
             return Trap(
                 f"it passed the host more than the limit of {limits.CARRIED_BYTES // MIB} MiB"
-                " in one piece, which is what wasmtime's Python package can carry"
+                " in one piece"
             )
         if "memory minimum size" in cause:
             return Trap(f"its memory starts out past {memory}")

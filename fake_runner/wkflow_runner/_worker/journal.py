@@ -45,6 +45,7 @@ class WorkerJournal(GatheringJournal):
         self._expires_at = now() + lease_ms
         self._has_lapsed = False
         self._commits = 0
+        self._payload_bytes = 0
         self._endings: deque[list[Change]] = deque()
         self._committing = threading.Lock()
 
@@ -68,9 +69,11 @@ class WorkerJournal(GatheringJournal):
         return bool(self._ask("has-event", name))
 
     def payload(self, key: int) -> bytes:
+        self._commit_large_payloads()
         payload: bytes | None = self._ask("payload", key)
         if payload is None:
             raise LeaseLost
+        self._payload_bytes += len(payload)
         return payload
 
     def cancel_children(self, now: int) -> None:
@@ -95,14 +98,21 @@ class WorkerJournal(GatheringJournal):
             self._commit([])
 
     def close(self, standing: Standing, now: int) -> None:
+        self._commit_large_payloads()
         self._commit(self._take_changes(), outcome=rows.standing_cells(standing))
 
     def restart(self, run_id: str, input: bytes, now: int) -> None:
         """The keeper chooses the run id."""
+        self._commit_large_payloads()
         self._commit(self._take_changes(), outcome=input)
 
+    def _commit_large_payloads(self) -> None:
+        """They must not pile up, or go with an output: a keeper could never take that commit."""
+        if self._payload_bytes > PART_BYTES:
+            self._commit(self._take_changes())
+
     def _take_changes(self) -> list[Change]:
-        changes, self.changes = self.changes, []
+        changes, self.changes, self._payload_bytes = self.changes, [], 0
         return changes
 
     def _commit(
