@@ -76,6 +76,10 @@ class Attempts:
         """What an attempt calls. A subclass may put something else in its place."""
         return step.function
 
+    def why_interrupted(self, attempt: Position) -> str:
+        """What a subclass can add to the error of an attempt that never ended."""
+        return ""
+
     def step(self, index: int, step: Task) -> Position | None:
         """Take a step as far as it can go now. ``None`` leaves the attempt to the next run."""
         before = self.settle(index, step)
@@ -131,8 +135,10 @@ class Attempts:
                 self.journal.put(index, position)
             return position
         began = position.attempted_at or 0
-        failure = Failure(position.attempts, began, None, _INTERRUPTED)
+        failure = Failure(position.attempts, began, None, position.error or "")
         if position.state == "running":
+            error = _INTERRUPTED + self.why_interrupted(position)
+            failure = Failure(position.attempts, began, None, error)
             retry_at = later(began, backoff_ms(config, _counted(position)))
             position = position._replace(must_finish=_is_taken_back(position))
             position = self._end(index, position, "waiting", retry_at, failure=failure)
@@ -140,7 +146,7 @@ class Attempts:
                 self.woke_early_for = position
             self.host.attempt_failed(position, None)
         if (
-            position.error == _INTERRUPTED
+            _was_interrupted(position)
             and self.is_due(position)
             and _counted(position) >= config.max_attempts
         ):
@@ -261,7 +267,11 @@ def must_finish(position: Position) -> bool:
     """
     if not (_is_taken_back(position) and position.is_pending):
         return False
-    return position.must_finish or position.state == "running" or position.error == _INTERRUPTED
+    return position.must_finish or position.state == "running" or _was_interrupted(position)
+
+
+def _was_interrupted(position: Position) -> bool:
+    return position.error is not None and position.error.startswith(_INTERRUPTED)
 
 
 def _is_taken_back(position: Position) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
+from itertools import compress, filterfalse
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
 import attrs
@@ -15,7 +17,7 @@ from wkflow_runner._engine.recorder import Recorder, Wait
 from wkflow_runner._engine.records import ChildLink, Kind, Position
 from wkflow_runner._engine.times import END_OF_TIME, later
 from wkflow_runner._engine.unwinding import is_cleaning_up
-from wkflow_runner._engine.values import quoted
+from wkflow_runner._engine.values import checked_name, quoted
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
@@ -24,6 +26,8 @@ T = TypeVar("T")
 
 ANY_CHILD = "any child"
 
+_event_of, _has_ended = attrgetter("_event"), attrgetter("_state")
+
 
 class Child:
     """An instance that `Run.child` has started."""
@@ -31,6 +35,7 @@ class Child:
     def __init__(self, cursor: Cursor, link: ChildLink) -> None:
         self._cursor = cursor
         self._link = link
+        self._event = link.event
         self._state: str | None = None
         self._output = b""
         self._unread_at: int | None = None
@@ -102,13 +107,20 @@ class Arrival(Generic[T]):
 
 
 def wait_any(
-    cursor: Cursor, sources: Collection[str | Child], timeout_ms: int, returns: object
+    cursor: Cursor, sources: list[Any], is_set: bool, timeout_ms: int, returns: object
 ) -> Arrival[Any] | None:
-    names = list(dict.fromkeys(source for source in sources if isinstance(source, str)))
-    children = {source._link.event: source for source in sources if isinstance(source, Child)}
-    child = next((child for child in children.values() if child._state is not None), None)
+    # A loop over n children passes n²/2 of them on each replay, so no Python code runs for each.
+    is_child, listed, names = Child.__instancecheck__, sources, []
+    if set(map(type, sources)) != {Child}:
+        listed = list(filter(is_child, sources))
+        given = (checked_name(name, "a source") for name in filterfalse(is_child, sources))
+        names = sorted(given) if is_set else list(dict.fromkeys(given))
+    ended = filter(_has_ended, listed)
+    # The order of a set can differ on replay.
+    child = min(ended, key=str, default=None) if is_set else next(ended, None)
     if child is None:
-        awaited = {**dict.fromkeys(names), **children}
+        children = dict(zip(map(_event_of, listed), listed, strict=True))
+        awaited = {**dict.fromkeys(names), **children} if names else children
         position = first_of(
             cursor,
             "any" if names else "join",
@@ -159,7 +171,7 @@ def first_of(cursor: Cursor, kind: Kind, name: str, awaited: Awaited, timeout_ms
 
     if cursor.is_ending and kind != "join" and timeout_ms == END_OF_TIME:
         _check_can_arrive(cursor, kind, name, awaited)
-    children = [event for event, child in awaited.items() if child] if kind == "any" else ()
+    children = list(compress(awaited, awaited.values())) if kind == "any" else ()
     wait = Wait(kind, name, lambda now: later(now, timeout_ms), oldest, children)
     return _reach(cursor, wait, awaited)
 
@@ -191,6 +203,8 @@ def _reach(cursor: Cursor, wait: Wait, awaited: Awaited) -> Position:
 def read_body(cursor: Cursor, index: int | None, body: bytes, returns: object, what: str) -> Any:
     """``index`` is the position that took the body, or ``None`` if this is not its first use."""
     position = None if index is None else cursor.positions[index]
+    if returns is not None and cursor.recorder:
+        cursor.recorder.host.reads_types = True
     try:
         value, ignored = typed.read_sent(body, returns, position.ignored if position else None)
     except ValueError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from threading import get_ident
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from wkflow_runner._engine.attempts import Task, must_finish, running
 from wkflow_runner._engine.errors import Fail, find, truncate_utf8
@@ -13,6 +13,7 @@ from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Kind, Position
 from wkflow_runner._engine.seams import Record
 from wkflow_runner._engine.set_order import OrderCheck, digests_of, has_another_seed
+from wkflow_runner._engine.settings import Retry
 from wkflow_runner._engine.unwinding import Leave, Stop, exception_in_flight, is_cleaning_up
 from wkflow_runner._engine.values import quoted
 
@@ -20,6 +21,9 @@ T = TypeVar("T")
 
 Park: TypeAlias = Callable[[Ending], Recorder | None]
 """Ends a run without unwinding it. It gives the next run's recorder, or ``None`` to unwind."""
+
+OwedUndo: TypeAlias = tuple[int, Callable[[Any], object], object, Retry | None, int | None]
+"""A step's position, undo, result type, policy and number in its map. A replay makes many."""
 
 OTHER_THREAD = (
     "wf was used from another thread, so its calls could come in another order on replay: call it "
@@ -62,7 +66,7 @@ class Cursor:
         self.restart_input: bytes | None = None
         self.thread = get_ident()
         self.ending: Ending | None = None
-        self.undos: list[Task] = []
+        self.undos: list[OwedUndo] = []
         self.kept = 0
         """What was done before this position is final."""
         self.left_out: list[str] = []

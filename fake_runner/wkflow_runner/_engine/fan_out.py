@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from wkflow_runner._engine.attempts import Attempts, Task, running
 from wkflow_runner._engine.records import Position
@@ -25,7 +25,7 @@ class FanOut:
         self._is_abandoned = False
         self._error: BaseException | None = None
 
-    async def run(self, due: list[tuple[int, Task, Position | None]]) -> None:
+    async def run(self, due: Iterable[tuple[int, Task, Position | None]]) -> None:
         tasks = set()
         try:
             for item in due:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
 from wkflow_runner._engine import steps
 from wkflow_runner._engine.attempts import Task, must_finish
 from wkflow_runner._engine.cursor import Cursor
 from wkflow_runner._engine.recorder import Recorder
-from wkflow_runner._engine.records import Position
+from wkflow_runner._engine.records import Kind, Position
 from wkflow_runner._engine.steps import Step, Undo
-from wkflow_runner._engine.values import quoted
+from wkflow_runner._engine.values import LONG_JSON, decode_result, quoted
+
+_kind_of, _state_of, _result_of = map(attrgetter, ("kind", "state", "result"))
 
 
 def map_items(
@@ -44,17 +46,18 @@ def map_items(
             kind="item", function=function, item=number, given=(items[number],)
         )
 
-    def recorded() -> list[Position]:
-        following = cursor.positions[first : first + len(items)]
-        return list(takewhile(lambda position: position.kind == "item", following))
-
     halts = _is_fatal if tries else _has_failed
-    positions = _finish(cursor, name, len(items), task, recorded, concurrency, halts)
+    positions = _finish(cursor, name, "item", len(items), task, concurrency, halts)
     if undo is not None:
         for number, position in enumerate(positions):
             if position.state == "done":
                 steps.remember_undo(cursor, first + number, template, undo, number)
     _check_finished(cursor, positions, len(items), halts)
+    if not tries and template.returns is None:
+        results = list(map(_result_of, positions))
+        # One call of the parser is far quicker than one for each of many short results.
+        if set(map(type, results)) == {str} and max(map(len, results)) < LONG_JSON:
+            return list(decode_result(f"[{','.join(results)}]"))
     give = steps.outcome_of if tries else steps.value_of
     return [give(cursor, position, template.returns) for position in positions]
 
@@ -75,14 +78,8 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
     if first + len(tasks) > cursor.end and cursor.may_record():
         cursor.move(tasks[0].name, lambda recorder, index: recorder.line_up(index, tasks), first)
 
-    def recorded() -> list[Position]:
-        following = cursor.positions[first : first + len(tasks)]
-        return list(takewhile(lambda position: position.kind == "step", following))
-
     count = len(tasks)
-    positions = _finish(
-        cursor, tasks[0].name, count, tasks.__getitem__, recorded, count, _has_failed
-    )
+    positions = _finish(cursor, tasks[0].name, "step", count, tasks.__getitem__, count, _has_failed)
     for index, (step, position) in enumerate(zip(given, positions, strict=False), first):
         if step._undo is not None and position.state == "done":
             steps.remember_undo(cursor, index, step._task, step._undo)
@@ -93,9 +90,9 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
 def _finish(
     cursor: Cursor,
     name: str,
+    kind: Kind,
     count: int,
     task: Callable[[int], Task],
-    recorded: Callable[[], list[Position]],
     concurrency: int,
     halts: Callable[[Position], bool],
 ) -> list[Position]:
@@ -104,42 +101,58 @@ def _finish(
     for number in range(count if cursor.order else 0):
         cursor.check_order(first + number, task(number))
     while True:
-        positions = recorded()
+        positions = _recorded(cursor, first, count, kind)
         cursor.next = first + len(positions)
-        left = [number for number, position in enumerate(positions) if position.is_pending]
-        left += range(len(positions), count)
-        if left and (any(map(halts, positions)) or not cursor.may_record()):
-            left = [n for n in left if n < len(positions) and must_finish(positions[n])]
-        if not left:
+        unfinished = _unfinished(positions)
+        pending = {first + n: one for n, one in unfinished.items() if one.is_pending}
+        new = range(cursor.next, first + count)
+        if (pending or new) and (any(map(halts, unfinished.values())) or not cursor.may_record()):
+            pending, new = {at: one for at, one in pending.items() if must_finish(one)}, range(0)
+        if not pending and not new:
             return positions
         if has_moved:
-            pending = [positions[number] for number in left if number < len(positions)]
-            is_held = any(position.unrecorded_by for position in pending)
-            can_wait = len(pending) == len(left) and all(p.attempts for p in pending)
-            cursor.wait_for(pending if can_wait or is_held else [])
-        tasks = {first + number: task(number) for number in left}
-        cursor.move(name, partial(_attempt_all, tasks, concurrency, halts), first)
+            waiting = list(pending.values())
+            is_held = any(position.unrecorded_by for position in waiting)
+            can_wait = not new and all(position.attempts for position in waiting)
+            cursor.wait_for(waiting if can_wait or is_held else [])
+        begun = {at: task(at - first) for at in pending}
+        not_begun = ((at, task(at - first)) for at in new)  # A run may get to only a few.
+        cursor.move(name, partial(_attempt_all, begun, not_begun, concurrency, halts), first)
         has_moved = True
 
 
+def _recorded(cursor: Cursor, first: int, count: int, kind: Kind) -> list[Position]:
+    following = list(cursor.positions[first : first + count])
+    kinds = list(map(_kind_of, following))
+    return following[: min(map(kinds.index, set(kinds) - {kind}), default=count)]
+
+
+def _unfinished(positions: Sequence[Position]) -> dict[int, Position]:
+    """By their numbers. In a long map they are few and late, so the others are passed quickly."""
+    states = list(map(_state_of, positions))
+    start = min(map(states.index, set(states) - {"done"}), default=len(states))
+    return {n: positions[n] for n in range(start, len(states)) if states[n] != "done"}
+
+
 def _attempt_all(
-    tasks: dict[int, Task],
+    begun: dict[int, Task],
+    not_begun: Iterable[tuple[int, Task]],
     concurrency: int,
     halts: Callable[[Position], bool],
     recorder: Recorder,
     _: int,
 ) -> None:
-    recorder.side_by_side(tasks, concurrency, halts)
+    recorder.side_by_side(begun, not_begun, concurrency, halts)
 
 
 def _check_finished(
     cursor: Cursor, positions: Sequence[Position], count: int, halts: Callable[[Position], bool]
 ) -> None:
-    unfinished = [(n, position) for n, position in enumerate(positions) if position.state != "done"]
-    for number, position in unfinished:
+    unfinished = _unfinished(positions)
+    for number, position in unfinished.items():
         if halts(position):
             raise steps.failure(cursor, position, number)
-    if len(positions) < count or any(position.is_pending for _, position in unfinished):
+    if len(positions) < count or any(position.is_pending for position in unfinished.values()):
         cursor.cut_short()
 
 

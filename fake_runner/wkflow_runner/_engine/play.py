@@ -13,7 +13,7 @@ from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.seams import Record
-from wkflow_runner._engine.steps import failure_text
+from wkflow_runner._engine.steps import failure_text, undo_task
 from wkflow_runner._engine.unwinding import Leave, Stop
 from wkflow_runner._engine.values import quoted
 
@@ -49,8 +49,9 @@ def play(code: Code, recorder: Recorder, park: Park | None = None) -> Ending:
     if ending.how == "crashed":
         return ending._replace(retry_at=recorder.retry_at)
     if ending.how == "restarted" and cursor.undos:
+        name = undo_task(cursor, cursor.undos[-1]).name
         error = (
-            f"wf.restart would forget the undo of {quoted(cursor.undos[-1].name)}: call wf.keep() "
+            f"wf.restart would forget the undo of {quoted(name)}: call wf.keep() "
             "first, if what has been done is final"
         )
         return Ending("faulty", error=error)
@@ -110,27 +111,31 @@ def _undo(cursor: Cursor, recorder: Recorder, ending: Ending) -> Ending:
     is_past_the_end = cursor.next >= cursor.end and not cursor.was_cut_short
     if ending.how not in _LEFT_THE_FUNCTION and not (ending.how == "crashed" and is_past_the_end):
         return ending
-    problems = [*cursor.left_out, *_not_undone(cursor)]
-    if ending.how == "failed" and cursor.was_cut_short:
-        problems.insert(0, f"its clean-up failed: {ending.error}")
+    failures: list[str] = []
     cause = None if cursor.was_cut_short else ending.cause
     cursor.ending, positions = None, cursor.positions
     begun = {positions[index].undoes: index for index in range(cursor.end, len(positions))}
     try:
-        for undo in reversed(cursor.undos):
-            position = _attempt_undo(cursor, undo, begun.get(undo.undoes, len(positions)))
+        for owed in reversed(cursor.undos):
+            index = begun.get(owed[0])
+            if index is not None and positions[index].state == "done":
+                continue
+            undo = undo_task(cursor, owed)
+            position = _attempt_undo(cursor, undo, len(positions) if index is None else index)
             if position.state != "done":
-                problems.append(failure_text(position, undo.item, cursor))
+                failures.append(failure_text(position, undo.item, cursor))
                 if recorder.config.hold:
-                    cursor.fault(problems[-1])
+                    cursor.fault(failures[-1])
     except Stop:
-        pass
+        assert cursor.ending is not None
+        return cursor.ending
+    problems = [*cursor.left_out, *_not_undone(cursor), *failures]
+    if ending.how == "failed" and cursor.was_cut_short:
+        problems.insert(0, f"its clean-up failed: {ending.error}")
     return cursor.finish(Ending("undone", error=joined(*problems), cause=cause))
 
 
 def _attempt_undo(cursor: Cursor, undo: Task, index: int) -> Position:
-    if index < len(cursor.positions) and cursor.positions[index].state == "done":
-        return cursor.positions[index]
     while True:
         position = cursor.move(undo.name, lambda recorder, at: recorder.undo(at, undo), index)
         if position is not None and not position.is_pending:
@@ -140,12 +145,13 @@ def _attempt_undo(cursor: Cursor, undo: Task, index: int) -> Position:
 
 def _not_undone(cursor: Cursor) -> Iterator[str]:
     """An undo needs a result. Only a `Fail` at the first attempt says that there was no effect."""
-    first_item, with_undo = 0, {undo.undoes for undo in cursor.undos}
+    first_item, with_undo = 0, {owed[0] for owed in cursor.undos}
     for index, position in enumerate(cursor.positions[cursor.kept :], cursor.kept):
         if position.kind == "map":
             first_item = index + 1
-        was_refused = position.state == "fatal" and position.attempts == 1
-        if position.undoable and index not in with_undo and not was_refused:
+        if not position.undoable or index in with_undo:
+            continue
+        if position.state != "fatal" or position.attempts != 1:
             what = f"item {index - first_item} of map" if position.kind == "item" else "step"
             why = "has lost its undo" if position.state == "done" else "may have had its effect"
             yield f"{what} {quoted(position.name)} {why}, and was not undone"

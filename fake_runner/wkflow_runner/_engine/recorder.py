@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from wkflow_runner._engine.attempts import Attempts, Task
 from wkflow_runner._engine.records import Kind, Position, PositionState
 from wkflow_runner._engine.values import Result
-
-_POSITIONS_PER_RUN = 100
-"""Sleeps, waits and values are so quick that a run has this many, whatever its budget."""
 
 
 class Wait(NamedTuple):
@@ -31,6 +29,9 @@ class Recorder(Attempts):
 
     ``None`` says that the position is left to the next run.
     """
+
+    least_moves = 100
+    """Sleeps, waits and values are so quick that a run has this many, whatever its budget."""
 
     def sleep(self, index: int, name: str, wake_time: Callable[[int], int]) -> Position | None:
         position = self._begin_wait(index, "sleep", name, wake_time)
@@ -88,18 +89,27 @@ class Recorder(Attempts):
                 )
 
     def side_by_side(
-        self, steps: Mapping[int, Task], concurrency: int, halts: Callable[[Position], bool]
+        self,
+        begun: Mapping[int, Task],
+        new: Iterable[tuple[int, Task]],
+        concurrency: int,
+        halts: Callable[[Position], bool],
     ) -> None:
         """Attempt each step that is new or due. The caller reads the outcome from the record."""
 
         def ends_the_round(position: Position) -> bool:
             return halts(position) or position.unrecorded_by is not None
 
-        settled = [(index, step, self.settle(index, step)) for index, step in steps.items()]
+        settled = [(index, step, self.settle(index, step)) for index, step in begun.items()]
         if self.woke_early_for or any(before and ends_the_round(before) for *_, before in settled):
             return
-        due = [one for one in settled if one[2] is None or self.is_due(one[2])]
-        if concurrency > 1 and len(due) > 1:
+        rest = chain(
+            [one for one in settled if one[2] is None or self.is_due(one[2])],
+            ((index, step, None) for index, step in new),
+        )
+        first_two = list(islice(rest, 2))
+        due = chain(first_two, rest)
+        if concurrency > 1 and len(first_two) > 1:
             from wkflow_runner._engine.fan_out import FanOut  # It loads asyncio, which is slow.
 
             self.worker.run_async(FanOut(self, concurrency, ends_the_round).run(due))
@@ -129,7 +139,7 @@ class Recorder(Attempts):
         return self._put(index, wait, self.is_ending)
 
     def _must_pause(self) -> bool:
-        if self.moved < _POSITIONS_PER_RUN:
+        if self.moved < self.least_moves:
             return False
         return self.is_out_of_time() or self.worker.should_pause(self.moved)
 

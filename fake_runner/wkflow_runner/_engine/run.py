@@ -113,7 +113,7 @@ class Run:
         cursor = self._cursor
         index = cursor.next
         # A long replay spends its time here, so a recorded result takes the shortest way.
-        if index < cursor.replayable and returns is None and undo is None:
+        if index < cursor.replayable and returns is None and (undo is None or callable(undo)):
             position = cursor.positions[index]
             result = position.result
             if (
@@ -121,8 +121,11 @@ class Run:
                 and position.name == name
                 and position.kind == "step"
                 and cursor.thread == get_ident()
+                and (undo is None or retry is None or type(retry) is Retry)
             ):
                 cursor.next = index + 1
+                if undo is not None:
+                    cursor.undos.append((index, undo, None, retry, None))
                 # Text with nothing to unescape needs no parser, which would double the time.
                 if type(result) is str and result[0] == '"' and "\\" not in result:
                     return result[1:-1]
@@ -340,13 +343,12 @@ class Run:
         self._cursor.check_may_go_on()
         if isinstance(sources, str):
             raise TypeError("sources must be a list of event names and children, not one name")
-        listed = [s if isinstance(s, Child) else checked_name(s, "a source") for s in sources]
-        if isinstance(sources, set | frozenset):  # Its order can differ on replay.
-            listed.sort(key=str)
+        listed = list(sources)
         if not listed:
             raise ValueError("sources must have at least one event name or child")
         typed.check_type(returns)
-        return wait_any(self._cursor, listed, _timeout_ms(timeout), returns)
+        is_set = isinstance(sources, set | frozenset)
+        return wait_any(self._cursor, listed, is_set, _timeout_ms(timeout), returns)
 
     def child(
         self, class_name: str, input: object = b"", id: str | None = None, detach: bool = False
@@ -357,9 +359,13 @@ class Run:
         """
         cursor = self._cursor
         cursor.check_may_go_on()
+        recorded = cursor.peek()
+        is_started = recorded and recorded.state == "done" and recorded.name == class_name
+        if is_started and recorded and recorded.child and cursor.next < cursor.replayable:
+            cursor.next += 1
+            return Child(cursor, recorded.child)
         class_name, key = checked_name(class_name, "class_name"), self.step_key()
         id = key if id is None else checked_name(id, "id")
-        recorded = cursor.peek()
         link = (recorded and recorded.child) or ChildLink(
             class_name, id, CHILD_EVENT_PREFIX + key, bool(detach)
         )

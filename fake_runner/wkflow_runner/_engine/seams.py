@@ -79,6 +79,9 @@ class Worker(Protocol):
 class EngineHost(Protocol):
     """The host of one run."""
 
+    reads_types: bool
+    """Set once the run has read a value as a type, which is slow and which no record shows."""
+
     @property
     def worker(self) -> Worker: ...
 

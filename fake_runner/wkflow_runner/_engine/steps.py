@@ -9,7 +9,7 @@ import attrs
 
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.attempts import Task
-from wkflow_runner._engine.cursor import Cursor
+from wkflow_runner._engine.cursor import Cursor, OwedUndo
 from wkflow_runner._engine.errors import Mistake, StepFailed
 from wkflow_runner._engine.records import Position
 from wkflow_runner._engine.settings import Retry
@@ -129,6 +129,8 @@ def value_of(cursor: Cursor, position: Position, returns: object) -> Any:
     """The result of a step that has ended. Raises `StepFailed` if it has none."""
     if position.state != "done":
         raise failure(cursor, position)
+    if returns is not None and cursor.recorder:
+        cursor.recorder.host.reads_types = True
     try:
         return None if position.result is None else typed.decode(position.result, returns)
     except (ValueError, Mistake) as error:
@@ -162,7 +164,14 @@ def failure_text(position: Position, item: int | None, cursor: Cursor | None = N
 def remember_undo(
     cursor: Cursor, index: int, step: Task, undo: Undo, item: int | None = None
 ) -> None:
-    def call() -> object:
-        return undo(typed.decode(cursor.positions[index].result or b"", step.returns))
+    cursor.undos.append((index, undo, step.returns, step.retry, item))
 
-    cursor.undos.append(Task("undo", step.name, call, retry=step.retry, undoes=index, item=item))
+
+def undo_task(cursor: Cursor, owed: OwedUndo) -> Task:
+    index, undo, returns, retry, item = owed
+    position = cursor.positions[index]
+
+    def call() -> object:
+        return undo(typed.decode(position.result or b"", returns))
+
+    return Task("undo", position.name, call, retry=retry, undoes=index, item=item)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import marshal
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from wkflow._core import codec
@@ -15,6 +17,10 @@ MAX_RESULT_BYTES = 64 * 2**20
 MAX_OUTPUT_BYTES = MAX_TEXT_BYTES
 MAX_NAME_BYTES = 31_727
 """As long as an event's name may be (A5)."""
+
+LONG_JSON = 1_000
+parsed: dict[str, bytes] = {}
+"""Long results in a form that reads several times as fast; see `parse_ahead`."""
 
 _from_json = json.JSONDecoder().raw_decode
 
@@ -51,7 +57,22 @@ def checked_size(result: Result) -> Result:
 
 def decode_result(result: Result) -> Any:
     """A fresh copy of the value, so that changing it cannot change the record."""
-    return _from_json(result)[0] if isinstance(result, str) else result
+    if not isinstance(result, str):
+        return result
+    if parsed and result in parsed:
+        return marshal.loads(parsed[result])
+    return _from_json(result)[0]
+
+
+def parse_ahead(result: Result | None) -> bool:
+    """Give whether it was worth it."""
+    if not isinstance(result, str) or len(result) < LONG_JSON:
+        return False
+    if (result[0] == '"' and "\\" not in result) or result in parsed:
+        return False
+    with suppress(ValueError, RecursionError):  # It is nested too deep for marshal.
+        parsed[result] = marshal.dumps(_from_json(result)[0])
+    return True
 
 
 def encode_output(value: Any) -> bytes:

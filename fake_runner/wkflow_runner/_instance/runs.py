@@ -75,7 +75,7 @@ class WorkflowClass(Calls):
         now = self.host.now()
         standing = conclusion.conclude(before, ending, journal.positions, self.config, now)
         if error is not None or standing.is_held:
-            _note_fault(row, journal, standing, error, now)
+            note_fault(row, journal, standing, error, now)
         elif standing.is_over and before.undoing is not None:
             run.cancel_children_of_the_clean_up()
             if ending.error:
@@ -83,7 +83,7 @@ class WorkflowClass(Calls):
         return standing
 
 
-def _note_fault(
+def note_fault(
     row: Row, journal: Journal, standing: Standing, error: BaseException | None, now: int
 ) -> None:
     """A hold has no end, so of its later tries only one in a hundred is told of."""
@@ -99,6 +99,8 @@ def _note_fault(
 
 class RunHost:
     """The `EngineHost` of one run."""
+
+    reads_types = False
 
     def __init__(self, host: Host, row: Row, journal: Journal, holds: bool) -> None:
         self.host = host
