@@ -1,11 +1,14 @@
 import importlib
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from wkflow_runner import Component, Runner
 from wkflow_runner._build import build_workflow
+from wkflow_runner._wasm import wasi_system
+from wkflow_runner._wasm.limits import FUEL_PER_MS
 
 SAMPLE = Path(__file__).with_name("sample")
 
@@ -35,3 +38,19 @@ def hosting(shop_wasm):
     yield make
     for runner in runners:
         runner.close()
+
+
+@pytest.fixture
+def unhurried(monkeypatch):
+    """On a busy machine a guest's stopwatch runs fast, and each event would make only one step."""
+    start = time.monotonic() + 1e6
+    monkeypatch.setattr(wasi_system, "monotonic", lambda: start + time.process_time())
+
+
+def spent_ms(runner, id="a"):
+    """A list that gets the CPU time of each later event of that instance."""
+    spent = []
+    runner.core.components.classes["shop"].on_event = lambda of, _, fuel: (
+        of == id and spent.append(fuel / FUEL_PER_MS)
+    )
+    return spent

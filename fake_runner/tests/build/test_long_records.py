@@ -4,9 +4,10 @@ import logging
 
 import pytest
 
+from fake_runner.tests.build.conftest import spent_ms
 from wkflow._core.address import Address
 from wkflow_runner import Runner
-from wkflow_runner._runner.long_records import LONGEST_RECORD
+from wkflow_runner._runner.long_records import LONGEST_RECORD, weight_of
 
 ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
     INSERT OR REPLACE INTO wkflow_positions
@@ -35,23 +36,49 @@ def test_the_longest_record_replays_and_goes_on(hosting, caplog):
     assert (shop.status("a").positions, warnings(caplog)) == (LONGEST_RECORD + 3, [])
 
 
-@pytest.mark.parametrize(("is_plain", "longest"), [(True, 8000), (False, 1600)])
-def test_the_fake_warns_once_past_it(caplog, is_plain, longest):
+RECORDS = {
+    **dict.fromkeys(["step", "undo", "item", "sleep", "typed", "date", "small-json", "child"], 100),
+    **dict.fromkeys(["json", "numbers", "text", "typed-list"], 4),
+    "any": 100,
+}
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("kind", RECORDS)
+def test_the_weight_of_a_record_errs_on_the_safe_side(hosting, unhurried, kind):
+    runner, shop = hosting(others={"child": lambda wf, _: None})
+
+    def replay_ms(id, count):
+        shop.start(id, f"long_record {kind} {count}")
+        runner.advance(10_000)
+        spent = spent_ms(runner, id)
+        shop.send_event(id, "more", "yes")
+        runner.advance(0)
+        return max(spent)
+
+    ms = replay_ms("a", RECORDS[kind]) - replay_ms("empty", 0)
+    positions = runner.history("shop", "a").positions[:-3]
+    weight = weight_of(positions, reads_types=kind in ("typed", "typed-list", "date"))
+    assert 0 < ms / weight * LONGEST_RECORD < 35  # The rest of an event is for a step.
+
+
+@pytest.mark.parametrize(
+    ("result", "returns", "longest"),
+    [("a result", None, 8000), (7, int, 1300), ([1] * 25_000, None, 6)],
+    ids=["plain", "typed", "large"],
+)
+def test_the_fake_warns_once_past_it(caplog, result, returns, longest):
     def grow(wf, count):
         for number in range(int(count)):
-            wf.step("step", lambda: "a result" if is_plain else {"a": "result"})
+            wf.step("step", lambda: result, returns=returns)
             if number > longest and number % 100 == 0:
                 wf.sleep("so that it runs again", 1)
 
     with Runner({"grow": grow}, clock="manual") as runner:
         client = runner.client("grow")
-        for id, count in (("fits", longest), ("just-over", longest + 1), ("over", longest + 400)):
+        for id, count in (("fits", longest), ("over", longest * 6 // 5)):
             client.start(id, str(count))
-            runner.advance(10)
+            runner.advance(100)
             client.result(id)
-    just_over, over = warnings(caplog)
-    assert over.startswith("grow/over: ")
-    assert just_over.startswith(
-        f"grow/just-over: its record of {longest + 1:,} positions is too long to replay in a built "
-        "component, where the limit is 8,000 plain steps"
-    )
+    [warning] = warnings(caplog)
+    assert warning.startswith("grow/over: its record may be too much to replay in a built compo")

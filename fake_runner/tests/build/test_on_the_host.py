@@ -39,15 +39,7 @@ def test_a_step_that_is_always_cut_fails_the_workflow(hosting):
     runner.advance(20_000)
     assert shop.status("a").error == (
         'step "spin" failed after 3 attempts: the last attempt did not finish (trapped or cut)'
-    )
-
-
-def test_runs_that_trap_outside_any_step_are_counted(hosting):
-    runner, shop = hosting({"WKFLOW_MAX_ATTEMPTS": "1"})
-    shop.start("a", "trap_outside")
-    runner.advance(30_000)
-    assert shop.status("a").error == (
-        "held: the workflow raised RunCut: the host ended the run (a trap, or one of its limits)"
+        "; it probably met the limit on CPU time (50 ms by default)"
     )
 
 

@@ -7,11 +7,14 @@ from unittest import mock
 
 from fake_runner.tests.differential.family import CLASS
 from wkflow import CallError, Request
+from wkflow._core import wire
 from wkflow._core.call import Response
 from wkflow_runner import ForkRefused, Runner, UnknownInstance
 from wkflow_runner._actors import python
 
 _RANDOM_NAME = re.compile(r"[0-9a-f]{32}")
+_GUESS = r"; it probably met the limit on CPU time \(50 ms by default\)"
+"""What only a component adds to the error of an interrupted attempt."""
 
 
 def _patience():
@@ -45,14 +48,19 @@ class Side:
 
     def renamed(self, seen):
         """As text, with each run id, UUID and random number named by its first appearance."""
-        names = self._names
-        return _RANDOM_NAME.sub(lambda m: names.setdefault(m[0], f"<{len(names)}>"), repr(seen))
+        names, text = self._names, re.sub(_GUESS, "", repr(seen))
+        return _RANDOM_NAME.sub(lambda m: names.setdefault(m[0], f"<{len(names)}>"), text)
 
     def call(self, id, method, path, body):
         try:
             answer = self.runner.call(Request(f"{CLASS}/{id}", method, path, body, float("inf")))
         except CallError as error:
             return str(error), b""
+        if re.search(_GUESS.encode(), answer.body):  # A frame has the lengths of its fields.
+            s = wire.decode_status(answer.body)
+            output = s.output and re.sub(_GUESS.encode(), b"", s.output)
+            names, error = "\n".join(s.waiting_for), re.sub(_GUESS, "", s.error or "")
+            return 200, wire.encode_status(s.state, s.wake_at, names, output, error, s.positions)
         return answer.status, answer.body
 
     def advance(self, ms):

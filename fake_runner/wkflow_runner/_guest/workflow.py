@@ -7,9 +7,11 @@ import functools
 from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
-from wkflow_runner._engine.records import Ending
+from wkflow_runner._engine import conclusion, values
+from wkflow_runner._engine.play import play
+from wkflow_runner._engine.records import HELD, Ending, Standing
 from wkflow_runner._engine.settings import Config
-from wkflow_runner._guest import snapshot, sql
+from wkflow_runner._guest import limits, snapshot, sql
 from wkflow_runner._guest.actor import HOST, Actor
 from wkflow_runner._guest.host import wall_clock
 from wkflow_runner._guest.loading import load_workflow
@@ -18,7 +20,8 @@ from wkflow_runner._guest.stopwatch import stopwatch
 from wkflow_runner._guest.store import Store
 from wkflow_runner._instance import current  # noqa: F401 (a step may import it)
 from wkflow_runner._instance.records import Row
-from wkflow_runner._instance.runs import RunHost, WorkflowClass
+from wkflow_runner._instance.runs import RunHost, WorkflowClass, note_fault
+from wkflow_runner._instance.seams import Journal
 from wkflow_runner._records.store import Write
 
 _WORKFLOW = load_workflow()
@@ -26,12 +29,6 @@ _WORKFLOW = load_workflow()
 _READ_FOR_MS = 20
 """A record that takes longer to read is read over several events, and kept between them."""
 _REPLAY_BEGINS_UNTIL_MS = 3
-_LOST_RUNS_THAT_ARE_A_CRASH = 2
-"""One may be the loss of a node, or an interrupted step."""
-
-
-class RunCut(Exception):
-    """The host ended runs outside any step."""
 
 
 class _Store(Store):
@@ -40,6 +37,9 @@ class _Store(Store):
     lost_runs: int | None = None
     """How many in a row the host has ended. Only a new memory can find any, since that takes it."""
 
+    parsed_for, parsed_up_to = "", 0
+    """The run id and the number of positions whose long results have been parsed ahead."""
+    record_bytes = 0
     got_event = False
     """Whether one has arrived since the last run."""
 
@@ -60,16 +60,30 @@ _STORE = _Store()
 
 
 class _Class(WorkflowClass):
+    def run(self, row: Row, journal: Journal) -> Standing | bytes:
+        before = row.standing
+        if not _is_past_a_limit(row) or conclusion.has_crashed_too_often(before, self.config):
+            return super().run(row, journal)
+        why, now = _limit_that_holds(before) or limits.why_runs_are_cut(row.updated_at), HOST.now()
+        if self.config.hold:
+            standing = conclusion.held(before, _hold(why), self.config, now)
+        else:
+            running = before._replace(state="running")  # Only that needs no record.
+            standing = conclusion.crashed(running, why, None, (), self.config, now)
+            standing = standing._replace(state=before.state)
+        note_fault(row, journal, standing, None, now)
+        return standing
+
     def play(self, run: RunHost) -> Ending:
-        if (_STORE.lost_runs or 0) >= _LOST_RUNS_THAT_ARE_A_CRASH:
-            cut = RunCut("the host ended the run (a trap, or one of its limits)")
-            return Ending("crashed", exception=cut)
-        ending = super().play(run)
+        recorder = limits.LimitedRecorder(run, self.config, _STORE.record_bytes)
+        ending = play(self.workflow, recorder)
         # A run that only finds an interrupted attempt does not count as the event's wake-up (R8).
         self.active_runs[run.journal.id].got_event = (
             _STORE.got_event and ending.how == "interrupted"
         )
         _STORE.got_event = False
+        if recorder.reason_to_hold and ending.how in ("paused", "interrupted", "waiting"):
+            return _hold(recorder.reason_to_hold)
         return ending
 
 
@@ -86,14 +100,18 @@ class WitWorld(Actor):
         sql.commit([("DELETE FROM wkflow_values WHERE name = 'lease'", ())], durably=False)
 
     def run(self, row: Row) -> None:
-        wall_clock.during(lambda: self._run(row), keep_reading=True)
+        try:
+            wall_clock.during(lambda: self._run(row), keep_reading=True)
+        except MemoryError:
+            limits.note_out_of_memory(HOST.now())
+            raise
 
     def _run(self, row: Row) -> None:
         store, config = _STORE, _config()
         if store.lost_runs is None:
             store.lost_runs = row.unfinished_runs
         sql.execute(*store.count_runs(store.lost_runs + 1))
-        if _is_ready_to_replay(row):
+        if _is_past_a_limit(row) or _is_ready_to_replay(row):
             _Class(row.address.class_name, _WORKFLOW, config, store, HOST).run_alarm(row.address.id)
             store.lost_runs = 0
         else:
@@ -113,6 +131,20 @@ def _config_in(second: int) -> Config:
     return read_config(_WORKFLOW, HOST.env)
 
 
+def _hold(why: str) -> Ending:
+    return Ending("faulty", error=f"{why}: {limits.WAY_OUT}")
+
+
+def _limit_that_holds(standing: Standing) -> str | None:
+    why, _, way_out = (standing.error or "").removeprefix(HELD).rpartition(": ")
+    return why if standing.is_held and way_out == limits.WAY_OUT else None
+
+
+def _is_past_a_limit(row: Row) -> bool:
+    """One lost run may be the loss of a node, or an interrupted step, unless it is held for one."""
+    return (_STORE.lost_runs or 0) >= (1 if _limit_that_holds(row.standing) else 2)
+
+
 def _is_ready_to_replay(row: Row) -> bool:
     """Read more of the record. Unless that was quick, the replay gets an event of its own."""
     _STORE.write_unwritten(row.key)
@@ -120,9 +152,20 @@ def _is_ready_to_replay(row: Row) -> bool:
     known = len(record.positions) if record else 0
     record = _STORE.load(row, record, lambda: stopwatch.ms() > _READ_FOR_MS)
     _STORE.cache.put(record)
+    _STORE.record_bytes = record.size
+    if _STORE.parsed_for != row.run_id:
+        _STORE.parsed_for, _STORE.parsed_up_to = row.run_id, 0
+        values.parsed.clear()
+    has_worked = len(record.positions) != known
+    for position in record.positions[_STORE.parsed_up_to :]:
+        _STORE.parsed_up_to += 1
+        if values.parse_ahead(position.result):
+            has_worked = True
+            if stopwatch.ms() > _READ_FOR_MS:
+                return False
     if len(record.positions) < row.positions:
         return False
-    return len(record.positions) == known or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
+    return not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
 
 
 snapshot.finish()

@@ -1,18 +1,27 @@
-"""Warns of a record that has grown too long to replay in a component, where an event has 50 ms."""
+"""Warns of a record that may be too much to replay in a component, where an event has 50 ms."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from wkflow_runner._engine.children import ANY_CHILD
 from wkflow_runner._engine.records import Position
+from wkflow_runner._engine.values import LONG_JSON
 from wkflow_runner._instance.runs import RunHost
 from wkflow_runner._log import escape_for_log, log
 
 LONGEST_RECORD = 8_000
-"""In plain steps. See docs/built-workflows.md."""
+"""In plain steps, which is also the unit of the weights below."""
 
-_PLAIN_STEPS_IN_ANY_OTHER = 5
+_ANY_OTHER_POSITION, _TYPED_POSITION = 3, 6
+_JSON_VALUE, _TYPED_VALUE = 1 / 12, 1
+_CHILD_IN_A_WAIT = 1 / 8
+_JSON_CHARACTER = 1 / 200
+_BYTE = 1 / 4_000
+"""Bytes take no time to replay, but memory."""
+
 _POSITIONS_BETWEEN_LOOKS = 100
+_SHORT_RESULT, _LARGE_RESULT = 50, 200
 
 
 class LongRecords:
@@ -22,28 +31,44 @@ class LongRecords:
         self._warned: set[str] = set()
 
     def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
-        row, positions = run.row, run.journal.positions
-        count, every = len(positions), _POSITIONS_BETWEEN_LOOKS
-        if count * _PLAIN_STEPS_IN_ANY_OTHER <= LONGEST_RECORD:
-            return
-        if (count - 1) // every == (len(before) - 1) // every:
-            return
-        if row.first_run_id in self._warned or sum(map(_weight, positions)) <= LONGEST_RECORD:
-            return
-        self._warned.add(row.first_run_id)
-        log.warning(
-            "%s: its record of %s positions is too long to replay in a built component, where the "
-            "limit is %s plain steps, or about %s other positions; use wf.restart or children to "
-            "keep it shorter",
-            escape_for_log(str(row.address)),
-            f"{count:,}",
-            f"{LONGEST_RECORD:,}",
-            f"{LONGEST_RECORD // _PLAIN_STEPS_IN_ANY_OTHER:,}",
+        row, positions, every = run.row, run.journal.positions, _POSITIONS_BETWEEN_LOOKS
+        has_grown = max(len(positions) - 1, 0) // every > max(len(before) - 1, 0) // every or any(
+            len(one.result or "") > _LARGE_RESULT for one in positions[max(len(before) - 1, 0) :]
         )
+        if not has_grown or row.first_run_id in self._warned:
+            return
+        if (weight := weight_of(positions, run.reads_types)) > LONGEST_RECORD:
+            self._warned.add(row.first_run_id)
+            log.warning(
+                "%s: its record may be too much to replay in a built component: it weighs as much "
+                "as %s plain steps, and the limit is %s; use wf.restart, children or smaller "
+                "results, or run it on workers",
+                escape_for_log(str(row.address)),
+                f"{weight:,.0f}",
+                f"{LONGEST_RECORD:,}",
+            )
 
 
-def _weight(position: Position) -> int:
-    result = position.result
-    is_simple = isinstance(result, str) and not result.startswith(("{", "["))
-    is_plain = is_simple and position.kind in ("step", "item") and not position.undoable
-    return 1 if is_plain else _PLAIN_STEPS_IN_ANY_OTHER
+def weight_of(positions: Sequence[Position], reads_types: bool) -> float:
+    """At least what they take to replay. If any value has a type, all are taken to have one."""
+    weight, children = 0.0, 0
+    for position in positions:
+        kind, result = position.kind, position.result or b""
+        size = len(result)
+        commas = result.count(b",") if isinstance(result, bytes) else result.count(",")
+        if reads_types and result:
+            weight += _TYPED_POSITION + commas * _TYPED_VALUE + size * _JSON_CHARACTER
+        elif isinstance(result, bytes):
+            weight += _ANY_OTHER_POSITION + size * _BYTE
+        elif size < _SHORT_RESULT and result[0] not in "{[" and not position.undoable:
+            weight += 1 if kind in ("step", "item") else _ANY_OTHER_POSITION
+        else:
+            parsing = commas * _JSON_VALUE + size * _JSON_CHARACTER
+            weight += _ANY_OTHER_POSITION + (parsing if size < LONG_JSON else parsing / 2)
+        if kind == "child":
+            children += 1
+        elif kind == "join" or position.awaited_children:
+            is_for_any = position.name == ANY_CHILD
+            weight += (children if is_for_any else position.awaited_children) * _CHILD_IN_A_WAIT
+            children -= kind == "join" and position.state == "done"
+    return weight

@@ -46,6 +46,13 @@ def steps(wf, count):
     return sum(wf.step("step", lambda: 1) for _ in range(int(count)))
 
 
+def rows(count, first=0):
+    """About 50 bytes of JSON each."""
+    return [
+        {"id": number, "sku": "lamp-large", "price": 12.5} for number in range(first, first + count)
+    ]
+
+
 def long_record(wf, kind_and_count):
     """Each event "more" makes it replay about that many positions of one kind, and add a step."""
     kind, count = kind_and_count.split()
@@ -53,17 +60,58 @@ def long_record(wf, kind_and_count):
     numbers = range(int(count))
     if kind == "item":
         wf.map("item", lambda number: "a result", numbers)
-    elif kind == "child":
-        list(wf.as_completed([wf.child(CLASS, "steps 0") for _ in numbers[::2]]))
+    elif kind in ("child", "any"):
+        children = [wf.child("child") for _ in numbers]
+        if kind == "child":
+            list(wf.as_completed(children))
+        while kind == "any" and children:
+            children.remove(wf.wait_any(children).child)
     elif kind == "sleep":
         for _ in numbers:
             wf.sleep("sleep", 0)
+    elif kind == "event":
+        for _ in numbers:
+            wf.wait_for_event("data")
     else:
-        options = {"step": {}, "undo": {"undo": print}, "typed": {"returns": Line}}[kind]
+        function, options = {
+            "step": (lambda: "a result", {}),
+            "undo": (lambda: {"id": 7, "paid": True}, {"undo": lambda paid: None}),
+            "typed": (lambda: line, {"returns": Line}),
+            "typed-list": (lambda: [line] * 20, {"returns": list[Line]}),
+            "date": (lambda: line.due, {"returns": datetime.date}),
+            "small-json": (lambda: rows(15), {}),
+            "json": (lambda: rows(1000, number), {}),
+            "numbers": (lambda: [1] * 5000, {}),
+            "text": (lambda: "é\n" * 25_000, {}),
+            "bytes": (lambda: bytes(2**20), {}),
+        }[kind]
         for number in numbers:
-            wf.step(f"step-{number}", lambda: line if kind == "typed" else "a result", **options)
+            wf.step(f"step-{number}", function, **options)
     while wf.wait_for_event("more"):
         wf.step("step", lambda: "a result")
+
+
+def late_spin(wf, count):
+    steps(wf, count)
+    return wf.step("spin", spin_while_told)
+
+
+def spin_while_told():
+    return spin() if current.env("SPIN") else current.attempt()
+
+
+def hoard(wf, _):
+    wf.step("hoard", lambda: len(bytearray(2**28)), retry=Retry(attempts=1))
+
+
+def large(wf, text):
+    """The input goes to a child, which gives it back with the payload of an event."""
+    child = wf.child(CLASS, f"large_child {text}", id=f"{wf.id}.child")
+    return child.result()
+
+
+def large_child(wf, text):
+    return wf.step("keep", text.encode) + wf.wait_for_event("rest")
 
 
 def flaky(wf, succeeds_at):
@@ -332,3 +380,8 @@ def countdown(wf, left):
     if int(left):
         wf.restart(f"countdown {int(left) - 1}")
     return wf.wait_for_event("kept")
+
+
+def leave_children(wf, count):
+    for _ in range(int(count)):
+        wf.child("child")
