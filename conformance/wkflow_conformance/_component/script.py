@@ -10,7 +10,7 @@ from typing import Any
 from wkflow._core.address import Address
 from wkflow._core.call import Message
 from wkflow_conformance._script import Script
-from wkflow_runner._guest.host import Host
+from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._testing.stubs import Instruction
 
 
@@ -29,7 +29,7 @@ class DistantObserver:
 def _tell(path: str, *arguments: str) -> Any:
     # Not through `current`, which is only for steps.
     message = Message("POST", path, json.dumps(arguments).encode())
-    return json.loads(Host().call(Address("outside", "main"), message).body)
+    return json.loads(GuestHost().call(Address("outside", "main"), message).body)
 
 
 script = Script(DistantObserver())

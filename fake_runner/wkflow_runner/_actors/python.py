@@ -48,7 +48,7 @@ class PythonClass(WorkflowClass):
     ) -> None:
         self.patience_s = max(config.run_budget_ms / 1000, _LEAST_PATIENCE_S)
         """How long an instance may work on while the manual clock stands still (R15)."""
-        own_host = InstanceHost(host, env, self.patience_s)
+        own_host = PythonHost(host, env, self.patience_s)
         super().__init__(name, workflow, config, TracedStore(store, own_host), own_host)
         self._store = store
         self._own_host = own_host
@@ -77,7 +77,7 @@ class PythonClass(WorkflowClass):
         return self._store.next_due_at(self.name, after, deletions=deletions)
 
 
-class InstanceHost:
+class PythonHost:
     def __init__(self, host: Host, env: Mapping[str, str], patience_s: float) -> None:
         self.now = host.now
         self._host = host
@@ -99,7 +99,7 @@ class InstanceHost:
 
 
 class _Worker:
-    def __init__(self, host: Host, owner: InstanceHost, pause_at: float) -> None:
+    def __init__(self, host: Host, owner: PythonHost, pause_at: float) -> None:
         self.now = host.now
         self._host = host
         self._owner = owner

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable
 
 from wkflow_runner._instance.records import NO_RUN, ActiveRun, Row
-from wkflow_runner._instance.seams import Host, Journal, Store
+from wkflow_runner._instance.seams import InstanceHost, Journal, Store
 
 
 class TracedStore:
     """A `Store` that makes a span of what is written to it. A replay writes nothing."""
 
-    def __init__(self, store: Store, host: Host) -> None:
+    def __init__(self, store: Store, host: InstanceHost) -> None:
         self._store = store
         self._host = host
         self.find = store.find

@@ -11,7 +11,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._errors import BadSetting, DatabaseError
 from wkflow_runner._guest import incoming, index, relay, sql
-from wkflow_runner._guest.host import Host
+from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._guest.stopwatch import stopwatch
 from wkflow_runner._guest.store import Store
 from wkflow_runner._instance.calls import Calls
@@ -20,7 +20,7 @@ from wkflow_runner._log import log
 from wkflow_runner._records import migrations, trouble
 from wkflow_runner._records.schema import COMPONENT_FORMAT
 
-HOST = Host()
+HOST = GuestHost()
 
 _OUTSIDER = Response(403, b"only other actors may use this workflow\n")
 _RESERVED = Response(400, f"ids that begin {relay.ID_PREFIX} are reserved\n".encode())

@@ -1,4 +1,4 @@
-"""`Host` and `Worker` on the host's imports."""
+"""`InstanceHost` and `Worker` on the host's imports."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class _WallClock:
 wall_clock = _WallClock()
 
 
-class Host:
+class GuestHost:
     now = staticmethod(wall_clock.now)
 
     def lock_of(self, id: str) -> AbstractContextManager[None]:

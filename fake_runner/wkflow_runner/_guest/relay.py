@@ -13,7 +13,7 @@ from time import monotonic
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._guest import sql
-from wkflow_runner._guest.host import Host
+from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._guest.store import Store
 from wkflow_runner._instance.outbox import deliver
 from wkflow_runner._log import escape_for_log, log
@@ -40,7 +40,7 @@ _POSTPONE = """UPDATE wkflow_outbox
     SET due_at = ? + min(1000 << min(tries, 6), 60000), tries = tries + 1"""
 
 
-def hand_over(own: Address, store: Store, host: Host) -> None:
+def hand_over(own: Address, store: Store, host: GuestHost) -> None:
     """The instance's side. If it dies before they are removed, the messages go twice."""
     now = host.now()
     if due := sql.query(_DUE, now, _HANDED_OVER_AT_ONCE):
@@ -54,7 +54,7 @@ def hand_over(own: Address, store: Store, host: Host) -> None:
     store.read_outbox()
 
 
-def answer(own: Address, message: Message, store: Store, host: Host) -> Response | None:
+def answer(own: Address, message: Message, store: Store, host: GuestHost) -> Response | None:
     """``None`` unless it is a mailbox or a carrier, and the call is one of theirs."""
     if own.id.startswith(CARRIER) and message.path == _WAKE:
         now = host.now()
@@ -69,7 +69,7 @@ def answer(own: Address, message: Message, store: Store, host: Host) -> Response
     return Response(200, pack([]))
 
 
-def tend_mailbox(own: Address, store: Store, host: Host) -> None:
+def tend_mailbox(own: Address, store: Store, host: GuestHost) -> None:
     """Durably see to it that the carrier comes for what is in the mailbox."""
     is_busy, now = reading.read_value(store.read, 0, "carrier_is_busy"), host.now()
     store.read_outbox()
@@ -81,7 +81,7 @@ def tend_mailbox(own: Address, store: Store, host: Host) -> None:
     sql.commit([_carrier_is_busy(bool(is_busy))], alarm_at, durably=True)
 
 
-def carry(own: Address, store: Store, host: Host) -> None:
+def carry(own: Address, store: Store, host: GuestHost) -> None:
     """A carrier's alarm. If this traps, the host rings it again."""
     mailbox = Address(own.class_name, own.id.replace(CARRIER, MAILBOX))
     key, left, stop_at = None, None, monotonic() + _DELIVERIES_BEGIN_FOR_S
@@ -100,7 +100,7 @@ def carry(own: Address, store: Store, host: Host) -> None:
 
 
 def _next(
-    store: Store, host: Host, done: int | None, left: list[object] | None, wants_more: bool
+    store: Store, host: GuestHost, done: int | None, left: list[object] | None, wants_more: bool
 ) -> list[object]:
     """Take back the message that the carrier had, and give it the next one, if any is due."""
     writes: list[Write] = [("DELETE FROM wkflow_outbox WHERE key = ?", (done,))]
@@ -121,7 +121,7 @@ def _carrier_is_busy(is_busy: bool) -> Write:
     return STATEMENTS["value"], (0, "carrier_is_busy", is_busy)
 
 
-def _ask(host: Host, actor: Address, path: str, question: object) -> list[object] | None:
+def _ask(host: GuestHost, actor: Address, path: str, question: object) -> list[object] | None:
     """``None`` if it has no answer."""
     try:
         response = host.call(actor, Message("POST", path, pack(question)))

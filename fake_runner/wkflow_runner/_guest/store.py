@@ -10,7 +10,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import CallError
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._guest import sql
-from wkflow_runner._guest.host import Host
+from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._guest.index import ReportingJournal
 from wkflow_runner._instance.records import NO_RUN, ActiveRun, Row
 from wkflow_runner._records import reading, rows
@@ -62,7 +62,7 @@ class Store(SqlStore):
             self._alarm_at = None if self.row and self.row.unfinished_runs else self.next_due_at()
         self._rang_at = None
         if is_alarm:
-            self._rang_at, self._alarm_at = self.next_due_at() or Host.now(), None
+            self._rang_at, self._alarm_at = self.next_due_at() or GuestHost.now(), None
 
     def end_alarm(self) -> None:
         """Ringing has used the alarm up."""
@@ -145,7 +145,7 @@ class Store(SqlStore):
 
     def write_with_alarm(self, writes: list[Write], alarm_at: int | None, *, sync: bool) -> None:
         try:
-            if alarm_at is not None and self._rang_at is not None and alarm_at <= Host.now():
+            if alarm_at is not None and self._rang_at is not None and alarm_at <= GuestHost.now():
                 # Some hosts drop an alarm that is set to the time at which it rang. Any earlier
                 # time rings at once, too.
                 last = reading.read_value(self.read, 0, "alarm_at") or self._rang_at

@@ -12,7 +12,7 @@ from wkflow_runner._engine.records import CHILD_EVENT_PREFIX, FINISHED, Standing
 from wkflow_runner._instance import admin, outbox
 from wkflow_runner._instance.closing import close, log_change, new_run_id
 from wkflow_runner._instance.records import ActiveRun, Parent, Row
-from wkflow_runner._instance.seams import Host, Store
+from wkflow_runner._instance.seams import InstanceHost, Store
 from wkflow_runner._log import escape_for_log, log
 
 PARENT_HEADER = "wkflow-parent"
@@ -33,7 +33,7 @@ _RECORDED = Response(200)
 class Calls:
     """The instances of one class. A call may come while a run is under way."""
 
-    def __init__(self, name: str, store: Store, host: Host) -> None:
+    def __init__(self, name: str, store: Store, host: InstanceHost) -> None:
         self.name = name
         self.store = store
         self.host = host

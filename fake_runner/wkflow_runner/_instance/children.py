@@ -11,10 +11,12 @@ from wkflow_runner._engine.errors import ChildFailed, Fail
 from wkflow_runner._engine.records import ChildLink
 from wkflow_runner._instance.calls import JUST_STARTED, PARENT_HEADER
 from wkflow_runner._instance.records import OutboxMessage, Parent, Row
-from wkflow_runner._instance.seams import Host, Journal
+from wkflow_runner._instance.seams import InstanceHost, Journal
 
 
-def start_child(host: Host, row: Row, journal: Journal, child: ChildLink, input: bytes) -> None:
+def start_child(
+    host: InstanceHost, row: Row, journal: Journal, child: ChildLink, input: bytes
+) -> None:
     if journal.has_event(child.event):
         return  # An earlier attempt started it, and it may be past its retention by now.
     address = Address(child.class_name, child.id)

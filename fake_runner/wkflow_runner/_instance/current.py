@@ -10,7 +10,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import Message
 from wkflow_runner._engine.attempts import Attempt, running
 from wkflow_runner._instance.runs import RunHost
-from wkflow_runner._instance.seams import Host
+from wkflow_runner._instance.seams import InstanceHost
 
 
 class Current:
@@ -42,7 +42,7 @@ class Current:
 class _Transport:
     """The host's own deadline applies."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: InstanceHost) -> None:
         self._host = host
 
     def call(self, request: Request) -> Answer:
@@ -50,7 +50,7 @@ class _Transport:
         return _call(self._host, request.address, message)
 
 
-def _call(host: Host, address: str, message: Message) -> Answer:
+def _call(host: InstanceHost, address: str, message: Message) -> Answer:
     response = host.call(Address.split(address), message)
     return Answer(response.status, response.body)
 
@@ -65,7 +65,7 @@ def _attempt() -> Attempt:
     return attempt
 
 
-def _host() -> Host:
+def _host() -> InstanceHost:
     return cast("RunHost", _attempt().host).host
 
 

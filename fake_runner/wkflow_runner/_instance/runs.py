@@ -16,7 +16,7 @@ from wkflow_runner._instance.calls import Calls
 from wkflow_runner._instance.children import start_child
 from wkflow_runner._instance.closing import finish_run
 from wkflow_runner._instance.records import ActiveRun, OutboxMessage, Row
-from wkflow_runner._instance.seams import Host, Journal, Store
+from wkflow_runner._instance.seams import InstanceHost, Journal, Store
 from wkflow_runner._log import escape_for_log, log
 
 _NOUNS = {"item": "an item of map", "undo": "the undo of", "child": "the start of child"}
@@ -25,7 +25,7 @@ _TRIES_TOLD_OF = 10
 
 class WorkflowClass(Calls):
     def __init__(
-        self, name: str, workflow: Workflow, config: Config, store: Store, host: Host
+        self, name: str, workflow: Workflow, config: Config, store: Store, host: InstanceHost
     ) -> None:
         super().__init__(name, store, host)
         self.workflow = workflow
@@ -102,7 +102,7 @@ class RunHost:
 
     reads_types = False
 
-    def __init__(self, host: Host, row: Row, journal: Journal, holds: bool) -> None:
+    def __init__(self, host: InstanceHost, row: Row, journal: Journal, holds: bool) -> None:
         self.host = host
         self._holds = holds
         self.worker = host.worker()

@@ -76,7 +76,7 @@ class Journal(seams.Journal, Protocol):
         """
 
 
-class Host(Protocol):
+class InstanceHost(Protocol):
     def now(self) -> int: ...
 
     def lock_of(self, id: str) -> AbstractContextManager[Any]:

@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow_runner._actors import relay
-from wkflow_runner._actors.python import InstanceHost
+from wkflow_runner._actors.python import PythonHost
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.times import END_OF_TIME
 from wkflow_runner._engine.workflow import Workflow
@@ -184,7 +184,7 @@ class Core:
         self.check_open()
         if address.class_name in self.classes or not self._is_in_the_store(address.class_name):
             return self.host.call(address, message)
-        calls = Calls(address.class_name, self.store, InstanceHost(self.host, {}, 0))
+        calls = Calls(address.class_name, self.store, PythonHost(self.host, {}, 0))
         return calls.answer(address.id, message)
 
     def _is_in_the_store(self, class_name: str) -> bool:
