@@ -131,6 +131,12 @@ def test_an_annotation_that_cannot_be_honoured_is_refused_when_served(annotation
         Runner({"w": workflow}, clock="manual")
 
 
+def test_an_output_is_not_read_as_a_type_in_which_text_passes_for_a_number(running):
+    others = {"c": lambda wf, _: "5"}
+    _, client = running(lambda wf, _: wf.child("c").result(returns=int | str), others=others)
+    assert "int | str is ambiguous" in client.status("a").error
+
+
 def test_an_annotation_may_name_a_class_further_down_its_module():
     with Runner({"w": EARLY}, clock="manual") as runner:
         runner.client("w").start("a", '{"count": 2}')

@@ -202,6 +202,24 @@ def test_a_clean_up_that_began_before_the_cancel_tells_of_its_failure_too(runnin
     assert client.status("a").error == 'step "unlock" failed after 2 attempts: division by zero'
 
 
+def test_a_bad_deploy_loses_no_clean_up_that_began_before_the_cancel(running):
+    done, options = Effects(), {"misspelt": 1}
+
+    def workflow(wf, _):
+        try:
+            wf.step("work", int)
+        finally:
+            wf.sleep("settle", 10)
+            done.step(wf, "unlock", **options)
+
+    runner, client = running(workflow)
+    client.cancel("a")
+    assert runner.run_until_blocked("w", "a").is_held
+    options.clear()
+    runner.advance(HOUR)
+    assert (client.status("a").error, done) == (None, ["unlock"])
+
+
 def test_a_patch_that_is_first_reached_after_a_cancel_is_the_same_on_replay(running):
     done, deployed = Effects(), []
 

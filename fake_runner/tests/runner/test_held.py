@@ -282,7 +282,7 @@ def test_a_loop_over_a_set_pays_nobody_twice_in_a_process_with_another_seed(tmp_
             text=True,
             timeout=120,
         )
-        for seed in "12"
+        for seed in "01"
     )
     paid = (first.stdout + second.stdout).split()
     assert len(paid) == len(set(paid))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -169,7 +168,7 @@ class Attempts:
         if (has_attempted and self.is_out_of_time()) or self.worker.should_pause(self.moved):
             return None
         now, captured = self.worker.now(), before.captured if before else None
-        if self.checks_order and sys.flags.hash_randomization and step.kind != "undo":
+        if self.checks_order and step.kind != "undo":
             captured = captured or digests_of(step.function, step.given)
         attempt = Position(
             step.kind,

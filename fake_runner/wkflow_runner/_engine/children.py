@@ -52,7 +52,7 @@ class Child:
     def result(self, *, returns: object = None) -> Any:
         """Wait for the child to finish, and give its output or raise `ChildFailed`."""
         self._cursor.check_may_go_on()
-        typed.check_type(returns)
+        typed.check_body_type(returns)
         if self._state is None:
             first_of(self._cursor, "join", self._address, {self._link.event: self}, END_OF_TIME)
         if self._state != "completed":

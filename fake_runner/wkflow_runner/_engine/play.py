@@ -14,7 +14,7 @@ from wkflow_runner._engine.records import Ending, Position
 from wkflow_runner._engine.run import Run
 from wkflow_runner._engine.seams import Record
 from wkflow_runner._engine.steps import failure_text, undo_task
-from wkflow_runner._engine.unwinding import Leave, Stop
+from wkflow_runner._engine.unwinding import Leave, Stop, was_raised_in_clean_up
 from wkflow_runner._engine.values import quoted
 
 Code = Callable[[Run, bytes], object]
@@ -108,8 +108,10 @@ def _ends_early(cursor: Cursor, ending: Ending) -> str:
 def _undo(cursor: Cursor, recorder: Recorder, ending: Ending) -> Ending:
     """The replay has gathered the undos of the finished steps. Run them, last first."""
     # A bug past the end of the record hides no undo, and the cancel is the way out of it.
+    # But one in a clean-up would lose that clean-up.
     is_past_the_end = cursor.next >= cursor.end and not cursor.was_cut_short
-    if ending.how not in _LEFT_THE_FUNCTION and not (ending.how == "crashed" and is_past_the_end):
+    bug = ending.exception if ending.how == "crashed" and is_past_the_end else None
+    if ending.how not in _LEFT_THE_FUNCTION and (bug is None or was_raised_in_clean_up(bug)):
         return ending
     failures: list[str] = []
     cause = None if cursor.was_cut_short else ending.cause

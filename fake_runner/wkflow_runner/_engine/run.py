@@ -314,7 +314,7 @@ class Run:
         """
         self._cursor.check_may_go_on()
         ms, name = _timeout_ms(timeout), checked_name(name)
-        typed.check_type(returns)
+        typed.check_body_type(returns)
         payload = first_of(self._cursor, "event", name, {name: None}, ms).value
         if returns is None or payload is None:
             return payload
@@ -346,7 +346,7 @@ class Run:
         listed = list(sources)
         if not listed:
             raise ValueError("sources must have at least one event name or child")
-        typed.check_type(returns)
+        typed.check_body_type(returns)
         is_set = isinstance(sources, set | frozenset)
         return wait_any(self._cursor, listed, is_set, _timeout_ms(timeout), returns)
 

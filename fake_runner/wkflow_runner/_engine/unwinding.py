@@ -45,6 +45,10 @@ def is_cleaning_up() -> bool:
     )
 
 
+def was_raised_in_clean_up(error: BaseException) -> bool:
+    return any(line in _finally_lines(f.f_code) for f, line in walk_tb(error.__traceback__))
+
+
 def exception_in_flight() -> BaseException | None:
     """The exception that the calling clean-up will certainly pass on when it ends."""
     error = sys.exc_info()[1]

@@ -144,5 +144,6 @@ class RunHost:
     def cancel_children_of_the_clean_up(self) -> None:
         """The others were cancelled when the instance began to end."""
         for position in self.journal.positions:
-            if position.is_clean_up and position.child and not position.child.detached:
-                self.cancel_child(position.child)
+            child = position.child if position.state != "fatal" else None
+            if position.is_clean_up and child and not child.detached:
+                self.cancel_child(child)
