@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -40,18 +41,29 @@ def served(
     return serve(*arguments, "--production", token="bench") if production else serve(*arguments)
 
 
+def serve(
+    *arguments: str, open_files: int | None = None, token: str = ""
+) -> AbstractContextManager[Served]:
+    return listening("serve", *arguments, env={"WKFLOW_TOKEN": token}, open_files=open_files)
+
+
 @contextmanager
-def serve(*arguments: str, open_files: int | None = None, token: str = "") -> Iterator[Served]:
+def listening(
+    *arguments: str, env: Mapping[str, str], open_files: int | None = None
+) -> Iterator[Served]:
+    """A command of ``wkflow-runner`` that listens on a port."""
     program = Path(sys.executable).with_name("wkflow-runner")
-    command = [str(program), "serve", *arguments, "--port=0", f"--token={token}", "--quiet"]
+    command = [str(program), *arguments, "--port=0", "--quiet"]
     if open_files:
         command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=ROOT, env={**os.environ, **env}, stdout=subprocess.PIPE, text=True
+    ) as process:
         assert process.stdout is not None
         try:
             url = process.stdout.readline().removeprefix("listening on ").strip()
             if not url:
                 raise StageError("wkflow-runner did not start")
-            yield Served(url, process.pid, token)
+            yield Served(url, process.pid, env.get("WKFLOW_TOKEN", ""))
         finally:
             process.terminate()

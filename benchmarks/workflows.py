@@ -75,6 +75,11 @@ def overdue(wf: Run, input: bytes) -> str:
     return wf.step("trivial", lambda: "done")
 
 
+def waits(wf: Run, seconds: bytes) -> str:
+    wf.step("wait", lambda: time.sleep(float(seconds)))
+    return "waited"
+
+
 def large(wf: Run, input: bytes) -> None:
     count, size = map(int, input.split())
     for _ in range(count):

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from soak import evidence, faults, trial
+from soak import evidence, faults, trial, workers
 from soak.invariants import INVARIANTS
 from soak.records import Records, Stopped
 from soak.traffic import CLIENTS, open_lanes
@@ -25,7 +25,11 @@ _ORDERS_PER_KILL = 10
 _FEWEST_ORDERS = 64
 _SAGAS_PER_KILL = 3
 _FEWEST_SAGAS = 32
+_SAGAS_PER_DEPLOY = 24
+_FAULTS_PER_SAGA = 5
 _KILLS_TO_HIT_EVERYTHING = 100
+_DEPLOYS_TO_HIT_EVERYTHING = 20
+_FAULTS_TO_HIT_EVERYTHING = 500
 _SHOWN_VIOLATIONS = 10
 
 
@@ -65,6 +69,13 @@ def _trials(args: argparse.Namespace) -> dict[str, tuple[Fault, int, int, list[s
         orders = max(kills * _SAGAS_PER_KILL, _FEWEST_SAGAS)
         return fault, kills, orders, [evidence.UNDONE, *hits(kills, *cuts)]
 
+    of_deploys, of_workers = [evidence.HELD], [evidence.DROPPED, evidence.UNDONE]
+    if args.deploys >= _DEPLOYS_TO_HIT_EVERYTHING:
+        of_deploys += [evidence.HELD_MISFITS, evidence.HELD_UNDOS]
+    if args.faults >= _FAULTS_TO_HIT_EVERYTHING:
+        of_workers += [evidence.CUT_ATTEMPTS, evidence.REPEATED_EFFECTS, evidence.STALE_COMMITS]
+    deployed = max(args.deploys * _SAGAS_PER_DEPLOY, _FEWEST_SAGAS)
+    worked = max(args.faults // _FAULTS_PER_SAGA, _FEWEST_SAGAS)
     fewer_orders, outages = max(args.orders // 5, _FEWEST_ORDERS), max(args.kills // 20, 1)
     return {
         "kills": (faults.KILLS, args.kills, args.orders, hits(args.kills, evidence.LOST_REPLIES)),
@@ -74,6 +85,8 @@ def _trials(args: argparse.Namespace) -> dict[str, tuple[Fault, int, int, list[s
         "stuck": (faults.STUCK_STEPS, 100, fewer_orders, []),
         "sagas": sagas(faults.SAGA_KILLS, args.kills),
         "component": sagas(faults.COMPONENT_KILLS, args.component_kills),
+        "deploys": (faults.BAD_DEPLOYS, args.deploys, deployed, of_deploys),
+        "workers": (workers.FAULTS, args.faults, worked, of_workers),
     }
 
 
@@ -107,7 +120,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         description="Drive orders from the Python, C, Zig and Go clients while the runner is "
         "killed; then, with a fifth of the orders each, under a full disk, a locked database, "
         "1,000 idle and slow connections, and steps that never return; then sagas under kills, "
-        "as Python and as a built component. Needs Linux.",
+        "as Python and as a built component, under bad deploys, and on workers. Needs Linux.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     seed_help = "picks the orders and the moments of the faults; timing still varies"
@@ -115,11 +128,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--orders", type=int, default=2_400, metavar="N", help="under the kills")
     parser.add_argument("--kills", type=int, default=200, metavar="N", help="with SIGKILL")
     parser.add_argument("--component-kills", type=int, default=500, metavar="N", help="of its host")
-    names = ("kills", "disk", "lock", "crowd", "stuck", "sagas", "component")
+    parser.add_argument("--deploys", type=int, default=20, metavar="N", help="each rolled back")
+    parser.add_argument("--faults", type=int, default=1_000, metavar="N", help="among workers")
+    names = ("kills", "disk", "lock", "crowd", "stuck", "sagas", "component", "deploys", "workers")
     parser.add_argument("--only", action="append", choices=names, help="run just these trials")
     args = parser.parse_args(arguments)
-    if min(args.kills, args.component_kills) < 1:
-        parser.error("--kills and --component-kills must be 1 or more")
+    if min(args.kills, args.component_kills, args.deploys, args.faults) < 1:
+        parser.error("the numbers of kills, deploys and faults must be 1 or more")
     least = max(args.kills * _ORDERS_PER_KILL, _FEWEST_ORDERS)
     if args.orders < least:
         parser.error(f"--orders must be {least} or more, so that every kill has work to hit")

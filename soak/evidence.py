@@ -17,6 +17,11 @@ UNDONE = "effects undone"
 CUT_ITEMS = "attempts of a map's items cut"
 CUT_UNDOS = "attempts of undos cut"
 CUT_CHILD_STARTS = "starts of children cut"
+HELD = "instances found held"
+HELD_MISFITS = "of those, by code that does not fit the record"
+HELD_UNDOS = "of those, by an undo that fails"
+DROPPED = "replies dropped"
+STALE_COMMITS = "commits refused because the lease was lost"
 
 
 def evidence(records: Records) -> Counter[str]:
@@ -26,7 +31,9 @@ def evidence(records: Records) -> Counter[str]:
     recorded = {event.payload for history in histories for event in history.events}
     in_doubt = [call for call in calls if call.is_in_doubt]
     writes = [call for call in calls if not call.action.startswith("await")]
+    held = [left.instance.held for left in records.left_by_kills if left.instance.held]
     return Counter({
+        **records.counts,
         "calls": len(calls),
         "kills, with those during a start-up": len(records.killed_at),
         KILLS_DURING_CALLS: sum(any(_spans(c, at) for c in calls) for at in records.killed_at),
@@ -34,6 +41,11 @@ def evidence(records: Records) -> Counter[str]:
         CUT_ITEMS: cut["item"],
         CUT_UNDOS: cut["undo"],
         CUT_CHILD_STARTS: cut["child"],
+        HELD: len(held),
+        HELD_MISFITS: sum("bug" not in reason and "bank" not in reason for reason in held),
+        HELD_UNDOS: sum("bank" in reason for reason in held),
+        "runs claimed by workers": len({claim.token for claim in records.claims}),
+        STALE_COMMITS: sum(not commit.was_accepted for commit in records.commits),
         "children": sum(history.instance.parent is not None for history in histories),
         UNDONE: sum(entry.entry.startswith(UNDO) for entry in records.ledger),
         REPEATED_EFFECTS: sum(entry.times > 1 for entry in records.ledger),

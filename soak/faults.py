@@ -10,7 +10,8 @@ import threading
 import time
 from contextlib import closing
 
-from soak import served
+from soak import deploys, served
+from soak.process import TOKENS
 from soak.records import PATIENCE_S, Stopped
 from soak.trial import Fault, Trial
 from wkflow import Client
@@ -18,9 +19,13 @@ from wkflow_runner import Archive
 
 _START_UP_KILL_CHANCE = 0.1
 _REFUSALS_PER_OUTAGE = 16
+_BAD_DEPLOY_S = 1
 _DRIP_S = 0.2
 _SPARE_DESCRIPTORS = 1_024
-_SLOW_HEAD = b"POST /call/orders/slow/wasmkeep-workflow/v1/start HTTP/1.1\r\nhost: localhost\r\n"
+_SLOW_HEAD = (
+    "POST /call/orders/slow/wasmkeep-workflow/v1/start HTTP/1.1\r\nhost: localhost\r\n"
+    f"authorization: Bearer {TOKENS['WKFLOW_TOKEN']}\r\n"
+).encode()
 _BEGINNINGS = (b"", _SLOW_HEAD + b"x-slow: ", _SLOW_HEAD + b"content-length: 1000000\r\n\r\n")
 
 
@@ -34,6 +39,21 @@ def _kill(trial: Trial, times: int) -> None:
             trial.kill()
         trial.runner.start()
         # Else the lanes that back off would sleep through every life of the runner.
+        trial.traffic.drain()
+
+
+def _deploy_and_roll_back(trial: Trial, times: int) -> None:
+    runner = trial.runner
+    for _, version in zip(trial.moments(times), itertools.cycle(deploys.VERSIONS)):
+        under_way = [left.id for left in trial.kill(in_order=True) if left.positions]
+        (runner.folder / deploys.UNDER_WAY).write_text("\n".join(under_way))
+        runner.arguments[0] = f"orders={deploys.__name__}:{version.__name__}"
+        runner.start()
+        trial.traffic.resume()
+        time.sleep(_BAD_DEPLOY_S)
+        trial.kill(in_order=trial.chance.random() < 0.5)
+        runner.arguments[0] = served.SAGA
+        runner.start()
         trial.traffic.drain()
 
 
@@ -107,7 +127,8 @@ def _crowd(trial: Trial, count: int) -> None:
 
 
 def _hang_steps(trial: Trial, count: int) -> None:
-    with Client("stuck", url=trial.runner.url, token="", timeout=PATIENCE_S) as client:
+    token = TOKENS["WKFLOW_TOKEN"]
+    with Client("stuck", url=trial.runner.url, token=token, timeout=PATIENCE_S) as client:
         for number in range(count):
             client.start(str(number))
     deadline = time.monotonic() + PATIENCE_S
@@ -118,12 +139,13 @@ def _hang_steps(trial: Trial, count: int) -> None:
             time.sleep(0.05)
 
 
-_NO_ANSWER = r" failed: (could not connect|connection broke)"
+NO_ANSWER = r" failed: (could not connect|connection broke)"
 _REFUSED = r"^refused \(500\): the database could not be written: "
 
-KILLS = Fault("kills", _kill, _NO_ANSWER)
-SAGA_KILLS = Fault("kills under sagas", _kill, _NO_ANSWER, served.saga)
-COMPONENT_KILLS = Fault("kills of a component's host", _kill, _NO_ANSWER, served.built_saga)
+KILLS = Fault("kills", _kill, NO_ANSWER)
+SAGA_KILLS = Fault("kills under sagas", _kill, NO_ANSWER, served.saga)
+COMPONENT_KILLS = Fault("kills of a component's host", _kill, NO_ANSWER, served.built_saga)
+BAD_DEPLOYS = Fault("bad deploys", _deploy_and_roll_back, NO_ANSWER, served.saga)
 FULL_DISK = Fault("full disks", _fill_disk, _REFUSED + "disk I/O error")
 LOCKED_DATABASE = Fault("locked databases", _lock_database, _REFUSED + "database is locked")
 CROWD = Fault("idle and slow connections", _crowd)

@@ -74,13 +74,16 @@ def _no_recorded_step_again(records: Records) -> Iterator[str]:
         for key, step in _steps(history):
             name, entry = f"{step.name} of {history.id}", seen.get(key)
             for failure in step.failures:
-                if failure.ended_at is None and (key, failure.attempt) not in cut_by_kills:
+                was_cut = records.claims or (key, failure.attempt) in cut_by_kills
+                if failure.ended_at is None and not was_cut:
                     yield f"{name} was repeated, but no kill cut attempt {failure.attempt}"
             # A result says how often the ledger had seen the key by then.
-            latest = entry and f"{entry.entry}#{entry.times}"
+            # Only an attempt whose worker was paused may get there later than that.
+            late = sum(failure.ended_at is None for failure in step.failures if records.claims)
+            results = [entry and f"{entry.entry}#{entry.times - n}" for n in range(late + 1)]
             # An undo and the start of a child record none.
-            if step.state == "done" and step.kind in ("step", "item") and step.value != latest:
-                yield f"{name} recorded {step.value}, but the ledger has {latest}"
+            if step.state == "done" and step.kind in ("step", "item") and step.value not in results:
+                yield f"{name} recorded {step.value}, but the ledger has {results[0]}"
             if entry and entry.times > len(step.failures) + 1:
                 yield f"{name} ran {entry.times} times, after {len(step.failures)} failed attempts"
 
@@ -109,7 +112,9 @@ def _none_stuck(records: Records) -> Iterator[str]:
             yield f"{order.id} failed for another reason than its deadline: {history.error}"
     ordered = {order.id for order in records.orders}
     for id, history in records.histories.items():
-        if history.instance.undoing:
+        if history.instance.held:
+            yield f"{id} is still held: {history.instance.held}"
+        elif history.instance.undoing:
             yield f"{id} is still undoing"
         elif id not in ordered and history.instance.state not in ("completed", "cancelled"):
             yield f"the child {id} is {history.instance.state}"
@@ -150,6 +155,17 @@ def _children_once(records: Records) -> Iterator[str]:
             yield f"{id} is no order, and no parent has a record of starting it"
 
 
+def _one_worker(records: Records) -> Iterator[str]:
+    """A commit must come from the last claim that had been granted when it was sent."""
+    claims = defaultdict(list)
+    for claim in sorted(records.claims, key=lambda claim: claim.keepers_time):
+        claims[claim.id].append(claim)
+    for commit in records.commits:
+        tokens = [claim.token for claim in claims[commit.id] if claim.answered_at < commit.sent_at]
+        if commit.was_accepted and tokens[-1:] != [commit.token]:
+            yield f"{commit.id} took a commit from {commit.token}, after the claims {tokens}"
+
+
 def _steps(history: History) -> Iterator[tuple[str, Position]]:
     """Each with its key, by R9."""
     for index, position in enumerate(history.positions):
@@ -169,4 +185,5 @@ INVARIANTS: dict[str, Callable[[Records], Iterator[str]]] = {
     "no instance is stuck": _none_stuck,
     "every effect is kept, or undone once and in reverse order": _kept_or_undone,
     "every child is started once, and its parent is told the truth": _children_once,
+    "two workers never commit to one run": _one_worker,
 }

@@ -1,4 +1,4 @@
-"""A ``wkflow-runner serve`` process that can be ended and started again on its port and files."""
+"""A ``wkflow-runner`` process that can be ended and started again on its port and files."""
 
 from __future__ import annotations
 
@@ -17,20 +17,22 @@ from soak.records import PATIENCE_S, Stopped
 from wkflow_runner import Archive
 
 ROOT = Path(__file__).resolve().parents[1]
+TOKENS = {"WKFLOW_TOKEN": "caller", "WKFLOW_ADMIN_TOKEN": "admin"}
 
 
 def environment() -> dict[str, str]:
-    """Ours, without the user's own server and token."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("WKFLOW_")}
+    """Ours, without the user's own server and tokens."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("WKFLOW_")}
+    return kept | TOKENS
 
 
-class RunnerProcess:
-    def __init__(self, folder: Path, arguments: Sequence[str]) -> None:
-        self.db = folder / "runner.db"
-        self.ledger = folder / "ledger.db"
+class Process:
+    def __init__(self, command: str, folder: Path, arguments: Sequence[str]) -> None:
         self.start_up_s = 0.0
-        self._folder = folder
-        self._arguments = [*arguments, "--quiet"]
+        self.folder = folder
+        self.arguments = [*arguments, "--quiet"]
+        """The first is the class ``orders``."""
+        self._command = command
         self._process: subprocess.Popen[bytes] | None = None
         # Bound but never listening: no stranger gets the port while the runner is dead.
         self._reservation = socket.socket()
@@ -49,10 +51,10 @@ class RunnerProcess:
         program = Path(sysconfig.get_path("scripts"), "wkflow-runner")
         env = environment()
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))
-        with (self._folder / "runner.log").open("ab") as log:
+        with (self.folder / f"{self._command}.log").open("ab") as log:
             self._process = subprocess.Popen(
-                [program, "serve", *self._arguments, "--db", self.db, "--port", str(self.port)],
-                cwd=self._folder,
+                [program, self._command, *self.arguments, "--port", str(self.port)],
+                cwd=self.folder,
                 env=env,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -64,7 +66,7 @@ class RunnerProcess:
         assert self._process and self._process.stdout
         output = self._process.stdout
         if not (select.select([output], [], [], PATIENCE_S)[0] and output.readline()):
-            raise Stopped("the runner did not start")
+            raise Stopped(f"`{self._command}` did not start")
         self.start_up_s = time.monotonic() - began
 
     def kill(self) -> None:
@@ -73,17 +75,9 @@ class RunnerProcess:
     def stop(self) -> None:
         self._end(signal.SIGTERM, 0)
 
-    def remains(self) -> Archive:
-        """A copy of a dead runner's database. Recovering the original is the next runner's job.
-
-        Of a component's actors it has those that were awake, which are those with a log.
-        """
-        copy = self._folder / "remains"
-        shutil.rmtree(copy, ignore_errors=True)
-        for log in self._folder.glob(f"{self.db.name}*/*.db-wal"):
-            _copy_database(log.with_suffix(".db"), copy / log.parent.name)
-        _copy_database(self.db, copy)
-        return Archive(copy / self.db.name)
+    def send(self, number: int) -> None:
+        assert self._process
+        self._process.send_signal(number)
 
     def close(self) -> None:
         if self._process and self._process.returncode is None:
@@ -97,9 +91,28 @@ class RunnerProcess:
         try:
             self._process.communicate(timeout=PATIENCE_S)
         except subprocess.TimeoutExpired:
-            raise Stopped(f"the runner did not end after {number.name}") from None
+            raise Stopped(f"`{self._command}` did not end after {number.name}") from None
         if self._process.returncode != expected:
-            raise Stopped(f"the runner ended with status {self._process.returncode}")
+            raise Stopped(f"`{self._command}` ended with status {self._process.returncode}")
+
+
+class RunnerProcess(Process):
+    def __init__(self, folder: Path, arguments: Sequence[str]) -> None:
+        self.db = folder / "runner.db"
+        self.ledger = folder / "ledger.db"
+        super().__init__("serve", folder, [*arguments, f"--db={self.db}"])
+
+    def remains(self) -> Archive:
+        """A copy of a dead runner's database. Recovering the original is the next runner's job.
+
+        Of a component's actors it has those that were awake, which are those with a log.
+        """
+        copy = self.folder / "remains"
+        shutil.rmtree(copy, ignore_errors=True)
+        for log in self.folder.glob(f"{self.db.name}*/*.db-wal"):
+            _copy_database(log.with_suffix(".db"), copy / log.parent.name)
+        _copy_database(self.db, copy)
+        return Archive(copy / self.db.name)
 
 
 def _copy_database(db: Path, folder: Path) -> None:

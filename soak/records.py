@@ -55,6 +55,24 @@ class Call:
 
 
 @attrs.frozen
+class Claim:
+    """A keeper's grant of a run to a worker."""
+
+    id: str
+    token: str
+    keepers_time: int
+    answered_at: float
+
+
+@attrs.frozen
+class Commit:
+    id: str
+    token: str
+    sent_at: float
+    was_accepted: bool
+
+
+@attrs.frozen
 class Records:
     orders: Sequence[Order]
     calls: Sequence[Call]
@@ -64,3 +82,8 @@ class Records:
     killed_at: Sequence[int] = ()
     left_by_kills: Sequence[History] = ()
     """What the database held after each kill, for the orders that were then under way."""
+    claims: Sequence[Claim] = ()
+    """Only a trial with workers has these, and commits."""
+    commits: Sequence[Commit] = ()
+    counts: Mapping[str, int] = attrs.field(factory=dict)
+    """The faults other than kills of the runner."""

@@ -6,6 +6,8 @@ that one component serves for all. Its effects go over HTTP to a ledger that no 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import httpx
 
 from wkflow_runner import Fail, Run, current
@@ -14,8 +16,12 @@ UNDO = "undo "
 
 
 def order(wf: Run, input: bytes) -> str:
+    return order_with(_undo, wf, input)
+
+
+def order_with(undo: Callable[[str], None], wf: Run, input: bytes) -> str:
     def do(name: str) -> None:
-        wf.step(name, lambda: _record(f"{name}:{wf.id}"), undo=_undo)
+        wf.step(name, lambda: _record(f"{name}:{wf.id}"), undo=undo)
 
     if input == b"pack":
         do("pack")
@@ -25,7 +31,7 @@ def order(wf: Run, input: bytes) -> str:
         wf.wait_for_event("never")
 
     fields = dict(pair.split("=") for pair in input.decode().split(";"))
-    wf.map("reserve", lambda line: _record(f"reserve-{line}:{wf.id}"), range(3), undo=_undo)
+    wf.map("reserve", lambda line: _record(f"reserve-{line}:{wf.id}"), range(3), undo=undo)
     children = [wf.child("orders", b"hold"), wf.child("orders", b"pack")]
     next(wf.as_completed(children)).result()
     if wf.wait_for_event("approved", int(fields.get("approve_within_ms", 86_400_000))) is None:

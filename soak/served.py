@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from soak.ledger_server import serve_ledger
-from wkflow_runner._build import build_workflow
+from soak.process import TOKENS
+from wkflow_runner._build import build_gateway, build_keeper, build_workflow
 from wkflow_runner.orders import Ledger
 
 Served = Callable[[Path], AbstractContextManager[list[str]]]
@@ -17,30 +18,41 @@ Served = Callable[[Path], AbstractContextManager[list[str]]]
 
 _BACKOFF_BASE_MS = 10
 _MAX_ATTEMPTS = 1_000  # A kill inside a step spends one (R8).
-_SETTINGS = ["--backoff-base-ms", str(_BACKOFF_BASE_MS), "--max-attempts", str(_MAX_ATTEMPTS)]
+RETRIES = [f"--backoff-base-ms={_BACKOFF_BASE_MS}", f"--max-attempts={_MAX_ATTEMPTS}"]
+SAGA = "orders=soak.saga:order"
 
 
 def example(folder: Path) -> AbstractContextManager[list[str]]:
     return contextlib.nullcontext(
-        ["orders=soak.flows:orders", "stuck=soak.flows:stuck", *_SETTINGS]
+        ["orders=soak.flows:orders", "stuck=soak.flows:stuck", "--stop-timeout-ms=1000", *RETRIES]
     )
 
 
 def saga(folder: Path) -> AbstractContextManager[list[str]]:
-    return _with_ledger("soak.saga:order", folder)
+    return _with_ledger(SAGA, folder)
 
 
 def built_saga(folder: Path) -> AbstractContextManager[list[str]]:
     # As a lone module, so that the rest of this package stays out of the component.
     sys.path.append(str(Path(__file__).parent))
     try:
-        return _with_ledger(str(build_workflow("saga", "order")), folder)
+        return _with_ledger(f"orders={build_workflow('saga', 'order')}", folder)
     finally:
         sys.path.pop()
 
 
 @contextlib.contextmanager
-def _with_ledger(workflow: str, folder: Path) -> Iterator[list[str]]:
+def keeper(folder: Path) -> Iterator[list[str]]:
+    """Behind the gateway. The ledger and its ``orders.env`` are for the workers."""
+    settings = {**TOKENS, "WKFLOW_CLASSES": "orders"}
+    (folder / "front.env").write_text("".join(f"{name}={to}\n" for name, to in settings.items()))
+    front = [f"--front={build_gateway()}", "--front-env=front.env", "--token="]
+    with _with_ledger(SAGA, folder):
+        yield [f"orders={build_keeper()}", *front]
+
+
+@contextlib.contextmanager
+def _with_ledger(operand: str, folder: Path) -> Iterator[list[str]]:
     with serve_ledger(Ledger(folder / "ledger.db")) as address:
         env = folder / "orders.env"
         env.write_text(
@@ -48,4 +60,4 @@ def _with_ledger(workflow: str, folder: Path) -> Iterator[list[str]]:
             f"WKFLOW_BACKOFF_BASE_MS={_BACKOFF_BASE_MS}\n"
             f"WKFLOW_MAX_ATTEMPTS={_MAX_ATTEMPTS}\n"
         )
-        yield [f"orders={workflow}", f"--env=orders={env}", "--allow-outbound", address, *_SETTINGS]
+        yield [operand, f"--env=orders={env}", "--allow-outbound", address, *RETRIES]

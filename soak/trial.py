@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ import attrs
 from soak import served
 from soak.orders import plan
 from soak.process import RunnerProcess
-from soak.records import PATIENCE_S, Records, is_over
+from soak.records import PATIENCE_S, Claim, Commit, Records, is_over
 from soak.traffic import Lane, Traffic
 from wkflow_runner import Archive, History, Instance, UnknownInstance
 from wkflow_runner._host.clock import real_now
@@ -34,6 +35,9 @@ class Trial:
     """What is put here is held until the runner has shut down."""
     killed_at: list[int] = attrs.field(factory=list)
     left_by_kills: list[History] = attrs.field(factory=list)
+    claims: Sequence[Claim] = ()
+    commits: Sequence[Commit] = ()
+    counts: Counter[str] = attrs.field(factory=Counter)
     _ended: set[str] = attrs.field(factory=set)
 
     def moments(self, count: int) -> Iterator[None]:
@@ -47,10 +51,11 @@ class Trial:
             time.sleep(self.chance.uniform(0, _LONGEST_DELAY_S))
             yield
 
-    def kill(self) -> None:
-        """Kill the runner, pause the traffic, and note what the database holds."""
+    def kill(self, *, in_order: bool = False) -> list[History]:
+        """End the runner, pause the traffic, and note and give what was under way."""
+        noted = len(self.left_by_kills)
         self.killed_at.append(real_now())
-        self.runner.kill()
+        (self.runner.stop if in_order else self.runner.kill)()
         self.traffic.pause()
         with self.runner.remains() as remains:
             for id in {instance.id for instance in _instances(remains)} - self._ended:
@@ -59,6 +64,15 @@ class Trial:
                     self.left_by_kills.append(history)
                     if is_over(history.instance):
                         self._ended.add(id)
+        return self.left_by_kills[noted:]
+
+    def let_orders_end(self) -> None:
+        """This watches the file, because a call might wake an instance that would else be stuck."""
+        self.traffic.finish()
+        deadline = time.monotonic() + PATIENCE_S
+        with Archive(self.runner.db) as archive:
+            while not all(map(is_over, _instances(archive))) and time.monotonic() < deadline:
+                time.sleep(_POLL_S)
 
 
 @attrs.frozen
@@ -84,23 +98,13 @@ def run(
         traffic = held.enter_context(closing(Traffic(lanes, orders, runner.url, fault.excuses)))
         trial = Trial(runner, traffic, chance, held)
         fault.inflict(trial, times)
-        traffic.finish()
-        _let_orders_end(runner)
+        trial.let_orders_end()
         runner.stop()
     with Archive(runner.db) as archive:
         histories = {history.id: history for history in archive.histories("orders")}
     ledger = Ledger(runner.ledger).entries()
-    return Records(orders, traffic.calls, histories, ledger, trial.killed_at, trial.left_by_kills)
-
-
-def _let_orders_end(runner: RunnerProcess) -> None:
-    """This watches the file, because a call might wake an instance that would else be stuck."""
-    deadline = time.monotonic() + PATIENCE_S
-    with Archive(runner.db) as archive:
-        while not all(map(is_over, _instances(archive))):
-            if time.monotonic() > deadline:
-                return
-            time.sleep(_POLL_S)
+    noted = (trial.killed_at, trial.left_by_kills, trial.claims, trial.commits, trial.counts)
+    return Records(orders, traffic.calls, histories, ledger, *noted)
 
 
 def _instances(archive: Archive) -> Iterator[Instance]:

@@ -1,6 +1,6 @@
 """The rows of the benchmark, by the names that the command takes."""
 
-from benchmarks.rows import built, calls, components, growth, idle, peers, replay, scale
+from benchmarks.rows import built, calls, components, growth, idle, peers, replay, scale, workers
 
 ROWS = {
     "in-process": peers.IN_PROCESS,
@@ -9,6 +9,8 @@ ROWS = {
     "latency": peers.LATENCY,
     "steps": peers.STEPS,
     "children": peers.CHILDREN,
+    "workers": workers.SCALING,
+    "worker-step": workers.STEP_COST,
     "replay": replay.REPLAY,
     "status": calls.STATUS,
     "tasks": calls.TASKS,

@@ -74,6 +74,7 @@ def test_customers_that_get_no_turn_do_not_raise_the_rate(monkeypatch):
     assert rate == pytest.approx(1, rel=0.01)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("name", ROWS)
 def test_our_side_of_each_row_gives_its_measures(name, tmp_path):
     row = ROWS[name]
@@ -88,12 +89,14 @@ def test_a_component_is_not_credited_with_what_python_classes_do(tmp_path):
     assert contestants.COMPONENT(stage) == []
 
 
+@pytest.mark.release
 def test_the_command_runs_a_chosen_row():
     done = benchmarks("tasks", "--tiny", "--rounds=1")
     assert done.returncode == 0, done.stderr
     assert "| `AsyncClient`, 100 at a time |" in done.stdout
 
 
+@pytest.mark.release
 def test_missing_peers_are_named(tmp_path):
     done = benchmarks("replay", "--tiny", f"--peers={tmp_path / 'python'}")
     assert done.returncode == 2

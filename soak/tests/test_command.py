@@ -13,14 +13,19 @@ from soak.process import ROOT
 from soak.trial import Fault
 
 
-def test_every_invariant_holds_under_every_fault():
-    arguments = [sys.executable, "-m", "soak", "--orders", "80", "--kills", "5"]
-    arguments += ["--component-kills", "5"]
+@pytest.mark.release
+@pytest.mark.parametrize(
+    "trial", ["kills", "disk", "lock", "crowd", "stuck", "sagas", "component", "deploys", "workers"]
+)
+def test_every_invariant_holds_under_every_fault(trial):
+    arguments = [sys.executable, "-m", "soak", f"--only={trial}", "--orders=64", "--kills=3"]
+    arguments += ["--component-kills=3", "--deploys=1", "--faults=30"]
     done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [done.stdout.count(f"ok  {name}\n") for name in INVARIANTS] == [7] * 7
+    assert all(f"ok  {name}\n" in done.stdout for name in INVARIANTS)
 
 
+@pytest.mark.release
 def test_an_error_that_the_fault_does_not_excuse_fails_it_and_keeps_the_files(
     monkeypatch, tmp_path, capsys
 ):

@@ -31,7 +31,9 @@ def call(action, outcome, payload=None, id="a", during=(0, 1)):
 
 
 def replaced(items, index, **changes):
-    return (*items[:index], evolve(items[index], **changes), *items[index + 1 :])
+    old = items[index]
+    new = old._replace(**changes) if isinstance(old, tuple) else evolve(old, **changes)
+    return (*items[:index], new, *items[index + 1 :])
 
 
 @pytest.fixture(scope="module")

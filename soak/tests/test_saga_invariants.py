@@ -7,12 +7,12 @@ from soak import saga
 from soak.invariants import INVARIANTS
 from soak.ledger_server import serve_ledger
 from soak.orders import Order
-from soak.records import Records
+from soak.records import Claim, Commit, Records
 from soak.tests.test_invariants import broken, call, replaced, status
 from wkflow_runner import Runner
 from wkflow_runner.orders import Entry, Ledger
 
-LOST, TWICE, AGAIN, KEY, STUCK, UNDONE, CHILDREN = INVARIANTS
+LOST, TWICE, AGAIN, KEY, STUCK, UNDONE, CHILDREN, ONE_WORKER = INVARIANTS
 INPUT = b"item=a;approve_within_ms=0"
 HOLD, PACK = 4, 5
 """The positions at which the saga starts its children."""
@@ -41,6 +41,8 @@ def sound():
         ],
         histories=histories,
         ledger=ledger.entries(),
+        claims=[Claim("a", "first", 1, answered_at=1), Claim("a", "second", 3, answered_at=3)],
+        commits=[Commit("a", "first", 2, True), Commit("a", "first", 4, False)],
     )
 
 
@@ -120,6 +122,8 @@ DOCTORED = {
     "child-lost": (CHILDREN, lost_child),
     "child-started-twice": (CHILDREN, second_child),
     "wrong-outcome": (CHILDREN, lied_to),
+    "still-held": (STUCK, lambda r: instance(r, "b", error="held: a bug")),
+    "stale-commit": (ONE_WORKER, lambda r: evolve(r, commits=[Commit("a", "first", 4, True)])),
 }
 
 
