@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks import report
@@ -20,7 +21,10 @@ def measure(rows: list[Row], stage: Stage, rounds: int) -> Figures:
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
         for trial in trials if number % 2 else reversed(trials):
+            began = time.monotonic()
             figures.add(trial(stage))
+            name = getattr(trial, "name", None) or f"{trial.__module__}.{trial.__qualname__}"
+            print(f"{time.monotonic() - began:6.0f} s  {name}", file=sys.stderr, flush=True)
     return figures
 
 

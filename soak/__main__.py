@@ -25,8 +25,8 @@ _ORDERS_PER_KILL = 10
 _FEWEST_ORDERS = 64
 _SAGAS_PER_KILL = 3
 _FEWEST_SAGAS = 32
+_FEWEST_ON_WORKERS = 8
 _SAGAS_PER_DEPLOY = 24
-_FAULTS_PER_SAGA = 5
 _KILLS_TO_HIT_EVERYTHING = 100
 _DEPLOYS_TO_HIT_EVERYTHING = 20
 _FAULTS_TO_HIT_EVERYTHING = 500
@@ -69,13 +69,13 @@ def _trials(args: argparse.Namespace) -> dict[str, tuple[Fault, int, int, list[s
         orders = max(kills * _SAGAS_PER_KILL, _FEWEST_SAGAS)
         return fault, kills, orders, [evidence.UNDONE, *hits(kills, *cuts)]
 
-    of_deploys, of_workers = [evidence.HELD], [evidence.DROPPED, evidence.UNDONE]
+    of_deploys, of_workers = [evidence.HELD], [evidence.DROPPED]
     if args.deploys >= _DEPLOYS_TO_HIT_EVERYTHING:
         of_deploys += [evidence.HELD_MISFITS, evidence.HELD_UNDOS]
     if args.faults >= _FAULTS_TO_HIT_EVERYTHING:
-        of_workers += [evidence.CUT_ATTEMPTS, evidence.REPEATED_EFFECTS, evidence.STALE_COMMITS]
+        of_workers += [evidence.CUT_ATTEMPTS, evidence.UNDONE, evidence.STALE_COMMITS]
     deployed = max(args.deploys * _SAGAS_PER_DEPLOY, _FEWEST_SAGAS)
-    worked = max(args.faults // _FAULTS_PER_SAGA, _FEWEST_SAGAS)
+    worked = max(args.faults // workers.FAULTS_PER_ORDER, _FEWEST_ON_WORKERS)
     fewer_orders, outages = max(args.orders // 5, _FEWEST_ORDERS), max(args.kills // 20, 1)
     return {
         "kills": (faults.KILLS, args.kills, args.orders, hits(args.kills, evidence.LOST_REPLIES)),

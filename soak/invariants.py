@@ -33,9 +33,10 @@ def _nothing_lost(records: Records) -> Iterator[str]:
 def _bears_out(history: History, call: Call) -> bool:
     """An instance only moves on from a status, and not at all from a finished one."""
     said, end = (call.outcome["state"], call.outcome["positions"]), history.instance
-    if said[0] == end.state == "cancelled":  # Its undos come afterwards.
-        undos = sum(position.kind == "undo" for position in history.positions)
-        return said[1] in range(end.positions - undos, end.positions + 1)
+    if said[0] == end.state == "cancelled":
+        # A run that was under way may still reach a wait. Only undos are attempted afterwards.
+        later = history.positions[said[1] :]
+        return said[1] <= end.positions and all(p.kind == "undo" or not p.attempts for p in later)
     if said[0] in FINISHED:
         return said == (end.state, end.positions)
     return call.action != "cancel" and said[1] <= end.positions

@@ -15,7 +15,7 @@ from soak.records import PATIENCE_S, Claim, Commit
 from wkflow_runner._records import workers
 from wkflow_runner._records.packing import unpack
 
-_DROP_CHANCE = 0.4
+_DROP_CHANCE = 0.5
 _SIZE_BYTES = 8
 
 
@@ -28,7 +28,7 @@ class Proxy(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.claims: list[Claim] = []
         self.commits: list[Commit] = []
-        self.to_drop = self.dropped = 0
+        self.dropped = 0
         self._chance = chance
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever).start()
@@ -39,7 +39,7 @@ class Proxy(ThreadingHTTPServer):
 
     def drops_this_one(self) -> bool:
         with self._lock:
-            drops = self.dropped < self.to_drop and self._chance.random() < _DROP_CHANCE
+            drops = self._chance.random() < _DROP_CHANCE
             self.dropped += drops
             return drops
 

@@ -24,7 +24,13 @@ SAGA = "orders=soak.saga:order"
 
 def example(folder: Path) -> AbstractContextManager[list[str]]:
     return contextlib.nullcontext(
-        ["orders=soak.flows:orders", "stuck=soak.flows:stuck", "--stop-timeout-ms=1000", *RETRIES]
+        [
+            "orders=soak.flows:orders",
+            "stuck=soak.flows:stuck",
+            "--production",
+            "--stop-timeout-ms=1000",
+            *RETRIES,
+        ]
     )
 
 

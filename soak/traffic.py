@@ -31,6 +31,7 @@ _RESEND_PAUSE_S = 0.02
 @attrs.frozen
 class Lane:
     client: str
+    number: int
     retries: int
     driver: Driver
 
@@ -42,10 +43,10 @@ def open_lanes() -> Iterator[list[Lane]]:
         lanes = []
         for name in CLIENTS:
             clients[name].build()
-            for retries in _RETRIES:
+            for number, retries in enumerate(_RETRIES):
                 driver = clients[name].start(environment(), 2 * PATIENCE_S)
                 stack.callback(driver.close)
-                lanes.append(Lane(name, retries, driver))
+                lanes.append(Lane(name, number, retries, driver))
         yield lanes
 
 

@@ -83,6 +83,8 @@ class Fault:
     excuses: str | None = None
     """A pattern for the errors that clients may get."""
     serves: served.Served = served.example
+    lanes_each: int | None = None
+    """How many of each client's lanes take part, if not all."""
 
 
 def run(
@@ -91,6 +93,7 @@ def run(
     """Raises `Stopped` if the trial does not reach its end, which is the runner's shutdown."""
     chance = random.Random(f"{seed} {fault.name}")
     orders = plan(chance, order_count)
+    lanes = [lane for lane in lanes if fault.lanes_each is None or lane.number < fault.lanes_each]
     with ExitStack() as held:
         arguments = held.enter_context(fault.serves(folder))
         runner = held.enter_context(closing(RunnerProcess(folder, arguments)))

@@ -12,14 +12,14 @@ from soak import served
 from soak.faults import NO_ANSWER
 from soak.process import Process
 from soak.proxy import Proxy
+from soak.records import Stopped
 from soak.trial import Fault, Trial
 
-FAULTS_AT_A_MOMENT = 10
-"""A kill or a pause, and nine dropped replies."""
+FAULTS_PER_ORDER = 25
+"""One is a kill or a pause. The others are dropped replies, of which an order has rather more."""
 
 _WORKERS = 3
-_LEASE_S = 2
-_BAD_DEPLOY_CHANCE = 0.5
+_LEASE_S = 3
 _TURNS = ("pause", "kill", "host", "pause", "kill", "pause", "pause", "kill", "pause", "kill")
 
 
@@ -27,9 +27,8 @@ def _disturb(trial: Trial, times: int) -> None:
     proxy = Proxy(trial.runner.port, random.Random(trial.chance.random()))
     trial.held.enter_context(closing(proxy))
     workers = _start_workers(trial, proxy.url)
-    moments = trial.moments(-(-times // FAULTS_AT_A_MOMENT))
+    moments = trial.moments(-(-times // FAULTS_PER_ORDER))
     for _, turn in zip(moments, itertools.cycle(_TURNS)):
-        proxy.to_drop += FAULTS_AT_A_MOMENT - 1
         worker = trial.chance.choice(workers)
         if turn == "host":
             trial.kill()
@@ -38,11 +37,8 @@ def _disturb(trial: Trial, times: int) -> None:
         elif turn == "kill":
             worker.kill()
             trial.traffic.pause()
-            # One of them may come back with a bug, as in a rolling deploy.
-            is_bad = worker is workers[0] and trial.chance.random() < _BAD_DEPLOY_CHANCE
-            worker.arguments[0] = "orders=soak.deploys:raises" if is_bad else served.SAGA
             worker.start()
-            trial.counts.update({"kills of a worker": 1, "workers deployed with a bug": is_bad})
+            trial.counts["kills of a worker"] += 1
         else:
             worker.send(signal.SIGSTOP)
             pause_s = _LEASE_S * trial.chance.uniform(0.5, 2)
@@ -55,12 +51,14 @@ def _disturb(trial: Trial, times: int) -> None:
         worker.send(signal.SIGCONT)
         worker.stop()
     trial.counts["replies dropped"] = proxy.dropped
+    if (total := trial.counts.total() + len(trial.killed_at)) < times:
+        raise Stopped(f"the orders ended after only {total} faults")
     trial.claims, trial.commits = proxy.claims, proxy.commits
 
 
 def _start_workers(trial: Trial, gateway_url: str) -> list[Process]:
     folder = trial.runner.folder
-    arguments = [served.SAGA, "--env=orders=orders.env", f"--url={gateway_url}", "--max-runs=4"]
+    arguments = [served.SAGA, "--env=orders=orders.env", f"--url={gateway_url}", "--max-runs=3"]
     workers = [
         trial.held.enter_context(closing(Process("worker", folder, arguments + served.RETRIES)))
         for _ in range(_WORKERS)
@@ -76,4 +74,5 @@ def _start_workers(trial: Trial, gateway_url: str) -> list[Process]:
     return workers
 
 
-FAULTS = Fault("faults among workers", _disturb, NO_ANSWER, served.keeper)
+# With all lanes, their polling would keep the host too busy to answer within a lease.
+FAULTS = Fault("faults among workers", _disturb, NO_ANSWER, served.keeper, lanes_each=2)

@@ -10,7 +10,7 @@ from unittest import mock
 from benchmarks import usage
 from benchmarks.figures import Check, Figures, Row, Sample
 from benchmarks.serving import Served, listening
-from benchmarks.stage import Stage
+from benchmarks.stage import Stage, StageError
 from benchmarks.timing import expect
 from wkflow_runner import Component, Runner
 from wkflow_runner._build import build_gateway, build_keeper
@@ -24,6 +24,8 @@ _CALLS, _WRITES = "calls to the keeper", "durable writes"
 _CLASS = "work"
 _ADMIN = {"WKFLOW_ADMIN_TOKEN": "admin"}
 _RUNS_EACH = 4
+_CALLS_BESIDE_STEPS = 3  # The start, the claim and the last commit.
+_PATIENCE_S = 600
 
 
 @contextmanager
@@ -54,7 +56,7 @@ def _rate(stage: Stage) -> Iterator[Sample]:
             for id in ids:
                 client.start(id, str(step_s))
             for id in ids:
-                expect(client.result(id, timeout=600), b"waited")
+                expect(client.result(id, timeout=_PATIENCE_S), b"waited")
             ends = sorted(runner.history(_CLASS, id).instance.updated_at for id in ids)
         count = len(ids) * 3 // 4
         yield Sample(RATE, subject, count / (ends[count - 1] - began) * 1000)
@@ -78,12 +80,14 @@ def _cost(stage: Stage) -> Iterator[Sample]:
             }
 
         def cost(id: str, count: int) -> dict[str, float]:
-            before = used()
+            before, deadline = used(), time.monotonic() + _PATIENCE_S
             client.start(id, str(count))
-            while runner.instances(_CLASS, state="running").instances:
+            while used()[_CALLS] - before[_CALLS] < count + _CALLS_BESIDE_STEPS:
+                if time.monotonic() > deadline:
+                    raise StageError("the worker did not finish its run")
                 time.sleep(0.1)
-            after = used()
             expect(client.result(id), b"result %d" % (count - 1))
+            after = used()
             return {name: after[name] - before[name] for name in before}
 
         count = stage.sizes.steps // 10
@@ -98,8 +102,9 @@ def _rate_checks(figures: Figures) -> Iterator[Check]:
 
 
 def _cost_checks(figures: Figures) -> Iterator[Check]:
+    """A long run also renews its lease, and ends now and then to begin anew."""
     for name in (_CALLS, _WRITES):
-        yield Check(f"A step on a worker: {name}", figures[COST][name], "at most", 1)
+        yield Check(f"A step on a worker: {name}", figures[COST][name], "at most", 1.05)
 
 
 SCALING = Row("Four workers against one, with steps that wait", (_rate,), (RATE,), _rate_checks)

@@ -19,7 +19,7 @@ from soak.trial import Fault
 )
 def test_every_invariant_holds_under_every_fault(trial):
     arguments = [sys.executable, "-m", "soak", f"--only={trial}", "--orders=64", "--kills=3"]
-    arguments += ["--component-kills=3", "--deploys=1", "--faults=30"]
+    arguments += ["--component-kills=3", "--deploys=1", "--faults=75"]
     done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(f"ok  {name}\n" in done.stdout for name in INVARIANTS)
