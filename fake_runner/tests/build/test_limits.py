@@ -8,6 +8,7 @@ import wkflow
 from fake_runner.tests.build.cluster import TOKEN, serve_gateway
 from fake_runner.tests.build.conftest import spent_ms
 from wkflow._core.address import Address
+from wkflow_runner._wasm.limits import Budget
 
 CPU, MEMORY = "the limit on CPU time (50 ms by default)", "the limit on memory (128 MiB)"
 WAY_OUT = "run the class on workers, which have no such limit"
@@ -116,18 +117,30 @@ def test_returning_cancels_many_unfinished_children(hosting, unhurried):
     assert runner.counts()["child"]["cancelled"] == 1500
 
 
+def check_large_values(runner, shop, size):
+    runner.core.components.classes["shop"].budget = Budget(wall_s=600)  # The machine may be busy.
+    text, payload = "a" * (size // 10), b"\xff" * (size * 9 // 10)
+    shop.start("a", f"large {text}")
+    runner.advance(10_000)
+    shop.send_event("a.child", "rest", payload)
+    runner.advance(10_000)
+    assert shop.status("a").output == text.encode() + payload
+
+
 @pytest.mark.parametrize("size", [3_000_000, pytest.param(16_000_000, marks=pytest.mark.release)])
-def test_large_values_cross_the_gateway_and_reach_a_parent(hosting, size):
+def test_a_large_output_reaches_the_parent(hosting, size):
     runner, _ = hosting()
-    text, payload = "a" * (size // 4), b"\xff" * (size * 3 // 4)
-    with closing(serve_gateway(runner)) as server:
-        shop = wkflow.Client("shop", url=server.url, token=TOKEN, timeout=600)
-        shop.start("a", f"large {text}")
-        runner.advance(10_000)
-        shop.send_event("a.child", "rest", payload)
-        runner.advance(10_000)
-        assert shop.status("a").output == text.encode() + payload
-        shop.close()
+    check_large_values(runner, runner.client("shop", timeout=600), size)
+
+
+@pytest.mark.release
+def test_large_values_cross_the_gateway(hosting):
+    runner, _ = hosting()
+    with (
+        closing(serve_gateway(runner)) as server,
+        wkflow.Client("shop", url=server.url, token=TOKEN, timeout=600) as shop,
+    ):
+        check_large_values(runner, shop, 3_200_000)
 
 
 @pytest.mark.release

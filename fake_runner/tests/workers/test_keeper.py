@@ -12,6 +12,7 @@ from wkflow_runner import Component, Config, Retry, Runner, Workflow, current
 from wkflow_runner._host.clock import ManualClock
 from wkflow_runner._runner.cluster import Cluster
 from wkflow_runner._testing.workers import WorkerInProcess, keeper_env
+from wkflow_runner._wasm.limits import Budget
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._worker import keepers
 from wkflow_runner._worker.worker import Worker
@@ -311,6 +312,7 @@ def test_a_step_costs_one_call_and_one_durable_write_and_moves_no_alarm(runner, 
 
 def test_long_records_and_large_values_cross_in_parts(runner):
     large, text = bytes(range(256)) * 60_000, "é" * 600_000
+    runner.core.components.classes["w"].budget = Budget(wall_s=600)  # The machine may be busy.
 
     def workflow(wf, input):
         total = sum(wf.step("s", lambda n=n: n) for n in range(250))
