@@ -76,7 +76,8 @@ def overdue(wf: Run, input: bytes) -> str:
 
 
 def waits(wf: Run, seconds: bytes) -> str:
-    wf.step("wait", lambda: time.sleep(float(seconds)))
+    for _ in range(4):
+        wf.step("wait", lambda: time.sleep(float(seconds)))
     return "waited"
 
 

@@ -16,7 +16,7 @@ from wkflow_runner import Component, Runner
 from wkflow_runner._build import build_gateway, build_keeper
 from wkflow_runner._wasm.storage import Storage
 
-RATE = "Instances/s, of one step that waits 1 s, with --max-runs 4"
+RATE = "Instances/s, of four steps that wait 1 s, with --max-runs 4"
 COST = "One more step on a worker costs"
 _FLEETS = {"one worker": 1, "four workers": 4}
 _CALLS, _WRITES = "calls to the keeper", "durable writes"
@@ -52,7 +52,7 @@ def _rate(stage: Stage) -> Iterator[Sample]:
     for subject, size in _FLEETS.items():
         with _cluster(stage, "waits", size) as (runner, _):
             client, began = runner.client(_CLASS), runner.now()
-            ids = [str(n) for n in range(size * _RUNS_EACH * max(round(8 * step_s), 1))]
+            ids = [str(n) for n in range(size * _RUNS_EACH * max(round(4 * step_s), 1))]
             for id in ids:
                 client.start(id, str(step_s))
             for id in ids:
