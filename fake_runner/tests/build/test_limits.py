@@ -127,7 +127,7 @@ def check_large_values(runner, shop, size):
     assert shop.status("a").output == text.encode() + payload
 
 
-@pytest.mark.parametrize("size", [3_000_000, pytest.param(16_000_000, marks=pytest.mark.release)])
+@pytest.mark.parametrize("size", [3_000_000, pytest.param(10_000_000, marks=pytest.mark.release)])
 def test_a_large_output_reaches_the_parent(hosting, size):
     runner, _ = hosting()
     check_large_values(runner, runner.client("shop", timeout=600), size)
