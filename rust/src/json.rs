@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{from_slice, to_vec};
+use serde_json::from_slice;
+use serde_value::Value;
 
 use crate::{Client, Error, Status, WaitError};
 
@@ -50,5 +51,24 @@ impl Client {
         timeout: Duration,
     ) -> Result<T, JsonError<WaitError>> {
         Ok(from_slice(&self.result(id, timeout).map_err(JsonError::Operation)?)?)
+    }
+}
+
+/// serde_json alone would write NaN and the infinities as `null`.
+fn to_vec(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    if serde_value::to_value(value).is_ok_and(|value| !is_finite(&value)) {
+        return Err(serde::ser::Error::custom("JSON has no NaN and no infinity"));
+    }
+    serde_json::to_vec(value)
+}
+
+fn is_finite(value: &Value) -> bool {
+    match value {
+        Value::F32(number) => number.is_finite(),
+        Value::F64(number) => number.is_finite(),
+        Value::Option(Some(inner)) | Value::Newtype(inner) => is_finite(inner),
+        Value::Seq(items) => items.iter().all(is_finite),
+        Value::Map(entries) => entries.values().all(is_finite),
+        _ => true,
     }
 }
