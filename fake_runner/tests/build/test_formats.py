@@ -1,6 +1,6 @@
-"""What the first built components wrote must go on in every later one.
+"""What built components have written must go on in every later one.
 
-format_1.json has the SQL that makes each actor's tables. Never regenerate it.
+The file of each format has the SQL that makes each actor's tables. Never regenerate one.
 """
 
 import json
@@ -55,6 +55,20 @@ def test_a_new_component_takes_its_instances_over(restored):
     }
     undone = [p.name for p in runner.history("shop", "saga").positions if p.kind == "undo"]
     assert undone == ["charge", "reserve", "reserve"]
+
+
+def test_tables_of_format_2_are_whole_and_go_on(hosting):
+    runner, shop = hosting(now=1_767_225_601_000)
+    lines = Path(__file__).with_name("format_2.jsonl").read_text().splitlines()
+    for actor in map(json.loads, lines):
+        restore(runner, actor["id"], actor["sql"], actor["alarm_at"] or runner.now() + 1)
+        if actor["history"]:
+            assert runner.history("shop", actor["id"]).to_json() == actor["history"]
+    shop.send_event("approval", "approved", "a repeat, after its end", key="once")
+    shop.send_event("saga", "rejected")
+    runner.advance(10_000)
+    assert (shop.status("crash").is_held, shop.status("saga").error) == (True, "not approved")
+    assert [shop.result(id) for id in ("flaky", "parent")] == [b"3", b'{"parent.0": "2"}']
 
 
 @pytest.mark.parametrize(
