@@ -4,7 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from examples.actors.build import example
+
+pytestmark = pytest.mark.release
 
 PAGE = Path(__file__).parents[2] / "fake_runner/wkflow_runner/_http/static"
 

@@ -7,7 +7,6 @@ import gc
 import os
 import random
 import sys
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,19 +22,12 @@ from wkflow_runner._runner.replay import judge
 _TIME, _CHANCE = "the time", "a random number"
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 _READS: dict[object, str] = {
-    **{clock: _TIME for name, clock in vars(time).items() if name.removesuffix("_ns") in _CLOCKS},
     os.times: _TIME,
     **dict.fromkeys((os.urandom, random.random, random.getrandbits), _CHANCE),
     getattr(os, "getrandom", os.urandom): _CHANCE,  # Only Linux has it.
 }
 # These read the clock when they are given no time, which leaves them this many arguments.
-_NOW_BY_DEFAULT: dict[object, int] = {
-    time.gmtime: 0,
-    time.localtime: 0,
-    time.ctime: 0,
-    time.asctime: 0,
-    time.strftime: 1,
-}
+_NOW_BY_DEFAULT = {"gmtime": 0, "localtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
 _SHARED = getattr(random.random, "__self__", None)
 _COUNTING_CALLS = ("PRECALL", "CALL", "CALL_FUNCTION", "CALL_METHOD")
 _DATE_METHODS = ("now", "utcnow", "today")
@@ -108,8 +100,11 @@ def _what_it_reads(caller: FrameType, function: Any) -> str | None:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, type) and function.__name__ in _DATE_METHODS:
         return _TIME
-    if function in _NOW_BY_DEFAULT:
-        return _TIME if _argument_count(caller) == _NOW_BY_DEFAULT[function] else None
+    # By name, since freezegun may have replaced them in their module when this one is imported.
+    if getattr(function, "__module__", None) == "time":
+        name = function.__name__.removesuffix("_ns")
+        is_now_by_default = _NOW_BY_DEFAULT.get(name, -1) == _argument_count(caller)
+        return _TIME if name in _CLOCKS or is_now_by_default else None
     if caller.f_code is uuid.uuid1.__code__:
         return _TIME
     if caller.f_code is random.Random.seed.__code__:
