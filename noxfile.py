@@ -106,7 +106,7 @@ def quick(session: nox.Session) -> None:
     """Python's linters and types, and the tests that need no other toolchain and no browser."""
     set_up(session, "dev")
     lint_python(session)
-    left_out = ("build", "differential/test_component.py", "inspector", "wasm")
+    left_out = ("build", "inspector", "wasm")
     slow = (f"--ignore=fake_runner/tests/{path}" for path in left_out)
     tests = ("python/tests", "fake_runner/tests", "scripts/tests/test_python_api.py", *slow)
     pytest(session, *tests, "-m", "not builds_a_component and not release", *session.posargs)

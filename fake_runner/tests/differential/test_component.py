@@ -11,6 +11,8 @@ from fake_runner.tests.differential.sides import Side
 from wkflow._core import wire
 from wkflow_runner import Component
 
+pytestmark = pytest.mark.release
+
 PLAIN = {"result": "none", "is_async": False, "retry": None, "undo": None}
 STATUS = ("call", "a", *wire.STATUS, b"")
 EVENT = ("call", "a", *wire.event_route(b"unawaited"), b"")
