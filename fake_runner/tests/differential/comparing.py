@@ -78,8 +78,8 @@ def compare_with_workers(seed, count, folder, path):
 
     config = Config(**_settings(seed))
     with (
-        closing(Side(family, config=config, env={"family": _ENV})) as python,
-        closing(Side(Component(path, env=keeper_env()))) as keeper,
+        closing(Side(family, config=config, env={"family": _ENV}, lease_ms=1_000)) as python,
+        closing(Side(Component(path, env=keeper_env()), lease_ms=1_000)) as keeper,
     ):
         workflows = {"family": Workflow(family)}
         keeper.worker = WorkerInProcess(keeper.runner, workflows, config, family=_ENV)

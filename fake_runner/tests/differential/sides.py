@@ -25,7 +25,8 @@ def _patience():
 class Side:
     """Its methods `call`, `advance`, `reopen`, `fork` and `records` are the operations."""
 
-    def __init__(self, served, *, db=None, retries_held=False, **options):
+    def __init__(self, served, *, db=None, retries_held=False, lease_ms=0, **options):
+        self.lease_ms, self._was_cut = lease_ms, False
         self._retries_held = retries_held
         self._open = lambda: Runner({CLASS: served}, db=db, clock="manual", **options)
         self._has_file = db is not None
@@ -41,6 +42,11 @@ class Side:
         with _patience():
             reply = getattr(self, name)(*arguments)
             self.runner.advance(0)
+        while (
+            self.lease_ms and self._was_cut
+        ):  # Until then, a status shows the wait before the run.
+            self._was_cut = False
+            self.runner.advance(self.lease_ms)
         # Sorted by program, step and attempt. The sort keeps the order of one step's undos.
         executions = sorted(self._executions, key=lambda execution: execution[:3])
         self._executions.clear()
@@ -101,6 +107,7 @@ class Side:
         """An attempt is cut by the death of its worker, by a trap, or by a mock."""
         _, name, _, what, _, id, *_ = execution
         self._executions.append([*execution, self.runner.now()])
+        self._was_cut |= what == "cut"
         if what == "cut" and self.worker:
             self.worker.cut()
         elif what == "cut" and self._traps:

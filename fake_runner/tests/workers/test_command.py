@@ -61,29 +61,32 @@ def start_worker(cluster, tmp_path):
 
 def test_it_works_and_stops_in_order(cluster, start_worker, keeper_wasm, tmp_path):
     runner, gateway = cluster
-    (first, url), (_, other_url) = (start_worker(WKFLOW_WORKER_TOKEN="w") for _ in range(2))
+    workers = {
+        url: process for process, url in (start_worker(WKFLOW_WORKER_TOKEN="w") for _ in "ab")
+    }
+    env = {"WKFLOW_WORKER_URL": ",".join(workers), "WKFLOW_WORKER_TOKEN": "w"}
+    runner.core.add_class("slow", Component(keeper_wasm, env=env))
 
-    def deploy(urls):
-        env = {"WKFLOW_WORKER_URL": urls, "WKFLOW_WORKER_TOKEN": "w", "WKFLOW_LEASE_MS": "9000"}
-        runner.core.add_class("slow", Component(keeper_wasm, env=env))
-
-    def get(path, token=""):
+    def get(url, token=""):
         headers = {"authorization": f"Bearer {token}"} if token else {}
-        return httpx.get(url + path, headers=headers, trust_env=False)
+        return httpx.get(url, headers=headers, trust_env=False)
 
-    deploy(url)
+    def busy_workers():
+        return [url for url in workers if "runs_active 1.0" in get(f"{url}/metrics", "admin").text]
+
     with Client("slow", url=gateway, token="caller") as client:
         client.start("é 1?")
         eventually((tmp_path / "entered").exists)
-        assert (get("/healthz").status_code, get("/metrics", "w").status_code) == (200, 403)
-        assert "wkflow_runs_active 1.0" in get("/metrics", "admin").text
+        eventually(lambda: len(busy_workers()) == 1)
+        [url] = busy_workers()
+        assert get(f"{url}/healthz").status_code == 200
+        assert get(f"{url}/metrics", "w").status_code == 403
         assert httpx.post(f"{url}/wkflow/v1/due/slow/x", trust_env=False).status_code == 401
 
-        deploy(f"{url},{other_url}")
-        first.send_signal(signal.SIGTERM)
-        eventually(lambda: get("/healthz").status_code == 503)
+        workers[url].send_signal(signal.SIGTERM)
+        eventually(lambda: get(f"{url}/healthz").status_code == 503)
         (tmp_path / "released").touch()
-        assert first.wait(60) == 0
+        assert workers[url].wait(60) == 0
         assert client.result("é 1?", timeout=120) == b"first second"
     assert [p.attempts for p in runner.history("slow", "é 1?").positions] == [1, 1]
 

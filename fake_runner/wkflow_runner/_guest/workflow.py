@@ -29,6 +29,8 @@ _WORKFLOW = load_workflow()
 _READ_FOR_MS = 20
 """A record that takes longer to read is read over several events, and kept between them."""
 _REPLAY_BEGINS_UNTIL_MS = 3
+_SHORT_RECORD, _SHORT_RECORD_BYTES = 100, 60_000
+"""Such a record is read and replayed in one event, whatever the stopwatch says."""
 
 
 class _Store(Store):
@@ -157,15 +159,16 @@ def _is_ready_to_replay(row: Row) -> bool:
         _STORE.parsed_for, _STORE.parsed_up_to = row.run_id, 0
         values.parsed.clear()
     has_worked = len(record.positions) != known
+    is_short = row.positions <= _SHORT_RECORD and record.size <= _SHORT_RECORD_BYTES
     for position in record.positions[_STORE.parsed_up_to :]:
         _STORE.parsed_up_to += 1
         if values.parse_ahead(position.result):
             has_worked = True
-            if stopwatch.ms() > _READ_FOR_MS:
+            if stopwatch.ms() > _READ_FOR_MS and not is_short:
                 return False
     if len(record.positions) < row.positions:
         return False
-    return not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
+    return is_short or not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
 
 
 snapshot.finish()

@@ -24,6 +24,7 @@ from wkflow_runner._wasm.sandbox import Sandbox
 
 T = TypeVar("T")
 
+_MOST_RINGS_IN_A_TURN = 200
 _FIRST_RETRY_MS = 1000
 _LONGEST_RETRY_MS = 300_000
 
@@ -83,7 +84,7 @@ class ComponentClass:
             return due_at
         try:
             with self._residence.visit(address) as actor:
-                self._deliver_alarm(actor)
+                self._ring(actor)
                 actor.indexed_changes = -1
                 return self._residence.end_event(actor)
         except (sqlite3.Error, OSError, DatabaseError) as error:
@@ -97,6 +98,19 @@ class ComponentClass:
 
     def next_due_at(self, after: int, *, deletions: bool) -> int | None:
         return self._residence.index.next_due_at(self.name, after, deletions=deletions)
+
+    def _ring(self, actor: Actor) -> None:
+        """An actor that asks to be rung again at once, with nothing made durable, goes straight on.
+
+        It may be reading its state into memory, which it would lose behind many other actors.
+        """
+        storage = actor.storage
+        for _ in range(_MOST_RINGS_IN_A_TURN):
+            flushes = storage.flushes
+            self._deliver_alarm(actor)
+            due_at = None if storage.will_be_deleted else storage.get_alarm()
+            if due_at is None or due_at > self._host.now() or storage.flushes != flushes:
+                return
 
     def _deliver_alarm(self, actor: Actor) -> None:
         storage = actor.storage

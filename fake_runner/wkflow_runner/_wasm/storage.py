@@ -48,6 +48,7 @@ class Storage:
 
     def __init__(self, id: str, path: Path | None, *, durable: bool) -> None:
         self.path, self._durable = path, durable
+        self.flushes = 0
         self.will_be_deleted = False
         """It is to be deleted when the event ends."""
         self.is_deleted = False
@@ -109,6 +110,7 @@ class Storage:
         self._check_usable()
         if self._db.in_transaction:
             raise SQLError("not-allowed", "flush cannot be used in a transaction")
+        self.flushes += 1
         if self._durable and self.path:
             sync(f"{self.path}-wal")
             if not self._is_listed_on_disk:
