@@ -97,7 +97,7 @@ def test_refusals(failed_order, id, new_id, at, error, text):
 @pytest.mark.parametrize("served_at_the_fork", [False, True])
 def test_a_fork_goes_on_with_todays_code(serving, tmp_path, served_at_the_fork):
     runner, client = serving(
-        lambda wf, _: wf.step("a", dict)["bug"], db=tmp_path / "db", hold=False
+        lambda wf, _: wf.step("a", dict)["bug"], db=tmp_path / "db", hold=False, retention_ms=2**50
     )
     client.start("a")
     assert runner.run_until_blocked("w", "a").state == "failed"

@@ -62,7 +62,10 @@ def plan_resume(
         return Refusal("has cancelled its children", min(fork_at, first_child))
     if has_parent:
         return Refusal("has told its parent that it failed", fork_at)
-    return Resumption(Standing("running", now), {i: _renewed(positions[i], now) for i in failed})
+    # Those beside it that were still being retried get new attempts too.
+    retried = [i for i, p in enumerate(positions) if p.state == "waiting" and p.attempts]
+    renewed = {index: _renewed(positions[index], now) for index in (*failed, *retried)}
+    return Resumption(Standing("running", now), renewed)
 
 
 def _failed_steps(error: str, positions: Sequence[Position]) -> list[int]:
