@@ -48,5 +48,5 @@ def _undo(result: str) -> None:
 def _record(entry: str) -> str:
     url = f"{current.env('LEDGER_URL')}/{current.key()}"
     # Loading certificates, which plain HTTP never uses, would take most of the step's time.
-    verify = sys.platform == "wasi"  # Elsewhere, loading certificates would slow each step.
+    verify = sys.platform == "wasi"  # A component loads none, and refuses False.
     return httpx.post(url, content=entry, timeout=120, verify=verify).raise_for_status().text
