@@ -28,8 +28,9 @@ def test_runs_that_are_cut_hold_the_instance_and_each_retry_is_one_run(hosting):
     reason = f"held: its runs are cut outside any step, probably by {CPU}: {WAY_OUT}"
     assert (shop.status("a").state, shop.status("a").error) == ("waiting", reason)
     spent = spent_ms(runner)
-    runner.advance(4_000)
-    assert (sum(ms > 5 for ms in spent), shop.status("a").error) == (1, reason)
+    runner.advance(8_000)  # Retries come after 1 s and 2 s, and each cut is noticed 1 s later.
+    were_cut = [ms > 5 for ms in spent]
+    assert (were_cut, shop.status("a").error) == ([True, False, True, False], reason)
 
     assert shop.cancel("a").state == "cancelled"
     runner.advance(3_000)
