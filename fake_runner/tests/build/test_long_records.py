@@ -51,13 +51,16 @@ def test_the_weight_of_a_record_errs_on_the_safe_side(hosting, unhurried, kind):
     def replay_ms(id, count):
         shop.start(id, f"long_record {kind} {count}")
         runner.advance(10_000)
+        # The first event may also parse the latest results, if the stopwatch allows it.
+        shop.send_event(id, "more", "yes")
+        runner.advance(0)
         spent = spent_ms(runner, id)
         shop.send_event(id, "more", "yes")
         runner.advance(0)
         return max(spent)
 
     ms = replay_ms("a", RECORDS[kind]) - replay_ms("empty", 0)
-    positions = runner.history("shop", "a").positions[:-3]
+    positions = runner.history("shop", "a").positions[:-5]
     weight = weight_of(positions, reads_types=kind in ("typed", "typed-list", "date"))
     assert 0 < ms / weight * LONGEST_RECORD < 35  # The rest of an event is for a step.
 

@@ -15,7 +15,7 @@ LONGEST_RECORD = 8_000
 
 _ANY_OTHER_POSITION, _TYPED_POSITION = 3, 6
 _JSON_VALUE, _TYPED_VALUE = 1 / 12, 1
-_CHILD_IN_A_WAIT = 1 / 7
+_CHILD_IN_A_WAIT = 1 / 6
 _JSON_CHARACTER = 1 / 200
 _BYTE = 1 / 4_000
 """Bytes take no time to replay, but memory."""
