@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
-from typing import Final, Generic, Literal, NamedTuple, NewType, TypedDict, TypeVar
+from typing import Any, Final, Generic, Literal, NamedTuple, NewType, TypedDict, TypeVar
 from uuid import UUID
 
 import attrs
@@ -17,7 +17,7 @@ import pydantic
 import pytest
 
 from fake_runner.tests.flows import Flaky
-from wkflow_runner import Workflow
+from wkflow_runner import Runner, Workflow
 
 
 class Colour(enum.Enum):
@@ -306,6 +306,33 @@ def test_a_value_goes_to_a_child_and_comes_back_equal(running, kind, value):
     _, client = running(parent, others={"c": child})
     assert client.status("a").state == "completed"
     assert [(one, type(one)) for one in got] == [(value, type(value))] * 2
+
+
+@pytest.mark.parametrize("open_type", [dict[str, Any], dict, dict[str, list]], ids=str)
+@pytest.mark.parametrize("value", [Decimal("19.90"), b"\xff", date(2026, 5, 1)], ids=repr)
+def test_a_child_is_held_until_its_type_names_what_json_lacks(tmp_path, value, open_type):
+    got = []
+
+    def parent(wf, input):
+        wf.child("c", {"plain": ["text"]}).result()
+        wf.child("c", {"values": [value]}, id="typed").result()
+
+    def serve(kind):
+        def child(wf, input: kind):
+            got.append(input)
+
+        return Runner({"w": parent, "c": child}, db=tmp_path / "db", clock="manual")
+
+    with serve(open_type) as runner:
+        runner.client("w").start("a")
+        runner.advance(0)
+        assert (
+            "held: the input has a value that JSON lacks"
+            in runner.client("c").status("typed").error
+        )
+    with serve(dict[str, list[type(value)]]) as runner:
+        assert runner.run_until_blocked("w", "a").state == "completed"
+    assert got == [{"plain": ["text"]}, {"values": [value]}]
 
 
 def test_a_member_of_a_text_enum_goes_to_a_child_as_its_text(running):

@@ -373,7 +373,7 @@ class Run:
 
         def start() -> None:
             assert cursor.recorder is not None
-            cursor.recorder.host.start_child(link, body)
+            cursor.recorder.host.start_child(link, body, typed.needs_a_type(input))
 
         step = Task("child", class_name, start, child=link, given=(input, id))
         position = steps.attempt(cursor, step)

@@ -85,10 +85,13 @@ class EngineHost(Protocol):
     @property
     def worker(self) -> Worker: ...
 
+    def input_needs_type(self) -> bool:
+        """Whether the instance's parent said so of its input; see `typed.needs_a_type`."""
+
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
         """Told after a failed attempt is recorded. ``error`` is ``None`` if it was interrupted."""
 
-    def start_child(self, child: ChildLink, input: bytes) -> None:
+    def start_child(self, child: ChildLink, input: bytes, needs_type: bool) -> None:
         """Start it, unless that was done, and see to it that its outcome arrives."""
 
     def cancel_child(self, child: ChildLink) -> None: ...

@@ -74,7 +74,8 @@ def _own_values(function: object) -> Iterator[tuple[str, object]]:
     for name, value, is_target in _of_loops():
         if is_target or any(value is one for one in given.values()):
             if type(value) is int:  # It may be an index.
-                value = [one[value : value + 1] for one in given.values() if type(one) in _LISTS]
+                lists = (one for one in given.values() if isinstance(one, _LISTS))
+                value = [one[value : value + 1] for one in lists]
             yield name, value
 
 

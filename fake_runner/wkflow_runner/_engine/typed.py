@@ -16,6 +16,7 @@ check_type = codec.check_type
 check_body_type = codec.check_body_type
 read_body = codec.decode_body
 
+_JSON = (str, int, float, bool, types.NoneType, dict, list, tuple)
 _STAY_BYTES = (bytearray, memoryview, object, Any, types.NoneType)
 """An input that is annotated with one of these is given as it came."""
 
@@ -84,6 +85,24 @@ def body_of(value: object, kind: Any = None) -> bytes:
     except ValueError as error:
         raise TypeError(f"input {error}") from None
     return body
+
+
+def needs_a_type(input: object) -> bool:
+    """Whether a dict or a list holds what JSON lacks, such as a Decimal, which is sent as text."""
+    if isinstance(input, dict | list | tuple):
+        items = input.values() if isinstance(input, dict) else input
+        return any(needs_a_type(one) or not _is_json_or_has_fields(one) for one in items)
+    return False
+
+
+def leaves_types_open(kind: Any) -> bool:
+    """Whether a part of it is read as plain JSON, as in ``dict[str, Any]``."""
+    return any(one in (Any, object, dict, list, tuple) for one in kinds.parts(kind))
+
+
+def _is_json_or_has_fields(value: object) -> bool:
+    kind = type(value)
+    return kind in _JSON or kinds.has_fields(kind) or kinds.is_model(kind)
 
 
 def input_type(kind: Any) -> Any:

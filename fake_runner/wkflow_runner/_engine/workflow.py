@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import attrs
 
 from wkflow._core import codec
+from wkflow._core.codec.kinds import name_of
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.cursor import Cursor
 from wkflow_runner._engine.errors import Fail, Mistake
@@ -91,6 +92,12 @@ def _read_input(cursor: Cursor, input: bytes, kind: Any) -> Any:
     is_recorded = (
         cursor.next == 0 and input == cursor.record.input
     )  # Or another workflow called it.
+    host = cursor.recorder.host if cursor.recorder and is_recorded and not cursor.end else None
+    if host and host.input_needs_type() and typed.leaves_types_open(kind):
+        cursor.fault(
+            "the input has a value that JSON lacks, such as a Decimal, which "
+            f"{name_of(kind)} would change: annotate the input with a type that names it"
+        )
     try:
         value, ignored = typed.read_sent(input, kind, cursor.ignored_input if is_recorded else None)
     except ValueError as error:

@@ -15,12 +15,12 @@ from wkflow_runner._instance.seams import InstanceHost, Journal
 
 
 def start_child(
-    host: InstanceHost, row: Row, journal: Journal, child: ChildLink, input: bytes
+    host: InstanceHost, row: Row, journal: Journal, child: ChildLink, input: bytes, needs_type: bool
 ) -> None:
     if journal.has_event(child.event):
         return  # An earlier attempt started it, and it may be past its retention by now.
     address = Address(child.class_name, child.id)
-    parent = str(Parent(row.address, child.event, row.first_run_id))
+    parent = str(Parent(row.address, child.event, row.first_run_id, needs_type))
     try:
         response = host.call(address, Message(*wire.START, input, ((PARENT_HEADER, parent),)))
     except CallError as error:
@@ -31,7 +31,7 @@ def start_child(
         raise RuntimeError(f"refused ({response.status}): {answer_text(response.body)}")
 
     its_parent = dict(response.headers).get(PARENT_HEADER)
-    if its_parent == parent:
+    if (named := Parent.parse(its_parent)) and named.event == child.event:
         return
     # WasmKeep's own runner names no parent. There, an instance that has got anywhere before our
     # first attempt is somebody else's; after a later attempt it may well be ours.

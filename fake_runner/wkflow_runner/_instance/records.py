@@ -20,16 +20,19 @@ class Parent(NamedTuple):
     event: str
     """The name of the event by which it wants the outcome. No other position has that name."""
     first_run_id: str
+    input_needs_type: bool = False
+    """See `typed.needs_a_type`."""
 
     def __str__(self) -> str:
         """As a header and a store hold it."""
-        return f"{quote(str(self.address))} {self.event} {self.first_run_id}"
+        mark = " typed" if self.input_needs_type else ""
+        return f"{quote(str(self.address))} {self.event} {self.first_run_id}{mark}"
 
     @classmethod
     def parse(cls, text: str | None) -> Parent | None:
         match (text or "").split(" "):
-            case [address, event, first_run_id]:
-                return cls(Address.split(unquote(address)), event, first_run_id)
+            case [address, event, first_run_id, *mark]:
+                return cls(Address.split(unquote(address)), event, first_run_id, bool(mark))
         return None
 
 

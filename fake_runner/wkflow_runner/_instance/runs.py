@@ -110,6 +110,10 @@ class RunHost:
         self.journal = journal
         self.is_ending = row.standing.undoing is not None
 
+    def input_needs_type(self) -> bool:
+        parent = self.row.parent
+        return parent is not None and parent.input_needs_type and not self.row.restarts
+
     def attempt_failed(self, position: Position, error: BaseException | None) -> None:
         outlook = "no more"
         is_undo_held = position.kind == "undo" and self._holds and not position.is_pending
@@ -128,8 +132,8 @@ class RunHost:
             exc_info=error,
         )
 
-    def start_child(self, child: ChildLink, input: bytes) -> None:
-        start_child(self.host, self.row, self.journal, child, input)
+    def start_child(self, child: ChildLink, input: bytes, needs_type: bool) -> None:
+        start_child(self.host, self.row, self.journal, child, input, needs_type)
         if self.is_ending:  # This may repeat a start from before the cancel; see `must_finish`.
             position = next(one for one in reversed(self.journal.positions) if one.child == child)
             if not position.is_clean_up:
