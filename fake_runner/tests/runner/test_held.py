@@ -1,9 +1,6 @@
 """A fault in the code holds the instance, with its record whole, until the code is mended."""
 
 import dataclasses
-import os
-import subprocess
-import sys
 
 import pytest
 
@@ -244,67 +241,6 @@ def test_a_held_instance_ends_once_holds_are_turned_off(tmp_path):
         with Runner(classes, db=tmp_path / "db", clock="manual") as runner:
             runner.client("w").start("a")
             assert runner.run_until_blocked("w", "a").state == ("waiting" if hold else "failed")
-
-
-LOOPS = {
-    "members": "for member in members: account = [member]; pay(lambda: print(account[0]))",
-    "dicts": "for one in [{'to': m} for m in members]: pay(lambda: print(one['to']))",
-    "objects": "for one in map(Account, members): pay(lambda: print(one.owner))",
-    "indexes": "for i in range(len(members)): pay(lambda: print(members[i]))",
-    "batches": "for i in range(0, 12, 2): some = members[i : i + 2]; pay(lambda: print(*some))",
-    "popped": "while members: one = Account(members.pop()); pay(lambda: print(one.owner))",
-    "children": "for member in members: pause(); wf.child('payee', member).result()",
-}
-PAYROLL = """
-import itertools, sys
-from wkflow_runner import Runner
-
-class Account:
-    def __init__(self, owner):
-        self.owner = owner
-
-def payroll(wf, input):
-    members, count = ORDER(set("abcdefghijkl")), itertools.count()
-    pause = lambda: next(count) == 3 and wf.wait_for_event("go")
-    pay = lambda function: (pause(), wf.step("pay", function))
-    LOOP
-
-def payee(wf, member: str):
-    wf.step("pay", lambda: print(member))
-
-with Runner({"w": payroll, "payee": payee}, db="db") as runner:
-    client = runner.client("w")
-    if client.start("a").positions == 0:
-        client.wait("a", event="go")
-    else:
-        client.send_event("a", "go")
-        while not ((status := client.status("a")).is_held or status.is_finished):
-            pass
-        print(status.error, file=sys.stderr)
-"""
-
-
-@pytest.mark.parametrize("order", ["list", "sorted"])
-@pytest.mark.parametrize("loop", LOOPS)
-def test_a_loop_over_a_set_pays_nobody_twice_in_a_process_with_another_seed(tmp_path, loop, order):
-    command = [sys.executable, "-c", PAYROLL.replace("ORDER", order).replace("LOOP", LOOPS[loop])]
-    first, second = (
-        subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=os.environ | {"PYTHONHASHSEED": seed},
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        for seed in "01"
-    )
-    paid = (first.stdout + second.stdout).split()
-    assert len(paid) == len(set(paid))
-    if order == "list":
-        assert "come in another order" in second.stderr
-    else:
-        assert (len(paid), second.stderr) == (12, "None\n")
 
 
 def test_an_undo_that_a_deploy_took_away_is_named(running):

@@ -146,10 +146,11 @@ class Cursor:
         self.next = index + 1
         self.stop(Ending("faulty", error=error, found=found))
 
-    def check_order(self, index: int, step: Task) -> None:
+    def check_order(self, index: int, step: Task, undo: object = None) -> None:
         assert self.order is not None
         recorded = self.positions[index] if index < self.end else None
-        if self.order.has_moved(step.name, digests_of(step.function, step.given), recorded):
+        digests = digests_of(step.function, step.given)
+        if self.order.has_moved(step.name, digests, recorded, undo if self.is_ending else None):
             self.fault(
                 f"the steps {quoted(step.name)} come in another order than they were recorded in, "
                 "as those of a loop over a set do in a new process: loop over sorted(...) instead"

@@ -4,7 +4,7 @@ The order of a set of strings depends on the process's hash seed, and the steps 
 share one name. So where the seed can change, each step records digests of the values that its
 function was given, and of the variables of the loops around it. A value that has moved from one
 step to another of the same name gives the loop away, before that value gets a second step. A value
-that has only changed is an edit of the code.
+that has only changed is an edit of the code, unless an undo is about to be run with it.
 """
 
 from __future__ import annotations
@@ -31,14 +31,19 @@ _MOST_KEPT = 32
 
 def digests_of(function: object, given: object) -> str:
     """The process's seed, and then the digests, with spaces between them."""
-    digests = [_seed()]
-    for name, value in [("", given)] if given is not None else _own_values(function):
+    values = [("", given)] if given is not None else _own_values(function, with_targets=True)
+    return " ".join([_seed(), *_digests(values)])
+
+
+def _digests(values: Iterable[tuple[str, object]]) -> dict[str, None]:
+    digests: list[str] = []
+    for name, value in values:
         with contextlib.suppress(Exception):  # A repr or an attribute is the user's code.
             members = islice(_members_in(value, _DEPTH), _MOST_READ)
             found = {zlib.crc32(f"{name}={one!r}".encode()) for one in members}
             # The lowest, so that a member is among them in whichever batch it lands.
             digests += [f"{one:x}" for one in sorted(found)[:_MOST_KEPT]]
-    return " ".join(dict.fromkeys(digests))
+    return dict.fromkeys(digests)
 
 
 def has_another_seed(positions: Sequence[Position]) -> bool:
@@ -53,11 +58,16 @@ class OrderCheck:
         self._gone: set[tuple[str, str]] = set()
         self._new: set[tuple[str, str]] = set()
 
-    def has_moved(self, name: str, digests: str, recorded: Position | None) -> bool:
+    def has_moved(self, name: str, digests: str, recorded: Position | None, undo: object) -> bool:
+        """``undo`` is the step's, if it is about to run."""
         if recorded is not None and (recorded.captured is None or recorded.name != name):
             return False
         was = {(name, one) for one in ((recorded and recorded.captured) or "").split()[1:]}
         now = {(name, one) for one in digests.split()[1:]}
+        if undo is not None and was - now:
+            of_the_undo = _digests(_own_values(undo, with_targets=False))
+            if any((name, one) in now - was for one in of_the_undo):
+                return True
         self._gone |= was - now
         self._new |= now - was
         return not (self._gone.isdisjoint(now - was) and self._new.isdisjoint(was - now))
@@ -67,12 +77,12 @@ def _seed() -> str:
     return f"{hash('wkflow') & 0xFFFFFF:06x}"
 
 
-def _own_values(function: object) -> Iterator[tuple[str, object]]:
+def _own_values(function: object, *, with_targets: bool) -> Iterator[tuple[str, object]]:
     """A container counts only if a loop has set it. Any other may be state that steps change."""
     given = dict(_variables(function))
     yield from ((name, value) for name, value in given.items() if _could_be_a_member(value))
     for name, value, is_target in _of_loops():
-        if is_target or any(value is one for one in given.values()):
+        if (is_target and with_targets) or any(value is one for one in given.values()):
             if type(value) is int:  # It may be an index.
                 lists = (one for one in given.values() if isinstance(one, _LISTS))
                 value = [one[value : value + 1] for one in lists]

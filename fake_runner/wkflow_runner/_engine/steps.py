@@ -118,7 +118,7 @@ def check_callable(function: object) -> None:
 def attempt(cursor: Cursor, step: Task, undo: Undo | None = None) -> Position:
     """The step's position once it is done or out of attempts."""
     if cursor.order:
-        cursor.check_order(cursor.next, step)
+        cursor.check_order(cursor.next, step, undo)
     position = cursor.reach(step.kind, step.name, lambda r, index: r.step(index, step))
     if undo is not None and position.state == "done":
         remember_undo(cursor, cursor.next - 1, step, undo)
