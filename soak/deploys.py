@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from soak import saga
-from wkflow_runner import Fail, Run
+from soak.process import Process
+from wkflow_runner import Fail, History, Run
 
-UNDER_WAY = "under-way.txt"
+_UNDER_WAY = "under-way.txt"
 """The file of the ids that had a record at the deploy."""
 
 
@@ -42,6 +44,12 @@ def cannot_undo(wf: Run, input: bytes) -> str:
 VERSIONS = (inserts_a_step, cannot_undo, fails_early, returns_early, raises)
 
 
+def deploy(version: Callable[[Run, bytes], str], process: Process, left: Iterable[History]) -> None:
+    """Have the process serve this version from its next start."""
+    (process.folder / _UNDER_WAY).write_text("\n".join(one.id for one in left if one.positions))
+    process.arguments[0] = f"orders={__name__}:{version.__name__}"
+
+
 def _raise_if_new(wf: Run) -> None:
     """With no record to contradict it, the bad version would rightly have its way."""
     if wf.id not in _under_way():
@@ -50,4 +58,4 @@ def _raise_if_new(wf: Run) -> None:
 
 @functools.cache
 def _under_way() -> set[str]:
-    return set(Path(UNDER_WAY).read_text().splitlines())
+    return set(Path(_UNDER_WAY).read_text().splitlines())

@@ -45,9 +45,7 @@ def _kill(trial: Trial, times: int) -> None:
 def _deploy_and_roll_back(trial: Trial, times: int) -> None:
     runner = trial.runner
     for _, version in zip(trial.moments(times), itertools.cycle(deploys.VERSIONS)):
-        under_way = [left.id for left in trial.kill(in_order=True) if left.positions]
-        (runner.folder / deploys.UNDER_WAY).write_text("\n".join(under_way))
-        runner.arguments[0] = f"orders={deploys.__name__}:{version.__name__}"
+        deploys.deploy(version, runner, trial.kill(in_order=True))
         runner.start()
         trial.traffic.resume()
         time.sleep(_BAD_DEPLOY_S)

@@ -8,7 +8,7 @@ import signal
 import threading
 from contextlib import closing
 
-from soak import served
+from soak import deploys, served
 from soak.faults import NO_ANSWER
 from soak.process import Process
 from soak.proxy import Proxy
@@ -27,12 +27,16 @@ def _disturb(trial: Trial, times: int) -> None:
     proxy = Proxy(trial.runner.port, random.Random(trial.chance.random()))
     trial.held.enter_context(closing(proxy))
     workers = _start_workers(trial, proxy.url)
+    bad_versions = itertools.cycle(deploys.VERSIONS)
     moments = trial.moments(-(-times // FAULTS_PER_ORDER))
     for _, turn in zip(moments, itertools.cycle(_TURNS)):
         worker = trial.chance.choice(workers)
         if turn == "host":
-            trial.kill()
+            # From here on, the first worker has bad code beside the others' good.
+            workers[0].kill()
+            deploys.deploy(next(bad_versions), workers[0], trial.kill())
             trial.runner.start()
+            workers[0].start()
             trial.traffic.drain()
         elif turn == "kill":
             worker.kill()
@@ -53,6 +57,10 @@ def _disturb(trial: Trial, times: int) -> None:
     trial.counts["replies dropped"] = proxy.dropped
     if (total := trial.counts.total() + len(trial.killed_at)) < times:
         raise Stopped(f"the orders ended after only {total} faults")
+    held = (trial.runner.folder / "worker.log").read_text().count(": held: ")
+    if not held and times >= FAULTS_PER_ORDER * len(_TURNS):  # A short trial may end too soon.
+        raise Stopped("no run met the bad code")
+    trial.counts["runs that bad code held"] = held
     trial.claims, trial.commits = proxy.claims, proxy.commits
 
 
