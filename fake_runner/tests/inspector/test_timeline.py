@@ -216,16 +216,16 @@ def test_parents_and_children_link_to_each_other(page):
 def test_the_failed_among_many_children_come_first_with_their_causes(show, page):
     def workflow(wf, input):
         if not input:
-            list(wf.as_completed([wf.child("w", str(n)) for n in range(150)]))
-        elif int(input) % 50 == 7:
+            list(wf.as_completed([wf.child("w", str(n)) for n in range(500)]))
+        elif int(input) % 200 == 7:
             raise Fail(f"no stock of {input.decode()}")
 
     show(workflow)
     children = page.locator(".children")
-    expect(children.locator("dt")).to_have_text("Children: 3 failed, 147 completed")
-    expect(children.locator("p")).to_contain_text(["of 7", "of 57", "of 107", "completed"])
+    expect(children.locator("dt")).to_have_text("Children: 3 failed, 497 completed")
+    expect(children.locator("p")).to_contain_text(["of 7", "of 207", "of 407", "completed"])
     waits = page.locator("#timeline > li.failed")
-    expect(waits).to_contain_text(["no stock of 7", "no stock of 57", "no stock of 107"])
+    expect(waits).to_contain_text(["no stock of 7", "no stock of 207", "no stock of 407"])
 
 
 def test_one_press_leads_to_the_failed_step_among_thousands(show, page, rows):

@@ -131,7 +131,10 @@ def _check(kind: Any, seen: set[object]) -> None:
     elif base in (typing.Union, types.UnionType):
         if str in inner and any(one in (*_AS_TEXT, Decimal) for one in inner):
             raise TypeError(f"every value of {name_of(kind)} would come back as str")
-        _converter.get_structure_hook(kind)
+        try:
+            _converter.get_structure_hook(kind)
+        except cattrs.StructureHandlerNotFoundError:
+            raise TypeError(f"JSON cannot tell the members of {name_of(kind)} apart") from None
     elif base in _MAPPINGS and inner and _has_parts(inner[0]):
         raise TypeError(f"{name_of(inner[0])} cannot be the key of a JSON object")
     elif base not in (*_SEQUENCES, *_MAPPINGS):
