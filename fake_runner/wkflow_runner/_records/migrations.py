@@ -90,7 +90,6 @@ def for_component(format: int, address: Address) -> list[tuple[str, tuple[str, .
     instance = f"""INSERT INTO wkflow_instances (key, class, id, first_run_id, {_INSTANCE})
         SELECT 1, ?, ?, first_run_id, {_INSTANCE} FROM old_instance"""
     return [
-        ("DROP INDEX wkflow_events_by_name", ()),
         *((f"ALTER TABLE wkflow_{name} RENAME TO old_{name}", ()) for name in _COMPONENT_1_TABLES),
         *new,
         (instance, address),

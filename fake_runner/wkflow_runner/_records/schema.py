@@ -69,8 +69,8 @@ TABLES = (
     name TEXT NOT NULL,
     received_at INTEGER NOT NULL,
     taken_by INTEGER,  -- The position of the wait that took it.
-    payload BLOB NOT NULL)""",
-    "CREATE INDEX wkflow_events_by_name ON wkflow_events (instance, name, taken_by)",
+    payload BLOB NOT NULL,
+    UNIQUE (instance, name, taken_by, key))""",  # An index that takes no statement of its own.
     """CREATE TABLE wkflow_event_keys (
     instance INTEGER NOT NULL,
     key BLOB NOT NULL,

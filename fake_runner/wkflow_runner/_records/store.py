@@ -24,8 +24,8 @@ Write: TypeAlias = tuple[str, Sequence[object]]
 ADD_EVENT = rows.insert("events", ("instance", *rows.EVENT))
 ADD_INSTANCE = rows.insert("instances", rows.INSTANCE)
 _SET_INSTANCE = rows.update(rows.INSTANCE)
-_SET_STANDING = rows.update(("updated_at", "unfinished_runs", *rows.STANDING))
-_SET_DUE_AT = rows.update(["due_at"])
+SET_STANDING = rows.update(("updated_at", "unfinished_runs", *rows.STANDING))
+SET_DUE_AT = rows.update(["due_at"])
 
 _LAST_NUMBER = "(SELECT coalesce(max(number), 0) FROM wkflow_event_keys WHERE instance = ?1)"
 _ADD_KEY = f"INSERT INTO wkflow_event_keys VALUES (?1, ?2, {_LAST_NUMBER} + 1)"
@@ -127,7 +127,7 @@ class SqlStore(ABC):
 
     def reschedule(self, row: Row, due_at: int, now: int, *also: Write) -> None:
         row = row._replace(standing=row.standing._replace(due_at=due_at))
-        writes = [*also, (_SET_DUE_AT, (due_at, row.key))]
+        writes = [(SET_DUE_AT, (due_at, row.key)), *also]
         self.change(row, [], writes, self.cache.take(row.address), now)
 
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> SqlJournal:
@@ -254,7 +254,7 @@ class SqlJournal(GatheringJournal):
         row = self.row._replace(
             positions=count, standing=standing, updated_at=now, unfinished_runs=0
         )
-        self.writes.append((_SET_STANDING, (now, 0, *rows.standing_cells(standing), row.key)))
+        self.writes.append((SET_STANDING, (now, 0, *rows.standing_cells(standing), row.key)))
         record = self.record if self._may_cache else None
         self._store.change(row, self.changes, self.writes, record, now)
 
