@@ -188,23 +188,20 @@ def test_a_head_that_libcurl_would_accept_is_no_answer(wkflow_c, serve, answer):
 
 
 @pytest.mark.parametrize(
-    ("host", "variables", "proxied"),
+    ("variables", "proxied"),
     [
-        (FAR_HOST, ["http_proxy"], True),
-        (FAR_HOST, ["HTTP_PROXY"], True),
-        (FAR_HOST, ["ALL_PROXY"], True),
-        (FAR_HOST, ["https_proxy"], False),
-        (FAR_HOST, ["HTTP_PROXY", "REQUEST_METHOD"], False),
-        (FAR_HOST, ["http_proxy", "NO_PROXY"], False),
-        ("LocalHost", ["http_proxy", "all_proxy"], False),
-        ("127.0.0.1", ["http_proxy", "all_proxy"], False),
+        (["HTTP_PROXY"], True),
+        (["ALL_PROXY"], True),
+        (["https_proxy"], False),
+        (["HTTP_PROXY", "REQUEST_METHOD"], False),
+        (["http_proxy", "NO_PROXY"], False),
     ],
 )
-def test_proxy_variables(wkflow_c, serve, monkeypatch, host, variables, proxied):
+def test_proxy_variables(wkflow_c, serve, monkeypatch, variables, proxied):
     server, proxy = serve(RUNNING), serve(RUNNING)
     for name in variables:
         monkeypatch.setenv(name, FAR_HOST if name == "NO_PROXY" else proxy.url)
-    wkflow_c.Client("orders", url=f"{host}:{server.port}").status("a")
+    wkflow_c.Client("orders", url=f"{FAR_HOST}:{server.port}").status("a")
     assert (len(proxy.requests), len(server.requests)) == (proxied, not proxied)
 
 

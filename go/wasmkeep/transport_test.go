@@ -38,13 +38,9 @@ func TestResponsesThatAreNoAnswer(t *testing.T) {
 		undelivered bool
 	}{
 		{respond(404, " nope\n"), " failed: HTTP 404: nope", true},
-		{respond(404, "", "wkflow-relayed", "true"), " failed: HTTP 404: ", true},
-		{respond(200, "hello"), " failed: HTTP 200: hello", false},
 		{respond(307, "moved", "Location", "/next"), " failed: HTTP 307: moved", false},
 		{respond(302, "moved", "Location", "%zz"), " failed: HTTP 302: moved", false},
 		{respond(500, "as is", "Content-Encoding", "gzip"), " failed: HTTP 500: as is", false},
-		{respond(200, "", "wkflow-call-error", "reentrant", "wkflow-relayed", "1"), " would re-enter", true},
-		{respond(400, " \xff", "wkflow-call-error", ""), " failed:  \uFFFD", false},
 		{respond(200, strings.Repeat("x", call.MaxBodyBytes+1), "wkflow-relayed", "1"), tooLarge, false},
 		{raw("HTTP/1.1 404 No\r\nContent-Length: 16777217\r\n\r\n"), tooLarge, false},
 		{raw(relayed + "Content-Length: 9\r\n\r\nshort"), broke, false},

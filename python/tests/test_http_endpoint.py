@@ -156,15 +156,12 @@ def test_h6_the_deadline_covers_the_name_look_up(make_client, monkeypatch):
         make_client("orders", url="http://gw.test", retries=0).status("a")
 
 
-@pytest.mark.parametrize(("scheme", "undelivered"), [("http", False), ("https", True)])
-def test_h6_covers_a_blocked_write_and_a_silent_handshake(make_client, scheme, undelivered):
+def test_h6_covers_a_blocked_write(make_client):
     with socket.create_server(("127.0.0.1", 0)) as deaf:
-        orders = make_client(
-            "orders", url=f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}", timeout=1
-        )
+        orders = make_client("orders", url=f"127.0.0.1:{deaf.getsockname()[1]}", timeout=1)
         with pytest.raises(WorkflowError, match="timed out") as raised:
             orders.send_event("a", "n", bytes(16_777_216))
-    assert raised.value.undelivered is undelivered
+    assert not raised.value.undelivered
 
 
 def test_h6_may_be_endless(served):

@@ -2,14 +2,14 @@
 
 import array
 import enum
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, astuple, dataclass
 from decimal import Decimal
 
 import pydantic
 import pytest
 
 from python.tests.frames import field, frame
-from wkflow import Answer, Client
+from wkflow import STATES, Answer, Client, Status
 from wkflow_runner import Run, Runner, Workflow
 
 
@@ -69,3 +69,11 @@ def test_text_and_any_bytes_like_go_as_they_are(scripted, body):
     orders, script = scripted(Answer(200, frame()))
     orders.start("a", body)
     assert script.requests[0].body == b"ab"
+
+
+def test_status_is_a_frozen_record():
+    assert STATES == ("running", "waiting", "completed", "failed", "cancelled")
+    assert [Status(state).is_finished for state in STATES] == [False, False, True, True, True]
+    assert astuple(Status("running")) == ("running", None, [], None, None, 0)
+    with pytest.raises(FrozenInstanceError):
+        Status("running").state = "failed"

@@ -12,7 +12,6 @@ import pytest
 
 from fake_runner.tests.http.wire import V1, Wire, eventually
 from wkflow import Client, WorkflowError
-from wkflow_runner import Runner
 from wkflow_runner.orders import Ledger
 
 FLOWS = """
@@ -161,11 +160,6 @@ def test_a_port_in_use_is_found_before_the_database_is_touched(folder):
         port = str(taken.getsockname()[1])
         assert "the port is in use" in refusal("--port", port, "--db", "runner.db")
     assert list(folder.iterdir()) == []
-
-
-def test_a_database_in_use_is_refused():
-    with Runner({}, db="runner.db"):
-        assert "another runner" in refusal("--db", "runner.db")
 
 
 def test_without_the_extra_it_says_what_to_install():

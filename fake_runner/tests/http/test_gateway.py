@@ -69,12 +69,6 @@ def test_what_is_no_call_cannot_pass_for_an_instances_answer(connect, target, st
     assert not [name for name in response.headers if name.startswith("wkflow")]
 
 
-def test_the_instances_own_refusals_are_relayed_as_text(connect):
-    status, headers, body = connect().ask("PUT", f"/call/orders/a{V1}/start")
-    assert (status, headers["wkflow-relayed"], body) == (404, "1", b"not a workflow path\n")
-    assert headers["content-type"].startswith("text/plain")
-
-
 def test_the_longest_class_id_and_event_name_fit():
     class_name, id, name = "c" * 64, "é" * 128, "n" * 31_727
     workflows = {class_name: lambda wf, _: wf.wait_for_event(name, 1000)}

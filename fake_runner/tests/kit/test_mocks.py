@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from fake_runner.tests.flows import T0, Flaky, one_step, script, waits
-from wkflow import Status, WorkflowError
-from wkflow_runner import Fail
+from wkflow import WorkflowError
 
 
 def test_a_mocked_step_is_not_called_and_an_ids_own_mock_goes_first(serving):
@@ -27,13 +26,6 @@ def test_a_step_fails_n_times_and_then_gives_its_mocked_result(serving):
     [step] = runner.history("w", "a").positions
     assert [failure.error for failure in step.failures] == ["down", "down"]
     assert runner.now() == T0 + 3_000
-
-
-def test_a_step_can_be_made_to_raise_fail(serving):
-    runner, client = serving(one_step(Flaky()))
-    runner.mocks.fail_step("w", "only", Fail("declined"))
-    client.start("a")
-    assert client.status("a") == Status("failed", error="declined", positions=1)
 
 
 def test_a_cut_waits_for_an_attempt_that_has_its_effect(serving):

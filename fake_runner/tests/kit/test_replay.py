@@ -37,7 +37,7 @@ def record(serving):
 def test_the_first_position_that_differs_is_named(record, then, calls, problem, position, text):
     verdict = check_replay(script(*calls), record(script(*OLD), then))
     assert (verdict.safe, verdict.problem, verdict.position) == (problem is None, problem, position)
-    assert text in str(verdict)
+    assert text in str(verdict) and bool(verdict) == verdict.safe
 
 
 def fails(message):
@@ -67,12 +67,6 @@ def test_long_outputs_are_shown_where_they_differ(record):
     old, new = (script(output=f"{'x' * 500}{word}{'y' * 500}") for word in ("OLD", "NEW"))
     message = check_replay(new, record(old)).message
     assert message.index("xOLDy") < message.index("xNEWy")
-
-
-def test_a_verdict_is_true_only_if_it_is_safe(record):
-    history = record(script(*OLD))
-    assert check_replay(script(*OLD), history)
-    assert not check_replay(script("step:other"), history)
 
 
 def test_wrong_arguments_are_named(record):

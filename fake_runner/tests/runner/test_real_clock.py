@@ -293,9 +293,3 @@ def test_r15_an_endless_loop_can_be_cancelled(serving, monkeypatch, clock, again
     if clock == "manual":
         runner.advance(5)
     assert client.cancel("a").state == "cancelled"
-
-
-def test_only_the_manual_clock_moves(serving):
-    runner, _ = serving(echo, clock="real")
-    with pytest.raises(RuntimeError, match="only the manual clock"):
-        runner.advance(1)

@@ -133,24 +133,15 @@ def test_the_log_has_a_line_for_each_change_and_a_traceback_for_each_failure(ser
     assert "flows.py" in caplog.text
 
 
-def test_the_log_cannot_act_on_a_terminal(serving, caplog):
+def test_an_exception_cannot_act_on_a_terminal_or_pass_for_a_line_of_the_log(serving, caplog):
     def workflow(wf, input):
         raise ValueError(input.decode())
 
     _, client = serving(workflow)
-    client.start("a", "\x1b[2J")
+    client.start("a", "\x1b[2J\n12:00:00 w/b: completed")
     client.status("a")
     assert "ValueError: \\x1b[2J" in caplog.records[0].exc_text
     assert "\x1b" not in caplog.records[0].exc_text + caplog.messages[0]
-
-
-def test_a_newline_in_an_exception_cannot_pass_for_a_line_of_the_log(serving, caplog):
-    def workflow(wf, input):
-        raise ValueError("x\n12:00:00 w/b: completed")
-
-    _, client = serving(workflow)
-    client.start("a")
-    client.status("a")
     assert "\n" not in caplog.messages[0]
     assert all(line.startswith("  | ") for line in caplog.records[0].exc_text.split("\n"))
 

@@ -5,11 +5,11 @@ import contextvars
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 
 import pytest
 
-from fake_runner.tests.flows import END_OF_TIME, T0, echo, one_step, waits
+from fake_runner.tests.flows import T0, echo, one_step, waits
 from wkflow import CallError
 from wkflow_runner import Fail, Retry, Runner, check_replay, current
 
@@ -67,9 +67,11 @@ async def slowly(result="done"):
     return f"{result} {current.attempt()}"
 
 
-@pytest.mark.parametrize("function", [slowly, lambda: slowly()])
+@pytest.mark.parametrize(
+    "function", [slowly, lambda: slowly(), lambda: f"done {current.attempt()}"]
+)
 @pytest.mark.parametrize("timeout", [None, 60_000])
-def test_a_step_may_be_async_or_return_an_awaitable(running, function, timeout):
+def test_a_step_may_be_async_return_an_awaitable_or_be_plain(running, function, timeout):
     _, client = running(lambda wf, _: wf.step("s", function, timeout=timeout))
     assert client.result("a") == b"done 1"
 
@@ -109,11 +111,6 @@ def test_an_attempt_that_blocks_fails_at_its_deadline(running, gate, how):
 
     _, client = running(workflow, max_attempts=1)
     assert client.status("a").error.endswith("1 attempt: the attempt timed out after 1 ms")
-
-
-def test_a_plain_function_that_ends_in_time_gives_its_result(running):
-    _, client = running(lambda wf, _: wf.step("s", lambda: current.attempt(), timeout=600_000))
-    assert client.result("a") == b"1"
 
 
 def raise_cancelled():
@@ -218,24 +215,6 @@ def test_wf_on_another_thread_holds_the_instance_and_says_what_to_do(running, ca
     error = running(workflow)[0].run_until_blocked("w", "a").error
     assert error.startswith("held: wf was used from another thread")
     assert "use wf.gather or wf.map" in error
-
-
-@pytest.mark.parametrize(
-    "wait",
-    [
-        lambda wf: wf.sleep("s", timedelta.max),
-        lambda wf: wf.wait_for_event("e", timedelta.max),
-        lambda wf: wf.wait_any(["e"], timedelta.max),
-    ],
-)
-def test_r19_the_longest_timedelta_saturates(running, wait):
-    assert running(lambda wf, _: wait(wf))[1].status("a").wake_at == END_OF_TIME
-
-
-def test_the_latest_datetime_can_be_slept_until(running):
-    moment = datetime.max.replace(tzinfo=timezone(timedelta(hours=-5)))
-    _, client = running(lambda wf, _: wf.sleep_until("s", moment))
-    assert client.status("a").wake_at == 253_402_318_800_000
 
 
 def test_current_tells_a_step_its_key_its_env_and_its_neighbours(monkeypatch):

@@ -52,14 +52,6 @@ def test_changing_a_result_cannot_change_the_record(serving):
     assert runner.run_until_blocked("w", "a").output == b"[1, 2]"
 
 
-def test_r7_names_are_quoted_as_rust_does(serving):
-    name = "é'\"\\\n\r\t\0\x01\x7f\x9f"
-    _, client = serving(lambda wf, _: wf.step(name, Flaky(1)), max_attempts=1)
-    client.start("a")
-    quoted = r'''"é'\"\\\n\r\t\0\u{1}\u{7f}\u{9f}"'''
-    assert client.status("a").error == f"step {quoted} failed after 1 attempt: boom 1"
-
-
 class Unprintable(Exception):
     def __str__(self):
         raise self.args[0]

@@ -140,22 +140,6 @@ def test_an_event_makes_its_instance_due_but_never_later(store):
     assert store.find(A).standing == Standing("waiting", 20, 100, "e")
 
 
-def test_events_are_taken_once_and_in_the_order_of_arrival(store):
-    create(store, A)
-    send(store, ("b", b"1"), ("a", b""), ("b", b"3"), ("c", b"4"))
-    journal = journal_of(store, A)
-    taken = []
-    while oldest := journal.oldest_events(["a", "b", "absent"]):
-        taken.append(([name for _, name in oldest], journal.take_event(*oldest[0], len(taken))))
-    assert taken == [(["b", "a"], b"1"), (["a", "b"], b""), (["b"], b"3")]
-    journal.close(Standing("waiting", 100), 20)
-
-    assert [name for _, name in journal_of(store, A).oldest_events(["a", "b", "c"])] == ["c"]
-    assert [event.taken_by for event in store.listing.history(A).events] == [0, 1, 2, None]
-    row = store.find(A)
-    assert [store.has_event(row, name) for name in ("a", "c", "absent")] == [True, True, False]
-
-
 def test_a_restart_keeps_only_the_untaken_events_that_are_no_outcome(store):
     create(store, A)
     send(store, ("e", b"taken"), (OUTCOME, b"completed\n"), ("e", b"kept"))

@@ -6,6 +6,8 @@ import pytest
 
 from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, one_step
 
+WEST = timezone(timedelta(hours=-5))
+
 
 @pytest.mark.parametrize(
     ("method", "argument", "wake_at"),
@@ -16,17 +18,23 @@ from fake_runner.tests.flows import END_OF_TIME, T0, Flaky, one_step
         ("sleep", 2**31, T0 + 2**31),
         ("sleep", 2**63, END_OF_TIME),
         ("sleep", 2**200, END_OF_TIME),
+        ("sleep", timedelta.max, END_OF_TIME),
         ("sleep_until", T0 + 5, T0 + 5),
         ("sleep_until", 0, None),
         ("sleep_until", 2**64, END_OF_TIME),
         ("sleep_until", datetime(2026, 1, 2, tzinfo=timezone.utc), T0 + 86_400_000),
+        ("sleep_until", datetime.max.replace(tzinfo=WEST), 253_402_318_800_000),
         ("wait_for_event", 0, None),
         ("wait_for_event", 2**64, END_OF_TIME),
         ("wait_for_event", None, END_OF_TIME),
+        ("wait_for_event", timedelta.max, END_OF_TIME),
+        ("wait_any", timedelta.max, END_OF_TIME),
     ],
 )
 def test_r19_times_are_exact_and_saturate(serving, method, argument, wake_at):
-    _, client = serving(lambda wf, _: getattr(wf, method)("x", argument))
+    _, client = serving(
+        lambda wf, _: getattr(wf, method)(["x"] if "any" in method else "x", argument)
+    )
     client.start("a")
     status = client.status("a")
     assert (status.state, status.wake_at) == ("waiting" if wake_at else "completed", wake_at)
