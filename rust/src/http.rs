@@ -1,6 +1,5 @@
 use std::hash::{BuildHasher, RandomState};
-use std::io::{ErrorKind, Read};
-use std::{thread, time::Duration, time::Instant};
+use std::{io::ErrorKind, thread, time::Duration, time::Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::http::{Request, response::Parts};
@@ -60,14 +59,7 @@ impl Http {
         let config = self.agent.configure_request(request.body(call.body)?);
         let config = config.timeout_resolve(to_connect).timeout_connect(to_connect);
         let (head, body) = self.agent.run(config.timeout_global(Some(left)).build())?.into_parts();
-
-        let (limit, mut bytes) = (MAX_BODY_BYTES as u64, Vec::new());
-        if body.content_length().is_some_and(|declared| declared > limit)
-            || body.into_reader().take(limit + 1).read_to_end(&mut bytes)? > MAX_BODY_BYTES
-        {
-            return Err(Error::BodyExceedsLimit(limit));
-        }
-        Ok((head, bytes))
+        Ok((head, body.into_with_config().limit(MAX_BODY_BYTES as u64).read_to_vec()?))
     }
 
     /// Tells the instance's answer from a call error and from a stranger's page (H2 to H4).
