@@ -82,7 +82,7 @@ def test_bytes_as_shown_read_back_as_the_same_bytes(parts):
 
 def test_list_shows_cases_by_rule(command):
     assert command("list", "-k", "A3", "-k", "id-with-a-plus").out.startswith(
-        f'A3: {RULES["A3"]}\n\nA3 (6)\n  id-dot  (core: a wrong "unknown")\n'
+        f'A3: {RULES["A3"]}\n\nA3 (5)\n  id-dot  (core: a wrong "unknown")\n'
     )
     assert "50 ms of CPU" in command("list", "-k", "K4").out
     assert f"K4 has no case: {WITHOUT_CASES['K4']}" in command("list").out

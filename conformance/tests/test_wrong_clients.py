@@ -71,7 +71,7 @@ def test_only_a_failing_case_is_a_kill(mutants):
     )
 
     assert ran.status == 1
-    assert re.search(r"wrong +S1 +has-output-two-is-none", ran.out)
+    assert re.search(r"wrong +S1 +has-output-must-be-exactly-one", ran.out)
     assert re.search(r"harmless +S1 +SURVIVED", ran.out)
     for problem in ["occurs 0 times", "occurs 2 times", "not among", "SyntaxError", "ImportError"]:
         assert problem in ran.out
@@ -98,7 +98,7 @@ def test_a_driver_outside_a_checkout_has_mutants(command, copy):
     ran = command("mutants", "--manifest", "driver.toml")
 
     assert ran.status == 0
-    assert re.search(r"copy +wrong +S4 +has-output-two-is-none", ran.out)
+    assert re.search(r"copy +wrong +S4 +has-output-must-be-exactly-one", ran.out)
     assert not list(Path("build").glob("**/root/build"))
     assert command("run", "--manifest", "driver.toml", "--case", "id-dot").status == 0
 
@@ -115,7 +115,7 @@ def test_a_mutant_is_reached_through_a_link_as_npm_makes_them(command, mutants):
     )
     ran = command("mutants", "--manifest", "driver.toml")
 
-    assert re.search(r"copy +wrong +S4 +has-output-two-is-none", ran.out)
+    assert re.search(r"copy +wrong +S4 +has-output-must-be-exactly-one", ran.out)
 
 
 @pytest.mark.parametrize("name", ["run", "mutants"])
