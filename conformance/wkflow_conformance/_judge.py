@@ -190,24 +190,13 @@ def _check_request(written: Mapping[str, Any], request: LoggedRequest) -> Iterat
         if part in written and not fits(expected := expected_bytes(written[part]), actual):
             what = "method or URL" if part == "line" else part
             yield f"the request has the wrong {what}", show(expected), show(actual)
-    for name, choices in written.get("headers", {}).items():
+    for name, text in written.get("headers", {}).items():
         values = [value.encode("latin-1") for key, value in request.headers if key == name]
         header = b", ".join(values) if values else None
-        choices = choices if isinstance(choices, list) else [choices]
-        allowed = [None if choice is False else expected_bytes(choice) for choice in choices]
-        if not any(fits(choice, header) for choice in allowed):
-            fault = (
-                "is missing"
-                if header is None
-                else "is wrong"
-                if any(allowed)
-                else "must not be sent"
-            )
-            yield (
-                f"the request's {name} header {fault}",
-                " or ".join(map(show, allowed)),
-                show(header),
-            )
+        wanted = None if text is False else expected_bytes(text)
+        if not fits(wanted, header):
+            fault = "is missing" if header is None else "is wrong" if wanted else "must not be sent"
+            yield f"the request's {name} header {fault}", show(wanted), show(header)
 
 
 def _check_stored(step: Operation, stage: FakeStage) -> Iterator[Mismatch]:

@@ -16,7 +16,7 @@ from wkflow_runner._testing.request_log import LoggedRequest
 _MOST_REQUESTS = 12
 _LONGEST_LINE = 400
 _WITHOUT_ID = ("open", "statuses", "http")
-_TELLING_HEADERS = ("wkflow-", "retry-after", "location", "content-encoding")
+_TELLING_HEADERS = ("wkflow-", "retry-after", "location")
 _UNANSWERED = {
     "drop": "dropped before the call",
     "lose-reply": "the call was made and its reply lost",

@@ -38,19 +38,17 @@ def parser() -> argparse.ArgumentParser:
 
     run = command("run", "run", "build the drivers, run the cases and show the matrix")
     _add_clients(run, "every driver of the checkout")
-    run.add_argument(
+    _add_repeatable(
+        run,
         "--known-failing",
-        metavar="NAME=FILE",
-        action="append",
-        default=[],
-        help='a TOML file of case = "reason" lines: cases that this client must still fail',
+        "NAME=FILE",
+        'a TOML file of case = "reason" lines: cases that this client must still fail',
     )
-    run.add_argument(
+    _add_repeatable(
+        run,
         "--runner",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="fake (the default), component or workers: where the cases about the runner have "
+        "NAME",
+        "fake (the default), component or workers: where the cases about the runner have "
         "their workflows run; repeat it, or use commas",
     )
     _add_cases(run)
@@ -69,9 +67,7 @@ def parser() -> argparse.ArgumentParser:
 
     mutants = command("mutants", "mutants", "show that the cases catch wrong clients")
     _add_clients(mutants, "every driver that has mutants")
-    mutants.add_argument(
-        "-k", metavar="TEXT", action="append", default=[], help="only mutants with TEXT in the name"
-    )
+    _add_repeatable(mutants, "-k", "TEXT", "only mutants with TEXT in the name")
     mutants.add_argument(
         "--all-cases", action="store_true", help="find every case that kills each mutant (slow)"
     )
@@ -92,54 +88,45 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _add_repeatable(
+    sub: argparse.ArgumentParser, option: str, metavar: str, help: str, kind: type = str
+) -> None:
+    sub.add_argument(option, metavar=metavar, type=kind, action="append", default=[], help=help)
+
+
 def _add_clients(sub: argparse.ArgumentParser, default: str) -> None:
-    sub.add_argument(
-        "--client",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help=f"a driver to run; repeat it, or use commas (default: {default})",
+    _add_repeatable(
+        sub, "--client", "NAME", f"a driver to run; repeat it, or use commas (default: {default})"
     )
-    sub.add_argument(
-        "--driver",
-        metavar="NAME=COMMAND",
-        action="append",
-        default=[],
-        help="a driver of your own to run",
-    )
-    sub.add_argument(
+    _add_repeatable(sub, "--driver", "NAME=COMMAND", "a driver of your own to run")
+    _add_repeatable(
+        sub,
         "--manifest",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="the drivers of your own driver.toml, which can also have a build and mutants",
+        "FILE",
+        "the drivers of your own driver.toml, which can also have a build and mutants",
+        Path,
     )
 
 
 def _add_cases(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument(
+    _add_repeatable(
+        sub,
         "-k",
-        metavar="TEXT",
-        action="append",
-        default=[],
-        help="only cases with TEXT in the name, or of a rule (H8) or group (H); may be repeated",
+        "TEXT",
+        "only cases with TEXT in the name, or of a rule (H8) or group (H); may be repeated",
     )
-    sub.add_argument(
-        "--case", metavar="NAME", action="append", default=[], help="only the case of this name"
-    )
+    _add_repeatable(sub, "--case", "NAME", "only the case of this name")
     sub.add_argument(
         "--core",
         action="store_true",
         help='only those about duplicated events, a wrong "unknown", wrong data, hangs and leaks',
     )
-    sub.add_argument(
+    _add_repeatable(
+        sub,
         "--cases",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="take the cases from this TOML file, in place of the suite's own",
+        "FILE",
+        "take the cases from this TOML file, in place of the suite's own",
+        Path,
     )
 
 
