@@ -8,6 +8,9 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from wkflow_runner import Runner
+from wkflow_runner.orders import Orders
+
 # The set-up puts every tool beside this Python, so tests find them without an activated venv.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 
@@ -32,3 +35,10 @@ def tls(tmp_path_factory):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     certificate.configure_cert(context)
     return SimpleNamespace(context=context, pem=pem, ca_file=ca_file)
+
+
+@pytest.fixture
+def runner():
+    """The orders example, on the real clock."""
+    with Runner({"orders": Orders()}) as runner:
+        yield runner

@@ -6,14 +6,6 @@ import pytest
 
 from c.tests.toolchain import C_DIR, install, run
 from python.tests.conftest import no_proxy_variables, serve  # noqa: F401
-from wkflow_runner import Runner
-from wkflow_runner.orders import Orders
-
-
-@pytest.fixture
-def runner():
-    with Runner({"orders": Orders()}) as runner:
-        yield runner
 
 
 @pytest.fixture(scope="session")

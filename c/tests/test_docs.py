@@ -1,5 +1,6 @@
 """Every snippet of docs/c.md runs, and prints what it says."""
 
+import itertools
 import re
 import shutil
 import sys
@@ -8,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from c.tests.toolchain import ROOT, WARNINGS, attempt, library_dir, package_flags, run
+from docs.tests.pages import snippets
 from wkflow_runner import Runner, Stub
 
-PAGE = (ROOT / "docs" / "c.md").read_text()
 AN_ORDER = """\
 running (0 positions)
 waiting for approved (3 positions)
@@ -19,18 +20,12 @@ completed: shipped tea (6 positions)
 """
 
 
-def snippets(language):
-    found = re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
-    assert found
-    return [pytest.param(code, id=str(number)) for number, code in enumerate(found)]
-
-
 def promised(code):
     return re.findall(r"prints: (.*)", code)
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("code", snippets("sh"))
+@pytest.mark.parametrize("code", snippets("c.md", "sh"), ids=itertools.count())
 def test_shell(code, runner, tmp_path):
     for folder in ("c", "examples/c"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -38,7 +33,7 @@ def test_shell(code, runner, tmp_path):
     assert output.count(AN_ORDER) == 3
 
 
-@pytest.mark.parametrize("code", snippets("c"))
+@pytest.mark.parametrize("code", snippets("c.md", "c"), ids=itertools.count())
 def test_c(code, installed, runner, tmp_path):
     (tmp_path / "main.c").write_text(code)
     run("gcc", "-std=c11", *WARNINGS, "main.c", *package_flags(installed), cwd=tmp_path)
@@ -53,7 +48,7 @@ def test_c(code, installed, runner, tmp_path):
         assert (done.returncode, done.stderr) == (1, "the workflow failed: no tea\n")
 
 
-@pytest.mark.parametrize("code", snippets("python"))
+@pytest.mark.parametrize("code", snippets("c.md", "python"), ids=itertools.count())
 def test_python(code, wkflow_c, runner):
     site = Path(wkflow_c.__file__).parents[1]
     output = run(sys.executable, "-c", code, WKFLOW_URL=runner.serve().url, PYTHONPATH=site)

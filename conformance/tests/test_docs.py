@@ -10,15 +10,11 @@ from pathlib import Path
 import pytest
 
 from conformance.tests.command import ROOT
+from docs.tests.pages import snippets
 from wkflow_conformance._clients import find_clients
 from wkflow_conformance._mutants import read_mutants
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
-
-
-def snippets(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.release

@@ -25,25 +25,25 @@ def test_the_fake_passes(command, k1):
     assert report["cases"] >= 20
 
 
-def test_each_run_has_new_ids(command):
-    with Runner({"orders": Orders()}) as runner:
-        url = runner.serve().url
-        for _ in range(2):
-            assert command("server", url, "-k", "ships-an-approved-order").status == 0
+def test_each_run_has_new_ids(command, runner):
+    url = runner.serve().url
+    for _ in range(2):
+        assert command("server", url, "-k", "ships-an-approved-order").status == 0
 
-        assert runner.counts()["orders"]["completed"] == 2
+    assert runner.counts()["orders"]["completed"] == 2
 
 
-def test_a_token_and_a_ca_file_are_used_and_the_token_is_never_shown(command, monkeypatch, tls):
+def test_a_token_and_a_ca_file_are_used_and_the_token_is_never_shown(
+    command, runner, monkeypatch, tls
+):
     arguments = ["--ca-file", tls.ca_file, "-j", 1, "-k", "no-such-instance", "-k", "own-words"]
     # What a case means by <ff> or {run} must not be read into a user's token.
     token = "s3cret<ff>{run}"
 
-    with Runner({"orders": Orders()}) as runner:
-        url = runner.serve(token=token, tls=tls.context).url
-        monkeypatch.setenv("WKFLOW_TOKEN", token)
-        assert command("server", url, *arguments).status == 0
-        ran, report = command.report("server", url, *arguments, "--token", "mistyped")
+    url = runner.serve(token=token, tls=tls.context).url
+    monkeypatch.setenv("WKFLOW_TOKEN", token)
+    assert command("server", url, *arguments).status == 0
+    ran, report = command.report("server", url, *arguments, "--token", "mistyped")
 
     assert ran.status == 1
     assert "HTTP 401: wrong token" in ran.out
@@ -115,11 +115,10 @@ def test_a_broken_server_fails(command, workflow, fault, case, seen):
     assert f"rerun: wkflow-conformance server {server.url} --client python --case" in ran.out
 
 
-def test_a_failure_shows_the_real_id_and_the_frame_that_the_server_sends(command):
-    with Runner({"orders": Orders()}) as runner:
-        server = runner.serve()
-        server.add_faults([{**canned("status", 200), "body": b"\0\0\0\x06paused", "times": None}])
-        ran = command("server", server.url, "-k", "no-such-instance")
+def test_a_failure_shows_the_real_id_and_the_frame_that_the_server_sends(command, runner):
+    server = runner.serve()
+    server.add_faults([{**canned("status", 200), "body": b"\0\0\0\x06paused", "times": None}])
+    ran = command("server", server.url, "-k", "no-such-instance")
 
     (id,) = re.findall(r'trace: status { id = "(conformance-[0-9a-f]+)" }', ran.out)
     assert f'afterwards {{ line = "GET /call/orders/{id}/wasmkeep-workflow/v1/status" }}' in ran.out
@@ -127,7 +126,7 @@ def test_a_failure_shows_the_real_id_and_the_frame_that_the_server_sends(command
 
 
 @pytest.mark.parametrize("client", ["python", "python-async"])
-def test_a_failure_shows_what_the_client_sent_and_got(command, client):
+def test_a_failure_shows_what_the_client_sent_and_got(command, runner, client):
     Path("cases.toml").write_text(
         """
         [polls]
@@ -140,12 +139,11 @@ def test_a_failure_shows_what_the_client_sent_and_got(command, client):
         """
     )
     running = b"\0\0\0\x07running" + bytes(36)
-    with Runner({"orders": Orders()}) as runner:
-        server = runner.serve()
-        # Each is used up by the time that the suite takes its own look.
-        server.add_faults([{**canned("status", 200), "body": running, "times": 20}])
-        server.add_faults([{**canned("status", 418, ()), "body": "a teapot"}])
-        ran = command("server", server.url, "--client", client, "--cases", "cases.toml")
+    server = runner.serve()
+    # Each is used up by the time that the suite takes its own look.
+    server.add_faults([{**canned("status", 200), "body": running, "times": 20}])
+    server.add_faults([{**canned("status", 418, ()), "body": "a teapot"}])
+    ran = command("server", server.url, "--client", client, "--cases", "cases.toml")
 
     (id,) = set(re.findall(r"conformance-[0-9a-f]+", ran.out))
     target = f"/call/orders/{id}/wasmkeep-workflow/v1"

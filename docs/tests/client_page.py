@@ -2,18 +2,16 @@
 
 import contextlib
 import dataclasses
-import re
-from pathlib import Path
 
+from docs.tests.pages import snippets
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
 
 
 def client_page(language):
     """Its files, each of which begins with its name, and its shell commands."""
-    page = (Path(__file__).parents[1] / f"{language}.md").read_text("utf-8")
-    files = re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
-    return {text.split()[1]: text for text in files}, re.findall(r"(?ms)^```sh\n(.*?)^```", page)
+    page = f"{language}.md"
+    return {text.split()[1]: text for text in snippets(page, language)}, snippets(page, "sh")
 
 
 @dataclasses.dataclass

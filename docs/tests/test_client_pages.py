@@ -1,22 +1,16 @@
 """The snippets on the pages about the Python client and the command, run against the fake."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from docs.tests.pages import snippets
 from wkflow_runner import Runner
 from wkflow_runner.orders import Orders
 
 ROOT = Path(__file__).parents[2]
-
-
-def snippets(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert found, f"{page} has no {language} snippet"
-    return found
 
 
 @pytest.fixture(autouse=True)
@@ -28,13 +22,13 @@ def runner(monkeypatch, tmp_path):
 
 
 def test_the_python_page(runner):
-    for snippet in snippets("docs/python.md", "python"):
+    for snippet in snippets("python.md", "python"):
         exec(snippet, {})
     assert runner.client("orders").status("o-1").state == "completed"
 
 
 def test_the_command_page():
-    (snippet,) = snippets("docs/python.md", "sh")
+    (snippet,) = snippets("python.md", "sh")
     subprocess.run(["sh", "-e", "-c", snippet], check=True)
     assert Path("receipt.txt").read_bytes() == b"shipped lamp"
 

@@ -1,3 +1,4 @@
+import functools
 import threading
 
 import pytest
@@ -11,14 +12,26 @@ def serving():
     """Serve one function as the class "w", and give the runner and a client."""
     runners = []
 
-    def make(workflow, *, clock="manual", db=None, strict=False, **settings):
-        config = Config(**settings)
-        runners.append(Runner({"w": workflow}, config=config, clock=clock, db=db, strict=strict))
+    def make(workflow, *, others=(), clock="manual", db=None, strict=False, **settings):
+        classes, config = {"w": workflow, **dict(others)}, Config(**settings)
+        runners.append(Runner(classes, config=config, clock=clock, db=db, strict=strict))
         return runners[-1], runners[-1].client("w")
 
     yield make
     for runner in runners:
         runner.close()
+
+
+@pytest.fixture
+def started(serving):
+    """As `serving`, with the instance w/a started."""
+
+    def make(workflow, input=b"", **settings):
+        runner, client = serving(workflow, **settings)
+        client.start("a", input)
+        return runner, client
+
+    return make
 
 
 class Gate:
@@ -53,18 +66,6 @@ def disk(monkeypatch):
 
 
 @pytest.fixture(params=["memory", "file"])
-def running(request, tmp_path):
-    """Make a runner on the manual clock, once with each store, and start w/a."""
-    runners = []
-
-    def make(workflow, input=b"", *, others=(), strict=False, **settings):
-        db = tmp_path / "db" if request.param == "file" else None
-        classes = {"w": workflow, **dict(others)}
-        runner = Runner(classes, config=Config(**settings), clock="manual", db=db, strict=strict)
-        runners.append(runner)
-        runner.client("w").start("a", input)
-        return runner, runner.client("w")
-
-    yield make
-    for runner in runners:
-        runner.close()
+def running(request, started, tmp_path):
+    """As `started`, once with each store."""
+    return functools.partial(started, db=tmp_path / "db" if request.param == "file" else None)

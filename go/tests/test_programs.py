@@ -1,22 +1,19 @@
 """The example and the snippets of docs/go.md, as modules of a user's outside the checkout."""
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
+from docs.tests.pages import snippets
 from go.tests.toolchain import MODULE, go
 from wkflow_runner import Runner
-from wkflow_runner.orders import Orders
 
-PAGE = (MODULE.parent / "docs/go.md").read_text("utf-8")
-[INSTALL] = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
-[PROGRAM, TEST] = re.findall(r"```go\n(.*?)```", PAGE, re.DOTALL)
+[INSTALL] = snippets("go.md", "sh")
+[PROGRAM, TEST] = snippets("go.md", "go")
 
 
 @pytest.fixture
@@ -27,13 +24,8 @@ def module(tmp_path: Path) -> Path:
     return tmp_path
 
 
-@pytest.fixture
-def url() -> Iterator[str]:
-    with Runner({"orders": Orders()}) as runner:
-        yield runner.serve().url
-
-
-def test_the_example_takes_an_order_through(tmp_path: Path, url: str) -> None:
+def test_the_example_takes_an_order_through(tmp_path: Path, runner: Runner) -> None:
+    url = runner.serve().url
     copy = shutil.copytree(MODULE.parent / "examples/go", tmp_path / "example")
     go("mod", "edit", "-replace", f"wkflow={MODULE}", cwd=copy)
     go("build", "-o", "order", ".", cwd=copy)
@@ -55,9 +47,9 @@ def test_the_example_takes_an_order_through(tmp_path: Path, url: str) -> None:
     assert "failed: HTTP 404" in astray.stderr
 
 
-def test_the_program_in_the_docs(module: Path, url: str) -> None:
+def test_the_program_in_the_docs(module: Path, runner: Runner) -> None:
     (module / "main.go").write_text(PROGRAM, "utf-8")
-    assert go("run", ".", cwd=module, WKFLOW_URL=url) == "shipped lamp\n"
+    assert go("run", ".", cwd=module, WKFLOW_URL=runner.serve().url) == "shipped lamp\n"
 
 
 def test_the_test_in_the_docs(module: Path) -> None:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from wkflow_runner import Runner
-from wkflow_runner.orders import Orders
+from docs.tests.pages import snippets
 from zig.tests.toolchain import ROOT, zig
 
 pytestmark = pytest.mark.release
@@ -19,12 +18,6 @@ TOKEN = "zig-test-token"
 EXAMPLE_OUTPUT = (
     r"(zig-[0-9a-f]{8}): running\n\1: waiting for approved\n\1: completed: shipped lamp\n"
 )
-
-
-@pytest.fixture
-def runner():
-    with Runner({"orders": Orders()}) as runner:
-        yield runner
 
 
 @pytest.fixture
@@ -89,10 +82,9 @@ def test_the_example_builds_on_a_checkout_for_this_machine_and_for_an_actor(proj
 def test_the_fetched_package_runs_the_example_and_the_manual(tmp_path, project, runner, run):
     made = subprocess.check_output([sys.executable, ROOT / "zig/package.py", tmp_path], text=True)
     archive = Path(made.strip())
-    manual = (ROOT / "docs/zig.md").read_text()
-    assert archive.name in manual
-    build_script, *programs = re.findall(r"```zig\n(.*?)```", manual, re.DOTALL)
-    outputs = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
+    assert archive.name in (ROOT / "docs/zig.md").read_text()
+    build_script, *programs = snippets("zig.md", "zig")
+    outputs = snippets("zig.md", "text")
     (project / "build.zig").write_text(build_script)
     shop = project / "zig-out/bin/shop"
 

@@ -4,17 +4,11 @@ import os
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
 import trustme
 
+from docs.tests.pages import snippets
 from wkflow import Client
-
-DOCS = Path(__file__).parents[3] / "docs"
-
-
-def snippets(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (DOCS / page).read_text())
 
 
 def run_in_shell(scripts, url):

@@ -56,12 +56,11 @@ def server(runner):
 
 
 @pytest.fixture
-def show(serving, page):
+def show(started, page):
     """Serve one function as the class "w", start "w/a" and open it. Gives the runner."""
 
     def show(workflow, input=b"", **settings):
-        runner, client = serving(workflow, **settings)
-        client.start("a", input)
+        runner, _ = started(workflow, input, **settings)
         page.goto(f"{runner.serve().url}/#open=w/a")
         expect(page.locator("#summary h2")).to_have_text("w / a")
         return runner

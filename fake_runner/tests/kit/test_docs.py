@@ -1,7 +1,6 @@
 """The snippets on the pages about workflows, each page run from top to bottom."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,20 +8,13 @@ from pathlib import Path
 import attrs
 import pytest
 
+from docs.tests.pages import DOCS, snippets
 from wkflow_runner import Child, Config, Mocks, Run, Runner, current, read_histories
-
-DOCS = Path(__file__).parents[3] / "docs"
-
-
-def snippets(page, language="python"):
-    found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (DOCS / page).read_text("utf-8"))
-    assert found
-    return "\n".join(found)
 
 
 def run(page):
     names = {"__name__": __name__}
-    exec(compile(snippets(page), page, "exec"), names)
+    exec(compile("\n".join(snippets(page, "python")), page, "exec"), names)
     return names
 
 
@@ -41,7 +33,7 @@ def test_changing_workflows():
 
 @pytest.mark.parametrize("page", ["recipes.md", "testing.md"])
 def test_a_page_of_tests(page):
-    Path("test_page.py").write_text(code := snippets(page))
+    Path("test_page.py").write_text(code := "\n".join(snippets(page, "python")))
     shown = subprocess.run([sys.executable, "-m", "pytest"], stdout=subprocess.PIPE, text=True)
     assert f"= {code.count('def test_')} passed" in shown.stdout, shown.stdout
 
@@ -62,7 +54,7 @@ def test_the_reference_leaves_nothing_out(page, prefix, names):
 
 
 def test_the_history_format_is_what_a_runner_writes():
-    Path("p-1.json").write_text(example := snippets("control-api.md", "json"))
+    Path("p-1.json").write_text(example := snippets("control-api.md", "json")[0])
     assert "parcels/p-1: completed" in read_histories("p-1.json")[0].describe()
     troubles = [OSError("no tape")]
 

@@ -48,17 +48,15 @@ def test_steps_that_would_run_again_are_listed_and_need_rerun(failed_order):
     assert runner.counts() == {"w": {"failed": 1}}
 
 
-def test_a_copied_step_that_has_not_ended_needs_rerun_too(serving):
-    runner, client = serving(one_step(Flaky(1)))
-    client.start("a")
+def test_a_copied_step_that_has_not_ended_needs_rerun_too(started):
+    runner, client = started(one_step(Flaky(1)))
     client.cancel("a")
     with pytest.raises(ForkRefused, match='0 "only"'):
         runner.fork("w", "a", "b", at=1)
 
 
-def test_a_second_fork_needs_rerun_until_the_id_is_a_new_run(serving):
-    runner, client = serving(script("event:go", "step:charge"), retention_ms=100)
-    client.start("a")
+def test_a_second_fork_needs_rerun_until_the_id_is_a_new_run(started):
+    runner, client = started(script("event:go", "step:charge"), retention_ms=100)
     client.cancel("a")
     runner.fork("w", "a", "b", at=0)
     with pytest.raises(ForkRefused, match="w/a was already forked as b"):

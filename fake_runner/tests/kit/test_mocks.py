@@ -58,9 +58,8 @@ def test_the_reply_to_an_event_with_a_key_is_lost_too(serving):
     assert len(runner.history("w", "a").events) == 1
 
 
-def test_a_wait_outlasts_lost_replies_but_does_not_spin_on_endless_ones(serving):
-    runner, client = serving(script())
-    client.start("a")
+def test_a_wait_outlasts_lost_replies_but_does_not_spin_on_endless_ones(started):
+    runner, client = started(script())
     for result in (client.result, lambda id: asyncio.run(runner.async_client("w").result(id))):
         runner.mocks.lose_reply("w", "status", times=3)
         assert result("a") == b"done"
@@ -69,9 +68,8 @@ def test_a_wait_outlasts_lost_replies_but_does_not_spin_on_endless_ones(serving)
         client.wait("a", None)
 
 
-def test_an_instance_that_is_away_neither_answers_nor_runs(serving):
-    runner, client = serving(script("sleep:nap"))
-    client.start("a")
+def test_an_instance_that_is_away_neither_answers_nor_runs(started):
+    runner, client = started(script("sleep:nap"))
     client.start("b")
     client.status("a")
     runner.mocks.take_away("w", "a", 15_000)
@@ -85,9 +83,8 @@ def test_an_instance_that_is_away_neither_answers_nor_runs(serving):
     assert runner.history("w", "a").positions[0].ended_at == T0 + 15_000
 
 
-def test_taking_an_instance_away_comes_after_the_work_that_is_due(serving):
-    runner, client = serving(waits)
-    client.start("a")
+def test_taking_an_instance_away_comes_after_the_work_that_is_due(started):
+    runner, _ = started(waits)
     runner.mocks.take_away("w", "a", 1)
     assert runner.history("w", "a").instance.waiting_for == "go"
 

@@ -7,10 +7,9 @@ OLD = ("step:a", "step:b", "sleep:nap", "event:go")
 
 
 @pytest.fixture
-def record(serving):
+def record(started):
     def make(workflow, then="advance", **settings):
-        runner, client = serving(workflow, **settings)
-        client.start("a")
+        runner, client = started(workflow, **settings)
         runner.run_until_blocked("w", "a")
         if then == "cancel":
             client.cancel("a")
@@ -83,10 +82,9 @@ def test_code_that_raises_on_an_old_result(record):
     assert "TypeError" in verdict.message
 
 
-def test_no_step_runs_not_even_a_pending_one(serving):
+def test_no_step_runs_not_even_a_pending_one(started):
     step = Flaky(1)
-    runner, client = serving(one_step(step))
-    client.start("a")
+    runner, _ = started(one_step(step))
     history = runner.history("w", "a")
     assert check_replay(one_step(step), history).safe
     assert (step.calls, runner.history("w", "a")) == (1, history)
@@ -98,12 +96,11 @@ def test_a_step_that_ran_out_of_attempts_replays_the_same(record):
 
 
 @pytest.mark.parametrize("advance", [0, 10**7])
-def test_an_instance_that_a_bug_hit_blocks_neither_the_same_code_nor_its_fix(serving, advance):
+def test_an_instance_that_a_bug_hit_blocks_neither_the_same_code_nor_its_fix(started, advance):
     def buggy(wf, input):
         return wf.step("a", dict)["total"]
 
-    runner, client = serving(buggy)
-    client.start("a")
+    runner, _ = started(buggy)
     runner.advance(advance)
     history = runner.history("w", "a")
     assert check_replay(buggy, history).safe

@@ -76,15 +76,14 @@ def test_time_and_chance_are_fine_inside_a_step_and_fail_outside(serving, read, 
         (lambda wf, n: str(1 // (1 - n)), "ZeroDivisionError"),
     ],
 )
-def test_other_state_outside_steps_shows_in_the_replay(serving, workflow, text):
+def test_other_state_outside_steps_shows_in_the_replay(started, workflow, text):
     counter = itertools.count()
-    runner, client = serving(lambda wf, _: workflow(wf, next(counter)), strict=True)
-    client.start("a")
+    runner, client = started(lambda wf, _: workflow(wf, next(counter)), strict=True)
     assert client.status("a").error.startswith("strict mode: a replay differs: ")
     assert text in runner.violations[0]
 
 
-def test_every_step_is_followed_by_a_replay_and_runs_once(serving):
+def test_every_step_is_followed_by_a_replay_and_runs_once(started):
     step, marks = Flaky(), []
 
     def workflow(wf, input):
@@ -92,8 +91,7 @@ def test_every_step_is_followed_by_a_replay_and_runs_once(serving):
         for _ in range(3):
             wf.step("s", lambda: marks.append("step") or step())
 
-    _, client = serving(workflow, strict=True)
-    client.start("a")
+    _, client = started(workflow, strict=True)
     client.result("a")
     assert marks == ["top", "step", "top"] * 3
     assert step.calls == 3
@@ -118,19 +116,17 @@ def test_logging_seeded_chance_and_collections_are_no_violation(serving):
         gc.callbacks.remove(on_collection)
 
 
-def test_a_recorded_time_and_a_copied_generator_are_no_violation(serving):
+def test_a_recorded_time_and_a_copied_generator_are_no_violation(started):
     def workflow(wf, input):
         copy.deepcopy(random.Random(1)).random()
         return time.strftime("%Y", time.gmtime(wf.step("now", lambda: 0)))
 
-    _, client = serving(workflow, strict=True)
-    client.start("a")
+    _, client = started(workflow, strict=True)
     assert client.result("a") == b"1970"
 
 
-def test_violations_include_those_of_work_that_is_due(serving):
-    runner, client = serving(lambda wf, _: str(time.time()), strict=True)
-    client.start("a")
+def test_violations_include_those_of_work_that_is_due(started):
+    runner, _ = started(lambda wf, _: str(time.time()), strict=True)
     assert len(runner.violations) == 1
 
 

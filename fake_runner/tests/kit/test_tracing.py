@@ -89,12 +89,13 @@ def test_each_attempt_has_a_span_with_its_error(spans, serving):
     }
 
 
-def test_an_attempt_that_died_with_its_process_gets_its_span_later(spans, serving, tmp_path):
+def test_an_attempt_that_died_with_its_process_gets_its_span_later(
+    spans, serving, started, tmp_path
+):
     def interrupted():
         raise KeyboardInterrupt
 
-    runner, client = serving(lambda wf, _: wf.step("charge", interrupted), db=tmp_path / "db")
-    client.start("a")
+    runner, _ = started(lambda wf, _: wf.step("charge", interrupted), db=tmp_path / "db")
     with pytest.raises(KeyboardInterrupt):
         runner.advance(0)
     runner.close()
@@ -104,7 +105,7 @@ def test_an_attempt_that_died_with_its_process_gets_its_span_later(spans, servin
 
 
 @pytest.mark.parametrize("clock", ["manual", "real"])
-def test_a_span_in_a_step_is_a_child_of_its_attempt(spans, serving, clock):
+def test_a_span_in_a_step_is_a_child_of_its_attempt(spans, started, clock):
     def plain(name):
         with own_span(name):
             pass
@@ -120,8 +121,7 @@ def test_a_span_in_a_step_is_a_child_of_its_attempt(spans, serving, clock):
         wf.map("d", slow, ["d6", "d7"])
         plain("outside")
 
-    _, client = serving(workflow, clock=clock)
-    client.start("a")
+    _, client = started(workflow, clock=clock)
     client.result("a")
     attempts = {span.context.span_id: span for span in spans()}
     for name in ("a0", "b1", "c3", "c4", "d6", "d7"):
@@ -148,27 +148,25 @@ def test_a_child_has_its_own_trace_linked_both_ways(spans, clock):
     assert end.links[0].context.trace_id == wait.context.trace_id
 
 
-def test_a_cancel_ends_the_wait_and_the_undos_follow(spans, serving):
+def test_a_cancel_ends_the_wait_and_the_undos_follow(spans, started):
     def workflow(wf, input):
         wf.step("charge", lambda: 1, undo=print)
         wf.wait_any(["yes", "no"])
 
-    runner, client = serving(workflow)
-    client.start("a")
+    runner, client = started(workflow)
     client.cancel("a")
     runner.advance(0)
     assert names(spans()) == ["start w", "step charge", "wait yes, no", "end w", "undo charge"]
     assert spans("wait yes, no")[0].attributes["wkflow.state"] == "cancelled"
 
 
-def test_a_crash_and_a_failure_are_errors(spans, serving):
+def test_a_crash_and_a_failure_are_errors(spans, started):
     errors = iter([KeyError(42), Fail("no stock")])
 
     def workflow(wf, input):
         raise next(errors)
 
-    runner, client = serving(workflow)
-    client.start("a")
+    runner, _ = started(workflow)
     runner.advance(1_000)
     assert [(s.name, s.status.description) for s in spans()[1:]] == [
         ("crash w", "42"),
@@ -176,7 +174,7 @@ def test_a_crash_and_a_failure_are_errors(spans, serving):
     ]
 
 
-def test_a_run_that_could_not_be_written_repeats_no_span(spans, serving, monkeypatch):
+def test_a_run_that_could_not_be_written_repeats_no_span(spans, started, monkeypatch):
     def open_full(store, row, run):
         class Full:
             def __getattr__(self, name):
@@ -194,8 +192,7 @@ def test_a_run_that_could_not_be_written_repeats_no_span(spans, serving, monkeyp
 
     really_open = MemoryStore.open
     monkeypatch.setattr(MemoryStore, "open", open_full)
-    runner, client = serving(lambda wf, _: wf.sleep("nap", 0))
-    client.start("a")
+    runner, _ = started(lambda wf, _: wf.sleep("nap", 0))
     with pytest.raises(OSError, match="full"):
         runner.advance(0)
     runner.advance(60_000)

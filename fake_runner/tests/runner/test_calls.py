@@ -48,9 +48,8 @@ def test_r3_a_bad_event_name_is_refused_before_the_id_is_looked_at(serving, quer
 @pytest.mark.parametrize(
     ("query", "name"), [("name=636CC3a9", "clé"), ("name=", ""), ("x=1&name=6100", "a\0")]
 )
-def test_r3_event_names(serving, query, name):
-    runner, client = serving(lambda wf, _: wf.wait_for_event(name))
-    client.start("a")
+def test_r3_event_names(started, query, name):
+    runner, client = started(lambda wf, _: wf.wait_for_event(name))
     assert call(runner, "POST", f"/event?{query}", b"paid") == Answer(200)
     assert client.result("a") == b"paid"
 

@@ -80,7 +80,7 @@ def test_a_field_that_was_read_and_no_longer_is_holds_the_instance(tmp_path, sou
         (Bill, "text", "input is not JSON"),
     ],
 )
-def test_a_restart_is_checked_against_the_type_of_the_input(serving, kind, value, reason):
+def test_a_restart_is_checked_against_the_type_of_the_input(started, kind, value, reason):
     got = []
 
     def workflow(wf, input: kind | None):
@@ -88,27 +88,24 @@ def test_a_restart_is_checked_against_the_type_of_the_input(serving, kind, value
         if input is None:
             wf.restart(value)
 
-    _, client = serving(workflow)
-    client.start("a")
+    _, client = started(workflow)
     status = client.status("a")
     assert got[-1] == value if reason is None else status.is_held and reason in status.error
 
 
-def test_an_output_that_would_change_holds_the_instance(serving):
+def test_an_output_that_would_change_holds_the_instance(started):
     def workflow(wf, input) -> list[Colour | str]:
         return [Colour.RED]
 
-    _, client = serving(workflow)
-    client.start("a")
+    _, client = started(workflow)
     assert client.status("a").is_held and "as str, not Colour" in client.status("a").error
 
 
-def test_an_input_annotated_str_is_text(serving):
+def test_an_input_annotated_str_is_text(started):
     def workflow(wf, plan: "str") -> "object":
         return {"is_pro": plan == "pro"}
 
-    _, client = serving(workflow)
-    client.start("a", "pro")
+    _, client = started(workflow, "pro")
     assert client.result("a") == b'{"is_pro":true}'
 
 

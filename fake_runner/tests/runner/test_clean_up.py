@@ -130,10 +130,9 @@ def test_a_cancel_does_not_cut_short_a_clean_up_that_has_begun(running, form, bo
 
 
 @FORMS
-def test_a_cancel_during_the_last_step_of_the_block_still_cleans_up(serving, gate, form):
+def test_a_cancel_during_the_last_step_of_the_block_still_cleans_up(started, gate, form):
     done = Effects()
-    runner, client = serving(locked(form, done, lambda wf: wf.step("work", gate)), clock="real")
-    client.start("a")
+    runner, client = started(locked(form, done, lambda wf: wf.step("work", gate)), clock="real")
     gate.await_entry()
     assert client.cancel("a").state == "cancelled"
     gate.open()

@@ -19,9 +19,8 @@ def db(tmp_path):
     return tmp_path / "db"
 
 
-def test_a_locked_database_answers_500_and_records_nothing(serving, db):
-    runner, client = serving(waits, clock="real", db=db)
-    client.start("a")
+def test_a_locked_database_answers_500_and_records_nothing(started, db):
+    runner, client = started(waits, clock="real", db=db)
     before = client.wait("a", event="go")
     with closing(sqlite3.connect(db)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -38,10 +37,9 @@ def test_a_locked_database_answers_500_and_records_nothing(serving, db):
     assert runner.counts() == {"w": {"completed": 1}}
 
 
-def test_a_result_that_a_full_disk_refused_is_written_again_without_another_call(disk, serving, db):
+def test_a_result_that_a_full_disk_refused_is_written_again_without_another_call(disk, started, db):
     step = Flaky(result=bytes(100_000))
-    runner, client = serving(one_step(lambda: disk.fill() or step()), db=db, max_attempts=1)
-    client.start("a")
+    runner, client = started(one_step(lambda: disk.fill() or step()), db=db, max_attempts=1)
     for _ in range(12):  # More than R14's limit, which these do not count toward (K5).
         with pytest.raises(WorkflowError, match=r"refused \(500\): .*disk is full"):
             client.status("a")
@@ -53,7 +51,7 @@ def test_a_result_that_a_full_disk_refused_is_written_again_without_another_call
 
 @pytest.mark.parametrize("failing_commit", range(1, 9))
 def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(
-    disk, serving, db, failing_commit
+    disk, started, db, failing_commit
 ):
     first, second = Flaky(), Flaky(1)
 
@@ -64,8 +62,7 @@ def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(
         except BaseException:
             return "swallowed"
 
-    runner, client = serving(workflow, db=db)
-    client.start("a")
+    runner, client = started(workflow, db=db)
     client.send_event("a", "go", "-")
     client.status("a")
     tries = iter(range(1, 99))
@@ -78,9 +75,8 @@ def test_whichever_commit_fails_each_step_runs_once_and_the_event_is_kept(
 
 
 @pytest.mark.parametrize("then", ["wait", "cancel"])
-def test_on_the_real_clock_the_write_is_retried_by_itself(disk, serving, db, gate, then):
-    runner, client = serving(one_step(gate), clock="real", db=db)
-    client.start("a")
+def test_on_the_real_clock_the_write_is_retried_by_itself(disk, started, db, gate, then):
+    runner, client = started(one_step(gate), clock="real", db=db)
     gate.await_entry()
     disk.fill()
     gate.open()
@@ -91,11 +87,10 @@ def test_on_the_real_clock_the_write_is_retried_by_itself(disk, serving, db, gat
     assert (step.value, step.attempts) == ("passed", 1)
 
 
-def test_closing_writes_a_result_that_is_still_unwritten(disk, serving, db):
+def test_closing_writes_a_result_that_is_still_unwritten(disk, serving, started, db):
     step = Flaky()
     workflow = one_step(lambda: disk.fill() or step())
-    runner, client = serving(workflow, db=db)
-    client.start("a")
+    runner, _ = started(workflow, db=db)
     with pytest.raises(DatabaseError):
         runner.advance(0)
     disk.empty()
@@ -201,14 +196,13 @@ def test_a_commit_that_is_written_does_not_wait_for_the_next_sync(disk, gate, be
         next_sync.set()
 
 
-def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(disk, serving, db):
+def test_a_status_reads_one_row_and_a_warm_run_reads_no_history(disk, started, db):
     def workflow(wf, input):
         for _ in range(50):
             wf.step("s", int)
         waits(wf, input)
 
-    _, client = serving(workflow, db=db)
-    client.start("a")
+    _, client = started(workflow, db=db)
     client.status("a")
     disk.statements.clear()
     client.send_event("a", "go")

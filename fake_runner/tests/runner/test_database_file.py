@@ -150,9 +150,8 @@ Runner({}, db="db")
     assert re.search(f"cannot use db as a database: {reason} read-only", done.stderr)
 
 
-def test_deleting_the_lock_file_lets_no_second_runner_in(serving, db):
-    runner, client = serving(waits, db=db)
-    client.start("a")
+def test_deleting_the_lock_file_lets_no_second_runner_in(started, db):
+    runner, _ = started(waits, db=db)
     code = "import sys, wkflow_runner; wkflow_runner.Runner({}, db=sys.argv[1])"
     for _ in range(2):  # Neither a reader nor a refusal in this process may cost it its lock.
         db.with_name(f"{db.name}-lock").unlink()
@@ -184,9 +183,8 @@ def test_what_was_due_on_a_clock_that_ran_ahead_is_due_on_the_real_one(serving, 
         assert client.wait("b", event="go").waiting_for == ["go"]
 
 
-def test_one_runner_at_a_time_while_readers_are_welcome(serving, db):
-    runner, client = serving(waits, db=db)
-    client.start("a")
+def test_one_runner_at_a_time_while_readers_are_welcome(serving, started, db):
+    runner, client = started(waits, db=db)
     link = db.with_name("link")
     link.symlink_to(db)
     for path in (db, link):

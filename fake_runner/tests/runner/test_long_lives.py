@@ -127,20 +127,18 @@ def test_the_automatic_clock_skips_sleeps_and_backoffs_but_no_wait_for_an_event(
     client.close()
 
 
-def test_a_wait_on_the_automatic_clock_says_what_it_cannot_skip(serving):
-    _, client = serving(waits, clock="auto")
-    client.start("a")
+def test_a_wait_on_the_automatic_clock_says_what_it_cannot_skip(started):
+    _, client = started(waits, clock="auto")
     with pytest.raises(WaitTimeout, match="skips no wait for an event: send the event"):
         client.result("a")
 
 
-def test_the_automatic_clock_keeps_up_with_a_wait_through_thousands_of_sleeps(serving):
+def test_the_automatic_clock_keeps_up_with_a_wait_through_thousands_of_sleeps(started):
     def workflow(wf, input):
         wf.sleep("nap", 1)
         return "end" if len(input) == 2_500 else wf.restart(input + b"x")
 
-    _, client = serving(workflow, clock="auto")
-    client.start("a")
+    _, client = started(workflow, clock="auto")
     assert client.result("a") == b"end"
 
 
@@ -157,16 +155,15 @@ def test_the_log_says_once_that_a_polled_instance_needs_the_clock_moved(serving,
 @pytest.mark.parametrize(
     "read", ["time.time()", "time.monotonic()", "datetime.datetime.now()", "datetime.date.today()"]
 )
-def test_strict_mode_sees_a_frozen_clock_being_read(serving, read):
+def test_strict_mode_sees_a_frozen_clock_being_read(started, read):
     names = {"__name__": "flow"}
     exec(f"import datetime, time\ndef workflow(wf, input): {read}", names)
     with freezegun.freeze_time("2030-01-01"):
-        _, client = serving(names["workflow"], strict=True)
-        client.start("a")
+        _, client = started(names["workflow"], strict=True)
         assert "it reads the time outside a step, at <string>:2" in client.status("a").error
 
 
-def test_strict_mode_lets_tracing_and_logging_be_also_on_a_frozen_clock(serving):
+def test_strict_mode_lets_tracing_and_logging_be_also_on_a_frozen_clock(started):
     tracer = TracerProvider().get_tracer("shop")
 
     def workflow(wf, input):
@@ -174,8 +171,7 @@ def test_strict_mode_lets_tracing_and_logging_be_also_on_a_frozen_clock(serving)
             logging.getLogger("shop").warning("at %s", wf.now() + timedelta(1))
             return wf.step("s", lambda: "ok")
 
-    _, client = serving(workflow, strict=True)
-    client.start("a")
+    _, client = started(workflow, strict=True)
     assert client.result("a") == b"ok"
     with freezegun.freeze_time("2030-01-01"):
         client.start("b")

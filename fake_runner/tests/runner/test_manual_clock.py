@@ -34,9 +34,8 @@ def test_advance_to_next_skips_deletions_and_the_end_of_time(serving):
     assert runner.counts() == {"w": {"completed": 3, "waiting": 1}}
 
 
-def test_run_until_blocked_stops_at_a_wait_and_at_the_end(serving):
-    runner, client = serving(script("sleep:a", "sleep:b", "event:go", "sleep:c"))
-    client.start("a")
+def test_run_until_blocked_stops_at_a_wait_and_at_the_end(started):
+    runner, client = started(script("sleep:a", "sleep:b", "event:go", "sleep:c"))
     assert runner.run_until_blocked("w", "a") == Status("waiting", T0 + 12_000, ["go"], positions=3)
     client.send_event("a", "go")
     assert runner.run_until_blocked("w", "a").state == "completed"
@@ -46,30 +45,27 @@ def test_run_until_blocked_stops_at_a_wait_and_at_the_end(serving):
 
 
 @pytest.mark.parametrize(("ms", "text"), [(1, "woke 20 times"), (2**63, "until the end of time")])
-def test_run_until_blocked_gives_up_on_an_endless_workflow(serving, monkeypatch, ms, text):
+def test_run_until_blocked_gives_up_on_an_endless_workflow(started, monkeypatch, ms, text):
     def endless(wf, input):
         while True:
             wf.sleep("nap", ms)
 
     monkeypatch.setattr(moving, "_MAX_WAKE_UPS", 20)
-    runner, client = serving(endless)
-    client.start("a")
+    runner, _ = started(endless)
     with pytest.raises(RuntimeError, match=text):
         runner.run_until_blocked("w", "a")
 
 
-def test_a_wait_that_only_advance_could_end_raises_at_once(serving):
-    runner, client = serving(script("sleep:nap"))
-    client.start("a")
+def test_a_wait_that_only_advance_could_end_raises_at_once(started):
+    runner, client = started(script("sleep:nap"))
     for result in (client.result, lambda *a: asyncio.run(runner.async_client("w").result(*a))):
         with pytest.raises(WaitTimeout, match=r"manual clock .* runner\.advance\(\)") as caught:
             result("a", None)
         assert caught.value.last_status == Status("waiting", T0 + 1_000, positions=1)
 
 
-def test_such_a_wait_names_the_bug_that_holds_the_instance_up(serving):
-    _, client = serving(lambda wf, _: {}["key"], hold=False)
-    client.start("a")
+def test_such_a_wait_names_the_bug_that_holds_the_instance_up(started):
+    _, client = started(lambda wf, _: {}["key"], hold=False)
     with pytest.raises(WaitTimeout, match="Its last run raised KeyError: 'key'"):
         client.result("a")
 
@@ -103,9 +99,8 @@ def test_a_call_that_a_step_makes_runs_no_due_work(serving):
     assert client.status("child").state == "completed"
 
 
-def test_a_step_cannot_move_the_clock(serving):
-    runner, client = serving(one_step(lambda: runner.advance(1)), max_attempts=1)
-    client.start("a")
+def test_a_step_cannot_move_the_clock(started):
+    runner, client = started(one_step(lambda: runner.advance(1)), max_attempts=1)
     assert client.status("a").error.endswith("a workflow or a step cannot move the clock")
 
 

@@ -22,8 +22,7 @@ def orders():
         (b"cooloff_ms=18446744073709551616", "something", 1_000),
     ],
 )
-def test_the_input(serving, orders, input, item, cooloff_ms):
-    _, client = serving(orders)
-    client.start("a", input)
+def test_the_input(started, orders, input, item, cooloff_ms):
+    _, client = started(orders, input)
     assert client.status("a").wake_at == T0 + cooloff_ms
     assert orders.ledger.entries()[0].entry == f"reserve:{item}"

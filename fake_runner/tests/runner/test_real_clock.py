@@ -83,10 +83,9 @@ def test_concurrent_events_share_commits_and_none_is_lost(serving, tmp_path):
 
 
 @pytest.mark.parametrize("has_file", [False, True])
-def test_calls_do_not_wait_for_a_step(serving, gate, tmp_path, has_file):
+def test_calls_do_not_wait_for_a_step(started, gate, tmp_path, has_file):
     db = tmp_path / "db" if has_file else None
-    runner, client = serving(script_after(gate), clock="real", db=db)
-    client.start("a")
+    runner, client = started(script_after(gate), clock="real", db=db)
     gate.await_entry()
     assert (client.status("a").positions, client.progress("a")) == (1, None)
     asyncio.run(runner.async_client("w").send_event("a", "go", "early"))
@@ -97,7 +96,7 @@ def test_calls_do_not_wait_for_a_step(serving, gate, tmp_path, has_file):
 @pytest.mark.parametrize("has_file", [False, True])
 @pytest.mark.parametrize("then", ["step", "return", "restart"])
 def test_r5_a_cancelled_run_records_its_step_and_starts_no_other(
-    serving, gate, tmp_path, has_file, then
+    started, gate, tmp_path, has_file, then
 ):
     later, undone = Flaky(), []
 
@@ -107,8 +106,7 @@ def test_r5_a_cancelled_run_records_its_step_and_starts_no_other(
             then
         ]()
 
-    runner, client = serving(workflow, clock="real", db=tmp_path / "db" if has_file else None)
-    client.start("a")
+    runner, client = started(workflow, clock="real", db=tmp_path / "db" if has_file else None)
     gate.await_entry()
     assert client.cancel("a").state == "cancelled"
     gate.open()
@@ -116,7 +114,7 @@ def test_r5_a_cancelled_run_records_its_step_and_starts_no_other(
     assert (client.status("a").state, later.calls, undone) == ("cancelled", 0, ["passed"])
 
 
-def test_an_event_that_the_run_has_missed_wakes_it_again(serving, gate):
+def test_an_event_that_the_run_has_missed_wakes_it_again(started, gate):
     def workflow(wf, input):
         try:
             return waits(wf, input)
@@ -124,8 +122,7 @@ def test_an_event_that_the_run_has_missed_wakes_it_again(serving, gate):
             gate()
             raise
 
-    _, client = serving(workflow, clock="real")
-    client.start("a")
+    _, client = started(workflow, clock="real")
     gate.await_entry()
     client.send_event("a", "go", "late")
     gate.open()
@@ -204,14 +201,13 @@ def refusal(client):
     return str(caught.value)
 
 
-def test_closing_records_the_running_step_and_starts_no_other(serving, gate, tmp_path):
+def test_closing_records_the_running_step_and_starts_no_other(serving, started, gate, tmp_path):
     later = Flaky()
 
     def workflow(wf, input):
         return wf.step("slow", gate) + wf.step("later", later)
 
-    runner, client = serving(workflow, clock="real", db=tmp_path / "db")
-    client.start("a")
+    runner, client = started(workflow, clock="real", db=tmp_path / "db")
     gate.await_entry()
     with ThreadPoolExecutor(1) as threads:
         threads.submit(runner.close)
@@ -280,15 +276,14 @@ def test_r10_waiting_instances_cost_no_query_and_bounded_memory(disk, serving, t
     ],
     ids=["wait", "wait_any", "sleep", "step", "now", "restart"],
 )
-def test_r15_an_endless_loop_can_be_cancelled(serving, monkeypatch, clock, again):
+def test_r15_an_endless_loop_can_be_cancelled(started, monkeypatch, clock, again):
     monkeypatch.setattr(python, "_LEAST_PATIENCE_S", 0)
 
     def workflow(wf, input):
         while True:
             again(wf)
 
-    runner, client = serving(workflow, clock=clock, run_budget_ms=10)
-    client.start("a")
+    runner, client = started(workflow, clock=clock, run_budget_ms=10)
     assert client.status("a").state == "running"
     if clock == "manual":
         runner.advance(5)

@@ -20,7 +20,7 @@ def serving(serving):
     return functools.partial(serving, hold=False)
 
 
-def test_except_exception_lets_a_suspension_through(serving):
+def test_except_exception_lets_a_suspension_through(started):
     caught = []
 
     def workflow(wf, input):
@@ -29,12 +29,11 @@ def test_except_exception_lets_a_suspension_through(serving):
         except Exception as error:
             caught.append(error)
 
-    _, client = serving(workflow)
-    client.start("a")
+    _, client = started(workflow)
     assert (client.status("a").state, caught) == ("waiting", [])
 
 
-def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
+def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(started):
     bugs = [Flaky(2) for _ in range(3)]
 
     def workflow(wf, input):
@@ -42,15 +41,14 @@ def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(serving):
             wf.sleep("nap", 1)
             bug()
 
-    runner, client = serving(workflow, max_attempts=1)
-    client.start("a")
+    runner, client = started(workflow, max_attempts=1)
     runner.advance(1)
     assert client.status("a") == Status("waiting", positions=1)
     assert runner.run_until_blocked("w", "a").state == "completed"
 
 
 @pytest.mark.parametrize("kind", ["step", "sleep"])
-def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(serving, kind):
+def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(started, kind):
     step = Flaky()
 
     def workflow(wf, input):
@@ -60,8 +58,7 @@ def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(serving, 
             wf.sleep("s", 0)
         workflow(wf, input)
 
-    runner, client = serving(workflow, max_attempts=1)
-    client.start("a")
+    runner, _ = started(workflow, max_attempts=1)
     assert (
         "3 times without it returning: RecursionError" in runner.run_until_blocked("w", "a").error
     )
@@ -70,15 +67,14 @@ def test_r14_endless_recursion_is_the_workflows_death_and_cuts_no_step(serving, 
     assert step.calls == sum(position.attempts for position in positions)
 
 
-def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(serving):
+def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(started):
     states = []
 
     def workflow(wf, input):
         states.append(runner.history("w", "a").instance.state)
         return script("sleep:nap", "step:a", "step:b", "step:c")(wf, input)
 
-    runner, client = serving(workflow, run_budget_ms=0)
-    client.start("a")
+    runner, client = started(workflow, run_budget_ms=0)
     runner.advance(1_000)
     assert client.result("a") == b"done"
     assert states == ["running", "waiting", "running", "running"]
@@ -93,9 +89,8 @@ def test_r15_a_run_out_of_budget_goes_on_in_a_new_run(serving):
         ({"ok": 1}, Status("completed", output=b'{"ok":1}')),
     ],
 )
-def test_outputs(serving, returned, status):
-    _, client = serving(lambda wf, _: returned)
-    client.start("a")
+def test_outputs(started, returned, status):
+    _, client = started(lambda wf, _: returned)
     assert client.status("a") == status
 
 
@@ -107,12 +102,11 @@ def test_k6_the_largest_output_can_be_read_and_a_larger_one_fails(serving):
     assert "the limit is 16777167" in client.status("past").error
 
 
-def test_k6_a_long_error_is_cut_on_a_character_boundary(serving):
+def test_k6_a_long_error_is_cut_on_a_character_boundary(started):
     def workflow(wf, input):
         raise Fail("é" * 9_000_000)
 
-    _, client = serving(workflow)
-    client.start("a")
+    _, client = started(workflow)
     assert len(client.status("a").error) == MAX_OUTPUT // 2
 
 
@@ -133,12 +127,11 @@ def test_the_log_has_a_line_for_each_change_and_a_traceback_for_each_failure(ser
     assert "flows.py" in caplog.text
 
 
-def test_an_exception_cannot_act_on_a_terminal_or_pass_for_a_line_of_the_log(serving, caplog):
+def test_an_exception_cannot_act_on_a_terminal_or_pass_for_a_line_of_the_log(started, caplog):
     def workflow(wf, input):
         raise ValueError(input.decode())
 
-    _, client = serving(workflow)
-    client.start("a", "\x1b[2J\n12:00:00 w/b: completed")
+    _, client = started(workflow, "\x1b[2J\n12:00:00 w/b: completed")
     client.status("a")
     assert "ValueError: \\x1b[2J" in caplog.records[0].exc_text
     assert "\x1b" not in caplog.records[0].exc_text + caplog.messages[0]

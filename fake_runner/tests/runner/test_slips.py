@@ -33,12 +33,11 @@ def test_what_cannot_be_a_workflow_is_refused_at_once(workflow, text):
         Runner({"w": workflow})
 
 
-def test_a_decorator_may_supply_arguments(serving):
+def test_a_decorator_may_supply_arguments(started):
     def greet(wf, input, greeting):
         return greeting
 
-    _, client = serving(functools.wraps(greet)(lambda wf, input: greet(wf, input, "hello")))
-    client.start("a")
+    _, client = started(functools.wraps(greet)(lambda wf, input: greet(wf, input, "hello")))
     assert client.result("a") == b"hello"
 
 
@@ -47,26 +46,23 @@ def test_a_misspelt_setting_is_named():
         Workflow(echo, max_attempt=1)
 
 
-def test_a_wrapped_workflow_keeps_its_own_settings(serving):
+def test_a_wrapped_workflow_keeps_its_own_settings(started):
     inner = Workflow(one_step(Flaky(9)), max_attempts=2)
-    runner, client = serving(Workflow(inner, backoff_base_ms=7))
-    client.start("a")
+    runner, client = started(Workflow(inner, backoff_base_ms=7))
     assert client.status("a").wake_at == runner.now() + 7
     assert "after 2 attempts" in runner.run_until_blocked("w", "a").error
 
 
-def test_a_step_result_is_true_only_if_the_step_succeeded(serving):
+def test_a_step_result_is_true_only_if_the_step_succeeded(started):
     def workflow(wf, input):
         return str([bool(wf.try_step("s", step)) for step in (Flaky(1), lambda: None)])
 
-    _, client = serving(workflow, max_attempts=1)
-    client.start("a")
+    _, client = started(workflow, max_attempts=1)
     assert client.result("a") == b"[False, True]"
 
 
-def test_a_wait_in_vain_names_the_step_that_keeps_failing(serving):
-    _, client = serving(one_step(lambda key: None))
-    client.start("a")
+def test_a_wait_in_vain_names_the_step_that_keeps_failing(started):
+    _, client = started(one_step(lambda key: None))
     with pytest.raises(WaitTimeout, match=r'Step "only" last failed with: .*missing 1 required'):
         client.result("a")
 

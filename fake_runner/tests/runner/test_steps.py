@@ -22,7 +22,9 @@ from wkflow_runner import Fail
         ((1, {"2": (True,)}), [1, {"2": [True]}]),
     ],
 )
-def test_r7_the_first_run_and_every_replay_get_the_same(serving, tmp_path, returned, given):
+def test_r7_the_first_run_and_every_replay_get_the_same(
+    serving, started, tmp_path, returned, given
+):
     step, seen = Flaky(result=returned), []
 
     def workflow(wf, input):
@@ -30,8 +32,7 @@ def test_r7_the_first_run_and_every_replay_get_the_same(serving, tmp_path, retur
         wf.sleep("one", 1)
         wf.sleep("two", 1)
 
-    runner, client = serving(workflow, db=tmp_path / "db")
-    client.start("a")
+    runner, _ = started(workflow, db=tmp_path / "db")
     runner.advance(1)
     runner.close()
     serving(workflow, db=tmp_path / "db")[0].advance(1)
@@ -39,7 +40,7 @@ def test_r7_the_first_run_and_every_replay_get_the_same(serving, tmp_path, retur
     assert step.calls == 1
 
 
-def test_changing_a_result_cannot_change_the_record(serving):
+def test_changing_a_result_cannot_change_the_record(started):
     def workflow(wf, input):
         items = wf.step("s", lambda: [1])
         items.append(2)
@@ -47,8 +48,7 @@ def test_changing_a_result_cannot_change_the_record(serving):
         wf.sleep("two", 1)
         return str(items)
 
-    runner, client = serving(workflow)
-    client.start("a")
+    runner, _ = started(workflow)
     assert runner.run_until_blocked("w", "a").output == b"[1, 2]"
 
 
@@ -67,12 +67,11 @@ class Unprintable(Exception):
         (SystemExit(3), "3"),
     ],
 )
-def test_a_steps_error_text(serving, error, text):
+def test_a_steps_error_text(started, error, text):
     def step():
         raise error
 
-    _, client = serving(one_step(step), max_attempts=1)
-    client.start("a")
+    _, client = started(one_step(step), max_attempts=1)
     assert client.status("a").error == f'step "only" failed after 1 attempt: {text}'
 
 
@@ -87,21 +86,19 @@ def test_a_steps_error_text(serving, error, text):
         (lambda: bytes(2**26 + 1), "the limit is 67108864"),
     ],
 )
-def test_a_result_that_cannot_be_recorded_fails_the_step_at_once(serving, make, reason):
-    _, client = serving(one_step(make), hold=False)
-    client.start("a")
+def test_a_result_that_cannot_be_recorded_fails_the_step_at_once(started, make, reason):
+    _, client = started(one_step(make), hold=False)
     error = client.status("a").error
     assert error.startswith('step "only" failed after 1 attempts: its result cannot be recorded')
     assert reason in error
 
 
 @pytest.mark.parametrize("method", ["step", "try_step"])
-def test_fail_inside_a_step_fails_the_workflow_with_no_retry(serving, method):
+def test_fail_inside_a_step_fails_the_workflow_with_no_retry(started, method):
     def decline():
         raise Fail("declined")
 
-    _, client = serving(lambda wf, _: getattr(wf, method)("pay", decline) and "went on")
-    client.start("a")
+    _, client = started(lambda wf, _: getattr(wf, method)("pay", decline) and "went on")
     assert client.status("a") == Status("failed", error="declined", positions=1)
 
 
@@ -115,20 +112,18 @@ def test_fail_inside_a_step_fails_the_workflow_with_no_retry(serving, method):
         lambda wf: wf.step_key(),
     ],
 )
-def test_using_wf_inside_a_step_is_a_clear_error(serving, use):
-    _, client = serving(lambda wf, _: wf.step("outer", lambda: use(wf)), max_attempts=1)
-    client.start("a")
+def test_using_wf_inside_a_step_is_a_clear_error(started, use):
+    _, client = started(lambda wf, _: wf.step("outer", lambda: use(wf)), max_attempts=1)
     status = client.status("a")
     assert "belong in the workflow function, not inside a step" in status.error
     assert status.positions == 1
 
 
-def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(serving):
+def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(started):
     def interrupted():
         raise KeyboardInterrupt
 
-    runner, client = serving(one_step(interrupted), max_attempts=2)
-    client.start("a")
+    runner, client = started(one_step(interrupted), max_attempts=2)
     with pytest.raises(KeyboardInterrupt):
         client.status("a")
     assert client.status("a") == Status("running", positions=1)

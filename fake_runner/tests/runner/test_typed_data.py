@@ -169,10 +169,9 @@ def test_a_result_comes_back_equal_on_the_first_run_and_on_replay(serving, kind,
         dict[tuple[int, int], str],
     ],
 )
-def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving, kind):
+def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(started, kind):
     step = Flaky()
-    runner, client = serving(lambda wf, _: wf.step("s", step, returns=kind))
-    client.start("a")
+    runner, _ = started(lambda wf, _: wf.step("s", step, returns=kind))
     assert "cannot be recorded" in runner.history("w", "a").instance.last_crash
     assert step.calls == 0
 
@@ -194,9 +193,8 @@ def test_a_type_that_cannot_be_recorded_is_refused_before_the_step_runs(serving,
         (bytes, "text", "it is not bytes"),
     ],
 )
-def test_a_result_of_another_type_holds_the_instance(serving, kind, value, reason):
-    _, client = serving(lambda wf, _: wf.step("s", lambda: value, returns=kind))
-    client.start("a")
+def test_a_result_of_another_type_holds_the_instance(started, kind, value, reason):
+    _, client = started(lambda wf, _: wf.step("s", lambda: value, returns=kind))
     assert 'held: step "s" has run, but its result cannot be recorded' in client.status("a").error
     assert reason in client.status("a").error
 
@@ -205,9 +203,10 @@ def double(wf, order: Order) -> Order:
     return Order(order.lines * 2)
 
 
-def test_an_annotated_input_is_read_from_json_and_an_object_is_returned_as_json(serving):
-    _, client = serving(Workflow(double, max_attempts=1))
-    client.start("a", '\ufeff{"lines": [{"sku": "x"}], "unknown": 1}')
+def test_an_annotated_input_is_read_from_json_and_an_object_is_returned_as_json(started):
+    _, client = started(
+        Workflow(double, max_attempts=1), '\ufeff{"lines": [{"sku": "x"}], "unknown": 1}'
+    )
     assert json.loads(client.result("a")) == {"lines": [{"sku": "x", "count": 1}] * 2, "note": None}
 
 
@@ -225,31 +224,28 @@ def test_an_annotated_input_is_read_from_json_and_an_object_is_returned_as_json(
     ],
     ids=lambda text: text[:30],
 )
-def test_an_input_that_does_not_fit_fails_at_once_and_names_the_field(serving, input, error):
-    _, client = serving(double)
-    client.start("a", input)
+def test_an_input_that_does_not_fit_fails_at_once_and_names_the_field(started, input, error):
+    _, client = started(double, input)
     assert error in client.status("a").error
 
 
-def test_a_pydantic_input_names_the_field_too(serving):
+def test_a_pydantic_input_names_the_field_too(started):
     def workflow(wf, model: Model):
         return model
 
-    _, client = serving(workflow)
-    client.start("a", '{"when": "2026-01-01T00:00:00Z", "sum": "1.10"}')
+    _, client = started(workflow, '{"when": "2026-01-01T00:00:00Z", "sum": "1.10"}')
     client.start("b", '{"when": "soon", "sum": 1}')
     assert json.loads(client.result("a")) == {"when": "2026-01-01T00:00:00Z", "sum": "1.10"}
     assert "when" in client.status("b").error
 
 
 @pytest.mark.parametrize("annotation", [bytes, "bytes", bytes | None, Raw, object])
-def test_any_other_input_stays_bytes(serving, annotation):
+def test_any_other_input_stays_bytes(started, annotation):
     def workflow(wf, input):
         return type(input).__name__
 
     workflow.__annotations__ = {"wf": "Unknown", "input": annotation, "return": "str | None"}
-    _, client = serving(workflow)
-    client.start("a", "x")
+    _, client = started(workflow, "x")
     assert client.result("a") == b"bytes"
 
 
@@ -342,7 +338,7 @@ def test_a_member_of_a_text_enum_goes_to_a_child_as_its_text(running):
     assert client.result("a") == b"big"
 
 
-def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_does_not(serving):
+def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_does_not(started):
     def sku_of(wf, input: Line):
         return input.sku
 
@@ -355,15 +351,13 @@ def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_d
         return sku_of(wf, *arguments)
 
     for workflow in (parses, passes_on):
-        _, client = serving(workflow)
-        client.start("a", '{"sku": "x"}')
+        _, client = started(workflow, '{"sku": "x"}')
         assert client.status("a").output == b"x"
 
 
-def test_an_output_of_a_subclass_keeps_its_own_fields(serving):
+def test_an_output_of_a_subclass_keeps_its_own_fields(started):
     def workflow(wf, input) -> list[Line]:
         return [GiftLine("a", 1, "hello")]
 
-    _, client = serving(workflow)
-    client.start("a")
+    _, client = started(workflow)
     assert json.loads(client.result("a")) == [{"sku": "a", "count": 1, "greeting": "hello"}]

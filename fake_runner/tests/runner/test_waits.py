@@ -40,9 +40,8 @@ def test_r19_times_are_exact_and_saturate(serving, method, argument, wake_at):
     assert (status.state, status.wake_at) == ("waiting" if wake_at else "completed", wake_at)
 
 
-def test_r19_settings_and_the_clock_saturate(serving):
-    runner, client = serving(one_step(Flaky(1)), backoff_base_ms=2**70, backoff_max_ms=2**70)
-    client.start("a")
+def test_r19_settings_and_the_clock_saturate(started):
+    runner, client = started(one_step(Flaky(1)), backoff_base_ms=2**70, backoff_max_ms=2**70)
     assert client.status("a").wake_at == END_OF_TIME
     assert runner.advance(2**70) == runner.advance(1) == END_OF_TIME
 
@@ -59,9 +58,8 @@ def test_r19_settings_and_the_clock_saturate(serving):
         (lambda wf: wf.step("x", 12), "a step takes a function to call"),
     ],
 )
-def test_a_wrong_argument_is_named_and_records_nothing(serving, call, text):
-    runner, client = serving(lambda wf, _: call(wf))
-    client.start("a")
+def test_a_wrong_argument_is_named_and_records_nothing(started, call, text):
+    runner, _ = started(lambda wf, _: call(wf))
     history = runner.history("w", "a")
     assert text in history.instance.last_crash
     assert history.positions == ()
