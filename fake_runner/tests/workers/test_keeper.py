@@ -75,6 +75,7 @@ def test_it_posts_only_the_address_to_each_worker_in_turn_until_one_claims(runne
     assert {(p.url[18:], p.body, dict(p.headers)["authorization"]) for p in posts} == {
         ("/wkflow/v1/due/w/a", b"", "Bearer t")
     }
+    assert ["wkflow-queued" in dict(post.headers) for post in posts] == [0, 1, 1, 1, 0, 0]
     Hand(runner, steps([], "x")).run()
     runner.advance(60_000)
     assert (client.status("a").output, len(runner.outbound_requests())) == (b"x1", len(posts))

@@ -70,7 +70,7 @@ def _working(args: argparse.Namespace) -> Iterator[tuple[service.Wait, str]]:
     for class_name in workflows:
         _check(worker, class_name, transport.url)
     with service.catching_signals() as wait_for_signal:
-        server = serve_worker(worker, settings, metrics)
+        server = serve_worker(worker, runs, settings, metrics)
         try:
             log.info("working for %s behind %s", ", ".join(workflows), transport.url)
             yield wait_for_signal, server.url

@@ -211,8 +211,11 @@ class WitWorld(Actor):
         """Tell a worker, and go on telling one until the run is claimed."""
         lease = _STORE.lease
         urls = posting.worker_urls(row.address, HOST.env)
+        # After two rounds, the worker that took it is no longer relied on.
+        is_queued = 0 < lease.posts < 2 * len(urls) and not lease.unanswered
         # A held instance tries each worker in turn, since one may have the mended code.
-        problem = posting.post(urls, lease.posts + row.standing.crashes, row.address, HOST.env)
+        turn = lease.posts + row.standing.crashes
+        problem = posting.post(urls, turn, row.address, HOST.env, is_queued)
         unanswered = lease.unanswered + 1 if problem else 0
         pause_ms = min(
             _FIRST_PAUSE_MS << min(lease.posts // max(len(urls), 1), 8), _LONGEST_PAUSE_MS

@@ -29,12 +29,12 @@ def worker_urls(address: Address, env: Env) -> list[str]:
     return urls[first:] + urls[:first]
 
 
-def post(urls: list[str], turn: int, address: Address, env: Env) -> str | None:
+def post(urls: list[str], turn: int, address: Address, env: Env, is_queued: bool) -> str | None:
     """Give the reason, if the worker did not take it. Any caller may be shown that."""
     if not urls:
         return "WKFLOW_WORKER_URL is not set"
     try:
-        request = _request(urls[turn % len(urls)], address, env("WKFLOW_WORKER_TOKEN"))
+        request = _request(urls[turn % len(urls)], address, env("WKFLOW_WORKER_TOKEN"), is_queued)
     except (Err, ValueError):
         return "WKFLOW_WORKER_URL or WKFLOW_WORKER_TOKEN is malformed"
     with contextlib.ExitStack() as resources:
@@ -56,11 +56,15 @@ def post(urls: list[str], turn: int, address: Address, env: Env) -> str | None:
     return reasons.get(status, f"HTTP {status}")
 
 
-def _request(url: str, address: Address, token: str | None) -> http.OutgoingRequest:
+def _request(
+    url: str, address: Address, token: str | None, is_queued: bool
+) -> http.OutgoingRequest:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or "@" in parts.netloc or parts.query:
         raise ValueError(url)
     headers = [("content-length", b"0")]
+    if is_queued:
+        headers.append((workers.QUEUED_HEADER, b"1"))
     if token:
         headers.append(("authorization", f"Bearer {token.strip()}".encode()))
     request = http.OutgoingRequest(http.Fields.from_list(headers))

@@ -7,28 +7,33 @@ from starlette.types import Receive, Scope, Send
 from wkflow._core.address import Address, check_address
 from wkflow._core.call import CallError
 from wkflow._core.gateway import Reply, refusal
+from wkflow_runner._host.run_limit import RunLimit
 from wkflow_runner._http import guards
 from wkflow_runner._http.asgi import headers_of, send_reply
 from wkflow_runner._http.metrics import RunMetrics
 from wkflow_runner._http.monitoring import monitoring_routes
 from wkflow_runner._http.server import BackgroundServer
 from wkflow_runner._http.settings import Settings
-from wkflow_runner._records.workers import DUE
+from wkflow_runner._records.workers import DUE, QUEUED_HEADER
 from wkflow_runner._worker.worker import Worker
 
 
-def serve_worker(worker: Worker, settings: Settings, metrics: RunMetrics) -> BackgroundServer:
+def serve_worker(
+    worker: Worker, runs: RunLimit, settings: Settings, metrics: RunMetrics
+) -> BackgroundServer:
     # A gateway that is away is no fault of the worker's, and a restart would lose its results.
     def find_problem() -> str | None:
         return "stopping" if worker.is_stopping else None
 
     routes = monitoring_routes(settings, find_problem, metrics.registry)
-    return BackgroundServer(settings, {f"{DUE}{{address:path}}": _Due(worker, settings), **routes})
+    due = _Due(worker, runs, settings)
+    return BackgroundServer(settings, {f"{DUE}{{address:path}}": due, **routes})
 
 
 class _Due:
-    def __init__(self, worker: Worker, settings: Settings) -> None:
+    def __init__(self, worker: Worker, runs: RunLimit, settings: Settings) -> None:
         self._worker = worker
+        self._runs = runs
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,5 +52,7 @@ class _Due:
             return refusal(404, "this worker does not serve that class")
         if self._worker.is_stopping:
             return refusal(503, "this worker is stopping")
+        if QUEUED_HEADER.encode() in headers_of(scope) and self._runs.waiting:
+            return refusal(202, "it is left to the worker that has it")
         self._worker.wake(address, 0)
         return refusal(202, "it will be claimed when there is room")

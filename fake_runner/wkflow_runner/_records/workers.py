@@ -8,6 +8,8 @@ VERSION = 1
 ROUTES = f"{wire.ADMIN_PREFIX}worker/"
 DUE = "/wkflow/v1/due/"
 """A keeper posts to this path of a worker, with its class and id after it."""
+QUEUED_HEADER = "wkflow-queued"
+"""Of a post: a worker has the run in its queue. Another with a queue would only claim in vain."""
 
 CALLER = "wkflow-system:caller-"
 """These actors make workers' calls. No header crosses a gateway, and a keeper must not wait."""
