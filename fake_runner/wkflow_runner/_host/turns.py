@@ -10,6 +10,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -109,14 +110,24 @@ class Turns:
 
         future = self.post(key, work)
         waits = self._waits(key, future, deadline, give_up)
-        mirror = asyncio.wrap_future(future)
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake(_: object) -> None:
+            with suppress(RuntimeError):  # The caller has left, and its loop is closed.
+                loop.call_soon_threadsafe(woken.set)
+
+        future.add_done_callback(wake)
         try:
-            while not mirror.done():
-                await asyncio.wait([mirror], timeout=next(waits))
+            while not future.done():
+                timer = loop.call_later(next(waits), woken.set)
+                try:
+                    await woken.wait()
+                finally:
+                    timer.cancel()
+                woken.clear()
         finally:
             self._withdraw(key, future)
-            mirror.cancel()
-        return mirror.result()
+        return future.result()
 
     def close(self, grace_s: float) -> None:
         """Wait a while for the work in hand, then fail whatever is still queued."""

@@ -9,7 +9,7 @@ import asyncio
 import logging
 import socket
 import struct
-from typing import Any
+from typing import Any, cast
 
 import attrs
 from starlette.types import Scope
@@ -19,6 +19,7 @@ MAX_TARGET_BYTES = 65_535
 """All that httptools can parse. The longest legal class, id and event name take 64,326."""
 MAX_HEAD_BYTES = 131_072
 
+_SHORT_BYTES = 16_384
 _FLUSH_POLL_S = 0.002
 _logger = logging.getLogger("wkflow_runner.http")
 
@@ -86,6 +87,7 @@ class Connection(HttpToolsProtocol):
         super().on_headers_complete()
         self._head_bytes = 0
         self._requests += 1
+        self.cycle.transport = cast("asyncio.Transport", _OneWrite(self.cycle))
         self.scope["state"]["raw_connection"] = RawConnection(
             self, self.cycle, self.url, self._requests > 1
         )
@@ -111,6 +113,21 @@ class Connection(HttpToolsProtocol):
         """uvicorn starts its timer only after a response, so a mute client would stay for ever."""
         if self.timeout_keep_alive_task is None and not self.transport.is_closing():
             self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.abort)
+
+
+class _OneWrite:
+    """Sends a short response's head with its body, so that the client is woken once."""
+
+    def __init__(self, cycle: RequestResponseCycle) -> None:
+        self._cycle, self._transport, self._head = cycle, cycle.transport, b""
+        self.close, self.is_closing = cycle.transport.close, cycle.transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        cycle, data, self._head = self._cycle, self._head + data, b""
+        if 0 < cycle.expected_content_length < _SHORT_BYTES and cycle.scope["method"] != "HEAD":
+            self._head = data
+        else:
+            self._transport.write(data)
 
 
 def _announces_body(name: bytes, value: bytes) -> bool:

@@ -78,9 +78,8 @@ class HTTPTransport(_Settings):
         _close(self._pool.remove_stale())
         connection = self._pool.take() or Connection(self._options)
         delivery = Delivery(self._endpoint)
-        message.extensions["trace"] = delivery.trace
         try:
-            with contextlib.closing(connection.send(message, deadline)) as incoming:
+            with contextlib.closing(connection.send(message, deadline, delivery.trace)) as incoming:
                 response = self._begin_response(incoming)
                 for chunk in incoming.iter_stream():
                     response.add(chunk)

@@ -1,7 +1,7 @@
 """Idle connections (H8, H10).
 
-httpcore's own pool is rescanned on every request, which makes many tasks slower than one. So each
-httpcore pool here holds a single connection, and a call takes one that is free from this stack.
+httpcore's own pool is rescanned on every request, which makes many tasks slower than one. So a
+call takes a single connection that is free from this stack.
 """
 
 from __future__ import annotations
