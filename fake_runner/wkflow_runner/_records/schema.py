@@ -1,5 +1,7 @@
 """The tables of a runner's file (format 3) and of a component (format 2), which are the same."""
 
+from wkflow_runner._engine.records import HELD
+
 FILE_FORMAT = 3
 COMPONENT_FORMAT = 2
 
@@ -89,11 +91,15 @@ TABLES = (
     payload BLOB NOT NULL)""",
 )
 
+IS_HELD = f"state IN ('waiting', 'cancelled') AND error GLOB '{HELD}*'"
+
 # A file has many instances to choose among, and a clock.
 FILE_TABLES = (
     *TABLES,
     "CREATE UNIQUE INDEX wkflow_instances_by_id ON wkflow_instances (class, id)",
     "CREATE INDEX wkflow_instances_by_due_at ON wkflow_instances (class, due_at)",
+    # A runner looks for these as it starts, and should not have to read every instance.
+    f"CREATE INDEX wkflow_instances_held ON wkflow_instances (class, id) WHERE {IS_HELD}",
     "CREATE INDEX wkflow_failures_by_instance ON wkflow_failures (instance)",
     "CREATE INDEX wkflow_outbox_by_due_at ON wkflow_outbox (due_at)",
     "CREATE INDEX wkflow_outbox_by_target ON wkflow_outbox (target, due_at)",

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import HELD
 from wkflow_runner._history.catalog import Counts, Query, count_states
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
 from wkflow_runner._records.reading import read_history, read_instances
+from wkflow_runner._records.schema import IS_HELD
 from wkflow_runner._store.database import Database
-
-_IS_HELD = f"state IN ('waiting', 'cancelled') AND error GLOB '{HELD}*'"
 
 
 class FileListing:
@@ -19,8 +17,8 @@ class FileListing:
 
     def instances(self, query: Query) -> list[Instance]:
         after = "(class, id) > (?, ?)" if query.class_name is None else "class = ? AND id > ?"
-        where = f"""{after} AND (?3 IS NULL OR state = ?3 OR (?3 = 'held' AND {_IS_HELD}))
-            AND instr(id, ?) ORDER BY class, id LIMIT ?"""
+        state = IS_HELD if query.state == "held" else "(?3 IS NULL OR state = ?3)"
+        where = f"{after} AND {state} AND instr(id, ?4) ORDER BY class, id LIMIT ?5"
         parameters = (*query.after, query.state, query.search, query.limit)
         return read_instances(self._database.read, where, parameters)
 
@@ -29,7 +27,7 @@ class FileListing:
         return next(iter(found), None)
 
     def counts(self) -> Counts:
-        sql = f"SELECT class, state, count(*), sum({_IS_HELD}) FROM wkflow_instances GROUP BY 1, 2"
+        sql = f"SELECT class, state, count(*), sum({IS_HELD}) FROM wkflow_instances GROUP BY 1, 2"
         return count_states(self._database.read(sql))
 
     def history(self, address: Address) -> History | None:
