@@ -121,6 +121,13 @@ def test_the_file_is_wal_with_a_version_and_every_answer_is_synced(disk, serving
     assert disk.commits == [True, True, False, True, False, True]
 
 
+def test_a_childs_outcome_is_synced_in_the_outbox_and_not_again_on_arrival(disk, started, db):
+    _, client = started(lambda wf, _: wf.child("c").result(), others={"c": echo}, db=db)
+    client.result("a")
+    # The child's end, the event, the message's removal, and the parent's end.
+    assert disk.commits[-4:] == [True, False, False, True]
+
+
 def test_an_empty_file_beside_a_full_log_is_refused_untouched(db):
     die(db, "wf.step('only', kill)")
     db.write_bytes(b"")

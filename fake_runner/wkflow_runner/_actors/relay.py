@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+from contextlib import nullcontext
 from functools import partial
 
 from wkflow._core.address import Address
@@ -16,6 +18,8 @@ from wkflow_runner._store.contract import Outbox
 NAME = "_relay"
 """No call can reach a class of this name (A1)."""
 
+Messages = dict[int, OutboxMessage]
+
 _BATCH = 32
 _AFTER_EVERY_INSTANCE = 2**62
 
@@ -23,7 +27,9 @@ _AFTER_EVERY_INSTANCE = 2**62
 class RelayClass:
     """An `ActorClass` with one actor for each target, so that a busy one holds up only its own."""
 
-    def __init__(self, outbox: Outbox, host: Host) -> None:
+    def __init__(self, outbox: Outbox, host: Host, in_the_store: Container[str]) -> None:
+        self._in_the_store = in_the_store
+        """The classes whose records are where the outbox is."""
         self._outbox = outbox
         self._host = host
         outbox.on_added = lambda target, due_at: host.wake(Address(NAME, str(target)), due_at)
@@ -52,26 +58,32 @@ class RelayClass:
 
     def run_alarm(self, id: str) -> int | None:
         target, host = Address.split(id), self._host
-        if any(message.action == "tell" for message in self._due_for(target).values()):
+        firsts = self._outbox.first_for(target, _BATCH)
+        if self._due_among(firsts, "tell"):
             # Within one turn, the outcomes of many children wake their parent once.
-            work = partial(self._deliver_all, target, "tell", host.answer)
+            work = partial(self._tell_all, target, firsts)
             try:
-                host.in_turn(target, work, monotonic() + CALL_TIMEOUT_S)
+                firsts = host.after_the_run(target, work, monotonic() + CALL_TIMEOUT_S)
             except CallError:
                 return host.now()
-        self._deliver_all(target, None, host.call)
-        return next((m.due_at for m in self._outbox.first_for(target, 1).values()), None)
+        firsts = self._deliver_all(target, firsts, None, host.call)
+        return next((message.due_at for message in firsts.values()), None)
 
-    def _due_for(self, target: Address) -> dict[int, OutboxMessage]:
+    def _due_among(self, messages: Messages, action: str | None) -> Messages:
         now = self._host.now()
-        firsts = self._outbox.first_for(target, _BATCH)
-        return {key: message for key, message in firsts.items() if message.due_at <= now}
+        return {k: m for k, m in messages.items() if m.due_at <= now and action in (None, m.action)}
 
-    def _deliver_all(self, target: Address, action: str | None, call: Call) -> None:
-        while not self._host.is_stopping:
-            due = self._due_for(target).items()
-            batch = {key: message for key, message in due if action in (None, message.action)}
-            if not batch:
-                return
+    def _tell_all(self, target: Address, firsts: Messages) -> Messages:
+        is_near = target.class_name in self._in_the_store
+        with self._outbox.without_syncs() if is_near else nullcontext():
+            return self._deliver_all(target, firsts, "tell", self._host.answer)
+
+    def _deliver_all(
+        self, target: Address, firsts: Messages, action: str | None, call: Call
+    ) -> Messages:
+        """Give the target's first messages afterwards."""
+        while not self._host.is_stopping and (batch := self._due_among(firsts, action)):
             left = [deliver(message, call, self._host.now) for message in batch.values()]
             self._outbox.replace(list(batch), [message for message in left if message])
+            firsts = self._outbox.first_for(target, _BATCH)
+        return firsts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -16,7 +16,7 @@ from wkflow_runner._host.alarms import Alarms
 from wkflow_runner._host.clock import ManualClock, real_now
 from wkflow_runner._host.real import RealScheduler
 from wkflow_runner._host.run_limit import RunLimit
-from wkflow_runner._host.turns import Turns, closed_error
+from wkflow_runner._host.turns import GaveUp, Turns, closed_error
 from wkflow_runner._log import escape_for_log, log
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ CALL_TIMEOUT_S = 30.0
 """As long as a real host gives an event (K4). It ends a call stuck behind its own run (R18)."""
 
 _CLOSING_GRACE_S = 5.0
+_RUN_WAITED_FOR_S = 1.0
 
 
 class Interference(Protocol):
@@ -105,7 +106,7 @@ class Host:
         if deadline is None:
             deadline = monotonic() + CALL_TIMEOUT_S
         try:
-            return self._scheduler.call(address, partial(self.answer, address, message), deadline)
+            return self._scheduler.call(address, lambda: self.answer(address, message), deadline)
         except DatabaseError as error:
             return _database_failure(address, error)
 
@@ -121,6 +122,13 @@ class Host:
     def in_turn(self, address: Address, work: Callable[[], T], deadline: float) -> T:
         """Do ``work`` while the actor does nothing else."""
         return self._scheduler.call(address, work, deadline)
+
+    def after_the_run(self, address: Address, work: Callable[[], T], deadline: float) -> T:
+        """`in_turn`, for work in no hurry. Beside a run that writes much, it would slow both."""
+        until = monotonic() + _RUN_WAITED_FOR_S
+        with suppress(GaveUp):
+            return self._turns.call(address, work, deadline, lambda: monotonic() > until)
+        return self.in_turn(address, work, deadline)
 
     def answer(self, address: Address, message: Message) -> Response:
         """Serve a call for whoever holds the actor's turn."""
@@ -157,7 +165,7 @@ class Host:
         chain = self.chain()
         if self.is_closed and not chain:  # A step that is finishing may still call other actors.
             raise closed_error()
-        check_address(*address)
+        check_address(address.class_name, address.id)
         check_sizes(message.body)
         actors = self._class_of(address)
         if address in chain:

@@ -91,7 +91,8 @@ class Core:
             self.components = Components(host, self.catalog, outbound, db)
             if_it_fails.callback(self.components.close)
             store.on_due = host.wake
-            host.add_class(relay.NAME, relay.RelayClass(store.outbox, host), math.inf)
+            relays = relay.RelayClass(store.outbox, host, self.python_classes)
+            host.add_class(relay.NAME, relays, math.inf)
             for name, workflow in served.items():
                 self.add_class(name, workflow)
             self._record_time_for_components()

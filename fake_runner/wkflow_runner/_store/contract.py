@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from wkflow._core.address import Address
@@ -32,6 +33,9 @@ class Outbox(Protocol):
 
     def replace(self, keys: Sequence[int], new: Sequence[OutboxMessage]) -> None:
         """Remove some and add others, all or nothing."""
+
+    def without_syncs(self) -> AbstractContextManager[None]:
+        """For delivering to the same store: a message outlasts any loss of its delivery."""
 
 
 class RunnerStore(Store, Protocol):

@@ -45,6 +45,7 @@ class Database:
         self._leader: _Commit | None = None
         self._leader_left = threading.Condition(threading.Lock())
         self._syncs = True
+        self._unsynced_threads: set[int] = set()
 
     def read(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._reading:
@@ -64,13 +65,22 @@ class Database:
                 if self._reader.in_transaction:
                     self.read("ROLLBACK")
 
+    @contextmanager
+    def without_syncs(self) -> Iterator[None]:
+        """Have this thread's commits made without ``sync``."""
+        self._unsynced_threads.add(thread := threading.get_ident())
+        try:
+            yield
+        finally:
+            self._unsynced_threads.discard(thread)
+
     def commit(self, writes: Sequence[Write], *, sync: bool = True) -> None:
         """Write all or nothing.
 
         Without ``sync`` the commit survives the death of the process at once, and a loss of power
         from the next synced commit on.
         """
-        mine = _Commit(writes, sync)
+        mine = _Commit(writes, sync and threading.get_ident() not in self._unsynced_threads)
         self._lead_or_follow(mine)
         if mine.error is not None:
             raise DatabaseError(f"the database could not be written: {mine.error}") from mine.error

@@ -17,6 +17,7 @@ _ADD = rows.insert("outbox", rows.MESSAGE)
 class FileOutbox:
     def __init__(self, database: Database) -> None:
         self.on_added: Wake = ignore
+        self.without_syncs = database.without_syncs
         self._database = database
 
     def due(self, until: int, limit: int) -> list[Due]:

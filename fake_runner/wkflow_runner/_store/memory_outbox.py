@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from sortedcontainers import SortedList
 
@@ -14,6 +15,8 @@ from wkflow_runner._store.contract import Due, Wake, ignore
 
 
 class MemoryOutbox:
+    without_syncs = staticmethod(nullcontext)
+
     def __init__(self) -> None:
         self.on_added: Wake = ignore
         self._lock = threading.Lock()
