@@ -6,7 +6,7 @@ import inspect
 import os
 import time
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from wkflow._core import arguments, bodies, codec
 from wkflow._core.call import Answer, AsyncTransport, Request, Transport
@@ -277,5 +277,6 @@ def _run(operation: Coroutine[Any, Any, T]) -> T:
     try:
         operation.send(None)
     except StopIteration as end:
-        return cast("T", end.value)
+        result: T = end.value
+        return result
     raise AssertionError("a blocking operation suspended")

@@ -124,7 +124,7 @@ class Operations:
             check_address(self.class_name, id)
             check_sizes(body, event_name)
             answer = await self.call(
-                Request(address, *route, body, clock.export_deadline(deadline))
+                Request(address, route[0], route[1], body, clock.export_deadline(deadline))
             )
             if len(answer.body) > MAX_BODY_BYTES:
                 raise CallError("too-large")

@@ -167,7 +167,8 @@ def as_completed(cursor: Cursor, children: Collection[Child], timeout_ms: int) -
 
 def first_of(cursor: Cursor, kind: Kind, name: str, awaited: Awaited, timeout_ms: int) -> Position:
     def oldest(recorder: Recorder) -> tuple[int, str] | None:
-        return next(iter(recorder.journal.oldest_events(awaited)), None)
+        events = recorder.journal.oldest_events(awaited)
+        return events[0] if events else None
 
     if cursor.is_ending and kind != "join" and timeout_ms == END_OF_TIME:
         _check_can_arrive(cursor, kind, name, awaited)

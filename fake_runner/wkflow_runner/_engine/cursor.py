@@ -231,10 +231,11 @@ class Cursor:
 
         This returns only if the run was kept alive, and the next has begun.
         """
-        ending = Ending("paused")
         if self.recorder is not None and pending:
             first = min(pending, key=lambda position: position.wake_at or 0)
             ending = Ending("waiting", pending=first)
+        else:
+            ending = Ending("paused")
         if self.recorder is not None and self.recorder.woke_early_for is not None:
             # After an interrupted attempt nothing goes on until its backoff is over, on any host.
             ending = Ending("interrupted", pending=self.recorder.woke_early_for)

@@ -113,7 +113,7 @@ class Run:
         cursor = self._cursor
         index = cursor.next
         # A long replay spends its time here, so a recorded result takes the shortest way.
-        if index < cursor.replayable and returns is None and (undo is None or callable(undo)):
+        if index < cursor.replayable and returns is None:
             position = cursor.positions[index]
             result = position.result
             if (
@@ -121,7 +121,7 @@ class Run:
                 and position.name == name
                 and position.kind == "step"
                 and cursor.thread == get_ident()
-                and (undo is None or retry is None or type(retry) is Retry)
+                and (undo is None or (callable(undo) and (retry is None or type(retry) is Retry)))
             ):
                 cursor.next = index + 1
                 if undo is not None:

@@ -15,11 +15,13 @@ _LAST_DATETIME = (datetime.max.replace(tzinfo=timezone.utc) - _EPOCH) // _MS
 
 
 def later(moment: int, ms: int) -> int:
-    return min(moment + ms, END_OF_TIME)
+    return moment + ms if moment + ms < END_OF_TIME else END_OF_TIME
 
 
 def duration_ms(name: str, value: object) -> int:
     """Read a duration. Part of a millisecond rounds up, so nothing ends early."""
+    if type(value) is int and 0 <= value <= END_OF_TIME:
+        return value
     if isinstance(value, timedelta):
         ms = END_OF_TIME if value == timedelta.max else _rounded_up(value)
     else:

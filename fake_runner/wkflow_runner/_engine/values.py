@@ -92,6 +92,8 @@ def encode_output(value: Any) -> bytes:
 
 
 def checked_name(name: str, what: str = "name") -> str:
+    if type(name) is str and name.isascii() and len(name) <= MAX_NAME_BYTES:
+        return name
     if not isinstance(name, str):
         raise TypeError(f"{what} must be str, not {type(name).__name__}")
     if len(utf8(what, name)) > MAX_NAME_BYTES:

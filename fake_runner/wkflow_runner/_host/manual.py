@@ -44,7 +44,7 @@ class ManualScheduler:
         """Nothing runs in the background."""
 
     def call(self, address: Address, work: Callable[[], T], deadline: float) -> T:
-        return self.after_due_work(partial(self._turns.call, address, work, deadline), deadline)
+        return self.after_due_work(lambda: self._turns.call(address, work, deadline), deadline)
 
     async def acall(
         self, address: Address, work: Callable[[], T], deadline: float, *, is_quick: bool
@@ -60,9 +60,10 @@ class ManualScheduler:
     def after_due_work(self, work: Callable[[], T], deadline: float = math.inf) -> T:
         # The due work waits for the running step, so a step's own call must not wait for it.
         if not self._alarms.chain():
-            settled = partial(self._settled, work)
             try:
-                return self._turns.call(_EVERYTHING, settled, deadline, self._is_stalled)
+                return self._turns.call(
+                    _EVERYTHING, lambda: self._settled(work), deadline, self._is_stalled
+                )
             except GaveUp:
                 pass
         return work()
@@ -148,8 +149,9 @@ class ManualScheduler:
     def _run(self, address: Address) -> None:
         self._run_began = began = monotonic()
         try:
-            run = partial(self._turns.call, address, partial(self._alarms.run, address), math.inf)
-            due_at = outside_any_loop(run)
+            due_at = outside_any_loop(
+                lambda: self._turns.call(address, lambda: self._alarms.run(address), math.inf)
+            )
         except BaseException:
             self._must_search = True
             raise

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import compress, zip_longest
 from operator import is_not
 
@@ -40,7 +41,10 @@ class RunMetrics:
             )
         )
 
-    def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
+    def watch(self, run: RunHost) -> Callable[[], None]:
+        return partial(self._ran, run, run.host.now(), tuple(run.journal.positions))
+
+    def _ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
         class_name = run.row.address.class_name
         self._delays.labels(class_name).observe(max(began_at - run.row.standing.due_at, 0) / 1000)
         # A record may be very long, and few of its positions change in a run.

@@ -1,4 +1,4 @@
-"""Unfinished instances that ran lately, so that their next call or run need not read them."""
+"""Instances that ran lately, so that their next call or run need not read them."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ field goes at the end, and needs no change here.
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -45,10 +46,11 @@ def position_cells(position: Position) -> Cells:
 
 
 def position_of(cells: Cells) -> Position:
-    *fields, details = cells
+    kind, *fields, details = cells
+    kind = sys.intern(kind)  # Every replay compares it.
     if details is None:  # Most are, and a long record spends its time here.
-        return tuple.__new__(Position, (*fields, *_POSITION_DEFAULTS))
-    position = Position(*fields, (), *json.loads(details))  # type: ignore[call-arg]
+        return tuple.__new__(Position, (kind, *fields, *_POSITION_DEFAULTS))
+    position = Position(kind, *fields, (), *json.loads(details))  # type: ignore[call-arg, arg-type]
     return position._replace(child=ChildLink(*position.child)) if position.child else position
 
 

@@ -39,6 +39,7 @@ _OLDEST = """SELECT key, name FROM wkflow_events WHERE instance = ? AND name = ?
 _OUTCOMES = f"""SELECT json_group_object(name, key) FROM wkflow_events
     WHERE instance = ? AND {_IS_OUTCOME} AND taken_by IS NULL"""
 _MOST_NAMES_ONE_BY_ONE = 8
+_SMALL_BYTES = 4_096
 
 _LINK = f"$[{Position._fields.index('child') - Position._fields.index('error_type')}]"
 CANCELS = f"""SELECT 'cancel', json_extract(link, '$[0]') || '/' || json_extract(link, '$[1]'), ?2,
@@ -163,7 +164,9 @@ class SqlStore(ABC):
     ) -> None:
         """Commit what makes an instance into ``row``, and keep its record at hand."""
         self.commit(row.key, changes, also, row, now)
-        if record is not None and not row.standing.is_over:
+        # Whoever waits for its result is about to ask, so a small one stays a while.
+        ending = len(row.standing.output or row.standing.error or "")
+        if record is not None and (not row.standing.is_over or record.size + ending < _SMALL_BYTES):
             record.row = row
             self.cache.put(record)
         self.note_due(row)

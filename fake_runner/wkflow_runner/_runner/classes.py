@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Protocol
 
 from wkflow_runner._actors.python import PythonClass
@@ -15,8 +15,8 @@ from wkflow_runner._runner.live_runs import LiveRuns
 
 
 class RunObserver(Protocol):
-    def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
-        """A run has ended. ``before`` is the record as it was when the run began."""
+    def watch(self, run: RunHost) -> Callable[[], None]:
+        """A run begins. Give what to call when it has ended."""
 
 
 class ServedClass(PythonClass):
@@ -28,11 +28,11 @@ class ServedClass(PythonClass):
     """See `Recorder.checks_order`."""
 
     def play(self, run: RunHost) -> Ending:
-        began_at, before = self.host.now(), tuple(run.journal.positions)
+        ended = self.observer.watch(run) if self.observer else None
         while isinstance((ending := self.play_workflow(run)).exception, Cut):
             pass
-        if self.observer:
-            self.observer.ran(run, began_at, before)
+        if ended:
+            ended()
         # The class that took this one's place may end the wait differently.
         return Ending("paused") if ending.how == "waiting" and self.is_retired else ending
 

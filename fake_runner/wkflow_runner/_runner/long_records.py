@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from wkflow_runner._engine.children import ANY_CHILD
 from wkflow_runner._engine.records import Position
@@ -30,11 +31,14 @@ class LongRecords:
     def __init__(self) -> None:
         self._warned: set[str] = set()
 
-    def ran(self, run: RunHost, began_at: int, before: Sequence[Position]) -> None:
+    def watch(self, run: RunHost) -> Callable[[], None]:
+        return partial(self._ran, run, max(len(run.journal.positions) - 1, 0))
+
+    def _ran(self, run: RunHost, was_last: int) -> None:
         row, positions, every = run.row, run.journal.positions, _POSITIONS_BETWEEN_LOOKS
-        has_grown = max(len(positions) - 1, 0) // every > max(len(before) - 1, 0) // every or any(
-            len(one.result or "") > _LARGE_RESULT for one in positions[max(len(before) - 1, 0) :]
-        )
+        has_grown = (len(positions) - 1) // every > was_last // every
+        for position in positions[was_last:]:
+            has_grown |= len(position.result or "") > _LARGE_RESULT
         if not has_grown or row.first_run_id in self._warned:
             return
         if (weight := weight_of(positions, run.reads_types)) > LONGEST_RECORD:

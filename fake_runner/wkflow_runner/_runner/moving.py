@@ -20,6 +20,8 @@ _MAX_WAKE_UPS = 10_000
 _MAX_WAKE_UPS_FOR_A_STATUS = 1_000
 _POLLS_BEFORE_A_HINT = 3
 _MAX_COUNTED = 1_000
+_COMPLETED = wire.encode_status("completed")[: 4 + len("completed")]
+"""How such a frame begins."""
 
 
 class Mover:
@@ -53,7 +55,7 @@ class Mover:
     def note_poll(self, address: Address, frame: bytes) -> None:
         """Say, once, that a program polls an instance that only the clock can move on."""
         polls, key = self._polls, (address, self._host.now())
-        if polls is None:
+        if polls is None or frame.startswith(_COMPLETED):
             return
         if len(polls) > _MAX_COUNTED:
             polls.clear()

@@ -7,9 +7,10 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sortedcontainers import SortedDict, SortedList
+from sortedcontainers import SortedList
 
 from wkflow._core.address import Address
+from wkflow_runner._engine.records import Standing
 from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Event, Instance, instance_of
@@ -31,11 +32,12 @@ class MemoryStore:
         self.listing = self
         self._lock = threading.Lock()
         self._keys = itertools.count(1)
-        self._kept: SortedDict[Address, MemoryInstance] = SortedDict()
+        self._kept: dict[Address, MemoryInstance] = {}
+        self._addresses: SortedList[Address] = SortedList()
         # By class, and by whether all that is left is the deletion.
         self._alarms: defaultdict[tuple[str, bool], SortedList[Due]] = defaultdict(SortedList)
         self._moved: dict[Address, Row | None] = {}
-        """Instances whose alarms changed since the last sort, each with its row before that."""
+        """Instances that changed since the last sort, each with its row before that."""
 
     def find(self, address: Address) -> Row | None:
         kept = self._kept.get(address)
@@ -75,8 +77,8 @@ class MemoryStore:
         return row.positions
 
     def reschedule(self, row: Row, due_at: int, now: int) -> None:
-        standing = row.standing._replace(due_at=due_at)
-        self._set_row(self._kept[row.address], row._replace(standing=standing))
+        standing = tuple.__new__(Standing, (row.standing.state, due_at, *row.standing[2:]))
+        self.set_row(self._kept[row.address], tuple.__new__(Row, (*row[:6], standing, *row[7:])))
 
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> MemoryInstance:
         kept = self._kept[row.address]
@@ -91,13 +93,13 @@ class MemoryStore:
 
     def due(self, class_name: str, until: int, limit: int) -> list[Due]:
         with self._lock:
-            self._sort_alarms()
+            self._sort()
             both = (self._alarms[class_name, is_over][:limit] for is_over in (False, True))
             return sorted(due for firsts in both for due in firsts if due[0] <= until)[:limit]
 
     def next_due_at(self, class_name: str, after: int, *, deletions: bool) -> int | None:
         with self._lock:
-            self._sort_alarms()
+            self._sort()
             kinds = (self._alarms[class_name, is_over] for is_over in {False, deletions})
             firsts = (next(alarms.irange((after + 1, 0, "")), None) for alarms in kinds)
             return min((due[0] for due in firsts if due), default=None)
@@ -126,9 +128,10 @@ class MemoryStore:
 
     def instances(self, query: Query) -> list[Instance]:
         with self._lock:
+            self._sort()
             addresses = itertools.takewhile(
                 lambda address: query.class_name in (None, address.class_name),
-                self._kept.irange(query.after, inclusive=(False, True)),
+                self._addresses.irange(query.after, inclusive=(False, True)),
             )
             found = (self._kept[address] for address in addresses if query.search in address.id)
             fitting = (k for k in found if query.state is None or query.state in _filters(k.row))
@@ -151,10 +154,10 @@ class MemoryStore:
         return None if kept is None else kept.history()
 
     def _new(self, row: Row, input: bytes) -> MemoryInstance:
-        row = Row(row.address, next(self._keys), *row[2:])
-        return MemoryInstance(row, input, self._set_row, self.outbox)
+        row = tuple.__new__(Row, (row.address, next(self._keys), *row[2:]))
+        return MemoryInstance(row, input, self)
 
-    def _set_row(self, kept: MemoryInstance, row: Row) -> None:
+    def set_row(self, kept: MemoryInstance, row: Row) -> None:
         with self._lock:
             self._moved.setdefault(row.address, kept.row)
             kept.row = row
@@ -167,13 +170,18 @@ class MemoryStore:
             self._moved.setdefault(row.address, None)
         self.on_due(row.address, row.standing.due_at)
 
-    def _sort_alarms(self) -> None:
-        """Bring `_alarms` up to date before it is read. Doing so at every change is slower."""
+    def _sort(self) -> None:
+        """Bring `_alarms` and `_addresses` up to date. Doing so at every change is slower."""
         while self._moved:
             address, old = self._moved.popitem()
+            kept = self._kept.get(address)
+            if kept and not old:
+                self._addresses.add(address)
+            elif old and not kept:
+                self._addresses.remove(address)
             if old:
                 self._alarms[address.class_name, old.standing.is_over].remove(_due(old))
-            if kept := self._kept.get(address):
+            if kept:
                 self._alarms[address.class_name, kept.row.standing.is_over].add(_due(kept.row))
 
     def _all(self, class_name: str | None) -> list[MemoryInstance]:

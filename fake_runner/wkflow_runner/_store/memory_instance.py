@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import OrderedDict, deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from typing import Protocol
 
 import attrs
 
@@ -18,16 +19,19 @@ from wkflow_runner._records.rows import Cells
 from wkflow_runner._store.memory_outbox import MemoryOutbox
 
 
-class MemoryInstance:
-    """It is its own `Journal`, and since no write can fail, each holds at once."""
+class _Owner(Protocol):
+    outbox: MemoryOutbox
 
-    def __init__(
-        self,
-        row: Row,
-        input: bytes,
-        set_row: Callable[[MemoryInstance, Row], None],
-        outbox: MemoryOutbox,
-    ) -> None:
+    def set_row(self, kept: MemoryInstance, row: Row) -> None: ...
+
+
+class MemoryInstance:
+    """It is its own `Journal`, and since no write can fail, each holds at once.
+
+    The garbage collector visits every list and set, but no dict of plain values.
+    """
+
+    def __init__(self, row: Row, input: bytes, store: _Owner) -> None:
         self.row = row
         self.id, self.run_id, self.input = row.address.id, row.run_id, input
         self.run = NO_RUN
@@ -35,17 +39,16 @@ class MemoryInstance:
         self.failures: dict[int, list[Failure]] = {}
         self.progress: bytes | None = None
         self.event_keys: OrderedDict[bytes, None] | None = None
-        self._crashes: list[Crash] = []
+        self._crashes: tuple[Crash, ...] = ()
         self._events: dict[int, Event] = {}
         self._arrived = 0
-        self._names: set[str] = set()
+        self._names: dict[str, None] = {}
         """Those that have arrived."""
         self._untaken: dict[str, deque[int]] = {}
         """By name, the keys of the events that no wait has taken, where there are any."""
-        self._used: list[int] = []
+        self._used: dict[int, None] = {}
         """The keys of the events that a restart drops."""
-        self._set_row = set_row
-        self._outbox = outbox
+        self._store = store
 
     def put(self, index: int, position: Position, failure: Failure | None = None) -> None:
         if failure is not None:
@@ -55,11 +58,11 @@ class MemoryInstance:
     def add_event(self, event: Event, event_key: bytes | None) -> None:
         self._arrived = key = self._arrived + 1
         self._events[key] = event
-        self._names.add(event.name)
+        self._names[event.name] = None
         if event.taken_by is None:
             self._untaken.setdefault(event.name, deque()).append(key)
         if event.taken_by is not None or event.name.startswith(CHILD_EVENT_PREFIX):
-            self._used.append(key)
+            self._used[key] = None
         if event_key is not None:
             self.event_keys = keys = self.event_keys or OrderedDict()
             keys[event_key] = None
@@ -78,7 +81,7 @@ class MemoryInstance:
         event = self._events[key]
         with self.run.lock:
             self._events[key] = Event(name, event.payload, event.received_at, index)
-            self._used.append(key)
+            self._used[key] = None
             untaken = self._untaken[name]
             untaken.popleft()
             if not untaken:
@@ -100,7 +103,7 @@ class MemoryInstance:
         """`put` has done it."""
 
     def add_message(self, message: OutboxMessage) -> None:
-        self._outbox.replace([], [message])
+        self._store.outbox.replace([], [message])
 
     def cancel_children(self, now: int) -> None:
         for link in [p.child for p in self.positions if p.child and p.state != "fatal"]:
@@ -109,21 +112,21 @@ class MemoryInstance:
                 self.add_message(OutboxMessage("cancel", child, now, link.event))
 
     def add_crash(self, crash: Crash) -> None:
-        self._crashes.append(crash)
+        self._crashes += (crash,)
 
     def close(self, standing: Standing, now: int) -> None:
-        row = self.row
-        self._set_row(self, Row(*row[:5], len(self.positions), standing, row[7], now, *row[9:]))
+        cells = (*self.row[:5], len(self.positions), standing, self.row[7], now, *self.row[9:])
+        self._store.set_row(self, tuple.__new__(Row, cells))
 
     def restart(self, run_id: str, input: bytes, now: int) -> None:
         for key in self._used:
-            event = self._events.pop(key, None)
-            if event and (event.outcome is not None or not self._untaken.get(event.name)):
+            event = self._events.pop(key)
+            if event.outcome is not None or not self._untaken.get(event.name):
                 self._untaken.pop(event.name, None)
-                self._names.discard(event.name)
+                self._names.pop(event.name, None)
         self.run_id, self.input = run_id, input
-        self.positions, self.failures, self._crashes, self._used = [], {}, [], []
-        self._set_row(self, self.row.restarted(run_id, now))
+        self.positions, self.failures, self._crashes, self._used = [], {}, (), {}
+        self._store.set_row(self, self.row.restarted(run_id, now))
 
     def page(self, part: str, after: int) -> list[Cells]:
         """As a database would give it."""

@@ -34,9 +34,10 @@ def check_type(kind: object) -> None:
 
 def check_body_type(kind: object) -> None:
     """As `check_type`, for an input, a payload or an output: its sender does not know the type."""
+    if kind is None or kind is str:
+        return
+    check_type(kind)
     members = kinds.members(kind)
-    if kind is not str:
-        check_type(kind)
     change = _confusable(kind)
     if str in members and bytes not in members and any(one in members for one in _LIKE_TEXT):
         change = 'text is sent as it is, so "1" or "true" would not come back as text'
@@ -48,6 +49,8 @@ def to_json(value: object, kind: Any = None) -> str:
     """JSON that gives this value when it is read as ``kind``, or with none, as plain JSON."""
     if kind is None:
         text = _text(value)
+        if type(value) is str and value.isascii():
+            return text
         back = _loads(text)[0]
         if _is_builtin(value) and back == value:
             return text
@@ -131,10 +134,12 @@ def encode_body(value: object, kind: Any = None) -> bytes:
 
 def decode_body(body: bytes, kind: Any, unread: list[str] | None = None) -> Any:
     """An input, a payload or an output as ``kind``, or with none as bytes. See `from_json`."""
+    if kind is None:
+        return body
     members = kinds.members(kind)
     if not body and types.NoneType in members:
         return None
-    if kind is None or bytes in members:
+    if bytes in members:
         return body
     if _is_text(kind):
         try:
