@@ -74,22 +74,28 @@ def test_a_failed_build_says_why_and_leaves_the_old_file(command, tmp_path, spec
 @pytest.mark.release
 def test_what_goes_wrong_as_a_module_is_imported_is_refused_at_its_line(command, tmp_path):
     (tmp_path / "shop.py").write_text(
-        "import os, random, secrets, uuid\n"
+        "import os, random, secrets, time, uuid, logging, datetime\n"
         "KEY = secrets.token_hex()\n"
         "ID = uuid.uuid4()\n"
         "CODE = random.Random().choice('abc')\n"
         "MODE = os.environ.get('MODE', 'sandbox')\n"
-        "def order(wf, input):\n from built_parts import bank"
+        "def order(wf, input):\n from built_parts import bank\n"
+        "def stamp(): return datetime.datetime.now()\n"
+        "SINCE = stamp()\n"
+        "def late(at=time.time()): pass\n"
+        "logging.warning('at %s', time.gmtime(0))\n"
     )
     done = command("build", "shop:order", BANK_URL="https://bank.example")
     assert done.returncode == 2
     for finding in (
         *(f"shop.py:{line} (module shop): draws a random value" for line in (2, 3, 4)),
+        *(f"shop.py:{line} (module shop): reads the time as it is imported" for line in (8, 10)),
         "shop.py:5 (module shop): reads MODE as it is imported",
         "built_parts/bank.py:5 (module built_parts.bank): raises KeyError as it is imported: "
         "'BANK_URL'\n    from shop.py:7 (module shop)",
     ):
         assert finding in done.stderr
+    assert "shop.py:11" not in done.stderr
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_the_build(command):

@@ -1,4 +1,4 @@
-"""What a module takes from its surroundings as it is imported: chance, and the environment.
+"""What a module takes from its surroundings as it is imported: chance, time and the environment.
 
 That happens once, in the build, and every instance then starts from the same memory.
 """
@@ -6,12 +6,14 @@ That happens once, in the build, and every instance then starts from the same me
 from __future__ import annotations
 
 import contextlib
+import importlib.machinery
 import os
 import random
 import sys
+import time
 import traceback
 from collections.abc import Callable, Collection, Iterator, Sequence
-from types import FrameType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 # Every random value of the standard library comes through one of these.
@@ -24,6 +26,14 @@ _SAME_CHANCE = (
     "draws a random value as it is imported, which would be the same in every instance; "
     "draw it in a step"
 )
+_SAME_TIME = (
+    "reads the time as it is imported, which would be that of the build in every instance; "
+    "use wf.now(), or read it in a step"
+)
+_CLOCKS = (time.time, time.time_ns, time.strftime)
+_CLOCKS_OF_DATES = ("now", "utcnow", "today")  # Of `datetime`, and of the libraries like it.
+_CLOCKS_UNLESS_GIVEN_A_TIME = (time.localtime, time.gmtime, time.ctime, time.asctime)
+_MONITOR = 4  # Any tool's number that Python has not reserved.
 
 
 class Refusal(NamedTuple):
@@ -58,10 +68,46 @@ class ImportTime:
             for owner, name, function in originals:
                 setattr(owner, name, function)
 
+    @contextlib.contextmanager
+    def watching_clocks(self) -> Iterator[None]:
+        """Notice the user's own calls of a clock. Libraries, such as logging, make harmless ones.
+
+        `datetime.now` cannot be replaced, so Python is asked to tell of each call in that code.
+        """
+        monitoring, loader = vars(sys)["monitoring"], importlib.machinery.SourceFileLoader
+        get_code = loader.get_code
+
+        def watch(code: CodeType) -> None:
+            monitoring.set_local_events(_MONITOR, code, monitoring.events.CALL)
+            watched.append(code)
+            for inner in code.co_consts:
+                if isinstance(inner, CodeType):
+                    watch(inner)
+
+        def get_watched_code(this: Any, name: str) -> CodeType | None:
+            if (code := get_code(this, name)) and name in self._own_modules:
+                watch(code)
+            return code
+
+        def on_call(code: CodeType, offset: int, function: Any, first: object) -> None:
+            if self._is_clock(function, has_argument=first is not monitoring.MISSING):
+                self._refuse(_SAME_TIME)
+
+        watched: list[CodeType] = []
+        monitoring.use_tool_id(_MONITOR, "wkflow")
+        monitoring.register_callback(_MONITOR, monitoring.events.CALL, on_call)
+        loader.get_code = get_watched_code  # type: ignore[assignment]
+        try:
+            yield
+        finally:
+            del loader.get_code
+            for code in watched:
+                monitoring.set_local_events(_MONITOR, code, 0)
+
     def end(self) -> None:
         """Call it in each new instance, before the user's code."""
         self._is_over = True
-        for generator in self._unseeded:
+        for generator in self._unseeded - {vars(random)["_inst"]}:  # componentize-py seeds that.
             generator.seed()
         for name, module in self._variables.items():
             if self._env(name) is not None:
@@ -103,6 +149,13 @@ class ImportTime:
         else:
             self._variables[name] = module
         return None
+
+    def _is_clock(self, function: Any, has_argument: bool) -> bool:
+        if not isinstance(function, BuiltinFunctionType | FunctionType | MethodType):
+            return False
+        if getattr(function, "__name__", "") in _CLOCKS_OF_DATES:
+            return function.__module__ not in self._own_modules
+        return function in _CLOCKS or (function in _CLOCKS_UNLESS_GIVEN_A_TIME and not has_argument)
 
     def _watched(self, function: Callable[..., Any], is_method: bool) -> Callable[..., Any]:
         def watched(*args: Any, **options: Any) -> Any:

@@ -54,7 +54,7 @@ def load_workflow() -> Workflow:
     if importlib.util.find_spec("tzdata"):
         preload.time_zones()
 
-    with import_time.watching():
+    with import_time.watching(), import_time.watching_clocks():
         module = _import(plan["module"], (), None, import_time)
         for name, members, place in plan["late_imports"]:
             _import(name, members, place, import_time)
