@@ -52,6 +52,7 @@ class ComponentClass:
         """For benchmarks: how often the class's actors have called the host."""
         self._host, self._residence, self._outbound = host, residence, outbound
         self._fuel_for_next: dict[str, int] = {}
+        self._was_due_by: dict[str, int] = {}
 
     def trap_next(self, id: str, after_fuel: int = 0) -> None:
         """For tests: cut the actor's next request or alarm once it has used this much fuel."""
@@ -80,10 +81,13 @@ class ComponentClass:
     def run_alarm(self, id: str) -> int | None:
         address, index = Address(self.name, id), self._residence.index
         due_at = index.alarm_at(address)
-        if due_at is None or due_at > self._host.now():
+        was_due_by = self._was_due_by.pop(id, 0)
+        if due_at is None or due_at > max(now := self._host.now(), was_due_by):
             return due_at
         try:
             with self._residence.visit(address) as actor:
+                if due_at > now:
+                    actor.storage.note_alarm(now, actor.storage.row().alarm_failures)
                 self._ring(actor)
                 actor.indexed_changes = -1
                 return self._residence.end_event(actor)
@@ -92,6 +96,11 @@ class ComponentClass:
             due_at = self._host.now() + _FIRST_RETRY_MS
             index.postpone(address, due_at)
             return due_at
+
+    def make_due(self, id: str, was_due_by: int) -> None:
+        """The alarm is moved in the actor's turn, which the caller does not have."""
+        self._was_due_by[id] = was_due_by
+        self._host.wake(Address(self.name, id), 0)
 
     def due(self, until: int, limit: int) -> list[Alarm]:
         return self._residence.index.due(self.name, until, limit)
@@ -149,7 +158,8 @@ class ComponentClass:
 
     def _invoke(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
         id = actor.address.id
-        if actor.sandbox is None or actor.sandbox.program is not self.program:
+        # Each version of a class has an env of its own, even if the component is the same.
+        if actor.sandbox is None or actor.sandbox.world.env is not self.component.env:
             actor.drop_instance()
             self._residence.make_room_for_instance(self.program.size)
             actor.sandbox = Sandbox(self.program, self._world(actor), self.budget)

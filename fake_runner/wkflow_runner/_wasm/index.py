@@ -100,6 +100,9 @@ class Index:
     def remove(self, address: Address) -> None:
         self.run("DELETE FROM actor WHERE class = ? AND id = ?", address)
 
+    def has(self, address: Address) -> bool:
+        return bool(self.run("SELECT 1 FROM actor WHERE class = ? AND id = ?", address))
+
     def alarm_at(self, address: Address) -> int | None:
         rows = self.run("SELECT alarm_at FROM actor WHERE class = ? AND id = ?", address)
         return rows[0][0] if rows else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
+import operator
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -24,6 +25,7 @@ from wkflow_runner._wasm.storage import Storage
 from wkflow_runner._wasm.tables import Read, reader_of
 
 _FIELDS = list(attrs.fields_dict(Instance))
+_values_of = operator.attrgetter(*_FIELDS)
 _IS_HELD = f"""state IN ('waiting', 'cancelled')
     AND json_extract(summary, '$[{_FIELDS.index("error")}]') GLOB '{HELD}*'"""
 
@@ -62,7 +64,7 @@ class ComponentListing:
 
     def has_actor(self, address: Address) -> bool:
         """Also one whose tables are not those of a workflow that we know."""
-        return bool(self.index.run("SELECT 1 FROM actor WHERE class = ? AND id = ?", address))
+        return self.index.has(address)
 
     def counts(self) -> Counts:
         return count_states(
@@ -110,5 +112,5 @@ def entry_of(address: Address, storage: Storage) -> Entry:
     if instance is None:
         return Entry(row.alarm_at)
     is_over = instance.state in FINISHED and not (instance.undoing or row.alarm_failures)
-    summary = json.dumps(attrs.astuple(instance, recurse=False))
+    summary = json.dumps(_values_of(instance))
     return Entry(row.alarm_at, is_over, instance.state, summary)

@@ -27,7 +27,7 @@ from wkflow_runner._wasm.storage import Storage, sync
 from wkflow_runner._wasm.tables import Read
 
 _MOST_AWAKE = 64  # Each has two open files, and up to 256 MiB.
-_MOST_INSTANCE_BYTES = 560 * MIB
+_MOST_INSTANCE_BYTES = 700 * MIB
 """An instance starts from the memory in its component's file, so it is counted at that size."""
 
 
@@ -83,17 +83,19 @@ class Residence:
 
     @contextlib.contextmanager
     def visit(self, address: Address) -> Iterator[Actor]:
-        """Wake an actor, or create it, and keep it awake for the block."""
+        """Wake an actor, or create it, and keep it awake for the block. The caller has its turn."""
         self.wait_for_backup()
         with self._lock:
             if self._is_closed:
                 raise sqlite3.ProgrammingError("the runner is closed")
             actor = self._awake.get(address)
-            if actor is None or actor.storage.is_deleted:
-                actor = self._awake[address] = Actor(address, self._open(address))
-                self._watch_for_idle()
-            self._awake.move_to_end(address)
-            actor.users += 1
+            if actor is not None and not actor.storage.is_deleted:
+                self._use(actor)
+            else:
+                actor = None
+        if actor is None:  # Opening a file waits for the disk, which the others need not.
+            actor = Actor(address, self._open(address))
+            self._use(actor)
         try:
             yield actor
         finally:
@@ -118,6 +120,8 @@ class Residence:
     def make_room_for_instance(self, size: int) -> None:
         """Drop idle instances: those of finished workflows, and then the least recently used."""
         with self._lock:
+            if size * _MOST_AWAKE < _MOST_INSTANCE_BYTES // 2:
+                return  # However many such small ones are awake, they add little.
             sizes = {a: box.program.size for a in self._awake.values() if (box := a.sandbox)}
             excess = sum(sizes.values()) + size - _MOST_INSTANCE_BYTES
             for actor in sorted(sizes, key=lambda actor: not actor.is_finished):
@@ -158,6 +162,13 @@ class Residence:
             if self._temporary:
                 self._temporary.cleanup()
 
+    def _use(self, actor: Actor) -> None:
+        with self._lock:
+            self._awake[actor.address] = actor
+            self._awake.move_to_end(actor.address)
+            actor.users += 1
+            self._watch_for_idle()
+
     def _update_index(self, actor: Actor) -> int | None:
         if actor.storage.is_deleted:
             self.index.remove(actor.address)
@@ -174,7 +185,7 @@ class Residence:
         return actor_file(self._folder, address)
 
     def _open(self, address: Address) -> Storage:
-        is_on_disk = self._is_durable or (self._folder and self._path(address).exists())
+        is_on_disk = self._is_durable or self.index.has(address)
         path = self._path(address) if is_on_disk else None
         return Storage(address.id, path, durable=self._is_durable)
 
@@ -214,7 +225,7 @@ class Residence:
         del self._awake[actor.address]
 
     def _watch_for_idle(self) -> None:
-        if self._timer is None:
+        if self._timer is None and not self._is_closed:
             self._timer = threading.Timer(IDLE_MS / 1000, self._drop_idle)
             self._timer.daemon = True
             self._timer.start()
@@ -225,5 +236,5 @@ class Residence:
             for actor in list(self._awake.values()):
                 if not actor.users and self._now() - actor.used_at >= IDLE_MS:
                     self._put_to_sleep(actor)
-            if self._awake and not self._is_closed:
+            if self._awake:
                 self._watch_for_idle()

@@ -55,7 +55,7 @@ class Sandbox(Context):
 
     def close(self) -> None:
         self.store.close()
-        self._held.clear()
+        del self._bridge, self._held  # With no cycle left, it needs no garbage collection.
 
     def invoke(self, export: str, *arguments: Any) -> Any:
         """Call an export, as one event with a budget of its own."""
