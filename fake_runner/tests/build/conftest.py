@@ -11,6 +11,10 @@ from wkflow_runner._wasm import wasi_system
 from wkflow_runner._wasm.limits import FUEL_PER_MS
 
 SAMPLE = Path(__file__).with_name("sample")
+ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
+    INSERT OR REPLACE INTO wkflow_positions
+    SELECT 1, n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"'
+    FROM numbers"""
 
 
 @pytest.fixture(scope="session")

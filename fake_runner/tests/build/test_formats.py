@@ -74,13 +74,13 @@ def test_tables_of_format_2_are_whole_and_go_on(hosting):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 3", "its tables are of format 3, .* build it with a newer wkflow"),
+        ("CREATE TABLE new (id);PRAGMA user_version = 3", "format 3, .* with a newer wkflow"),
         ("CREATE TABLE wasmkeep_wf (id)", "it was started by WasmKeep's own runner"),
     ],
 )
 def test_tables_that_it_does_not_know_are_left_alone(hosting, statement, cause):
     runner, shop = hosting()
-    restore(runner, "a", [statement], runner.now() + 1000)
+    restore(runner, "a", statement.split(";"), runner.now() + 1000)
     for _ in range(2):
         with pytest.raises(wkflow.WorkflowError, match=cause):
             shop.status("a")

@@ -6,18 +6,19 @@ import pytest
 
 import wkflow
 from fake_runner.tests.build.cluster import TOKEN, serve_gateway
-from fake_runner.tests.build.conftest import spent_ms
+from fake_runner.tests.build.conftest import ADD_STEPS, spent_ms
 from wkflow._core.address import Address
 from wkflow_runner._wasm.limits import Budget
+from wkflow_runner._wasm.sandbox import Sandbox
 
 CPU, MEMORY = "the limit on CPU time (50 ms by default)", "the limit on memory (128 MiB)"
 WAY_OUT = "run the class on workers, which have no such limit"
 INTERRUPTED = "the last attempt did not finish (trapped or cut)"
 
 
-def change(runner, sql):
+def change(runner, sql, *parameters):
     with runner.core.components._residence.visit(Address("shop", "a")) as actor:
-        actor.storage.read(sql)
+        actor.storage.read(sql, parameters)
         actor.drop_instance()
 
 
@@ -53,6 +54,23 @@ def test_a_record_that_cannot_be_read_holds_the_instance(hosting):
     runner.advance(3_000)
     assert shop.status("a").error.endswith(f"probably by {MEMORY}: {WAY_OUT}")
     assert shop.cancel("a").positions == 11
+
+
+@pytest.mark.parametrize("rows", [600, 20_000])
+def test_an_actor_that_is_dropped_after_each_event_gets_on_or_is_held(hosting, monkeypatch, rows):
+    runner, shop = hosting()
+    shop.start("a", "long_record step 0")
+    shop.wait("a", event="more")
+    change(runner, ADD_STEPS, rows)
+    change(runner, "UPDATE wkflow_values SET value = ?", f"long_record step {rows}".encode())
+    monkeypatch.setattr(Sandbox, "must_be_dropped", True)
+    shop.send_event("a", "more")
+    runner.advance(3_000)
+    reason = f"held: its runs are cut outside any step, probably by {CPU}: {WAY_OUT}"
+    status = shop.status("a")
+    assert (status.state, status.error) == (
+        ("completed", None) if rows == 600 else ("waiting", reason)
+    )
 
 
 def test_a_step_that_is_cut_names_the_limit(hosting):
@@ -132,6 +150,14 @@ def check_large_values(runner, shop, size):
 def test_a_large_output_reaches_the_parent(hosting, size):
     runner, _ = hosting()
     check_large_values(runner, runner.client("shop", timeout=600), size)
+
+
+@pytest.mark.release
+def test_values_that_fill_the_memory_hold_the_instance(hosting):
+    runner, shop = hosting()
+    shop.start("a", "grows")
+    runner.advance(3_000)
+    assert shop.status("a.child").error.endswith(f"probably by {MEMORY}: {WAY_OUT}")
 
 
 @pytest.mark.release

@@ -4,15 +4,10 @@ import logging
 
 import pytest
 
-from fake_runner.tests.build.conftest import spent_ms
+from fake_runner.tests.build.conftest import ADD_STEPS, spent_ms
 from wkflow._core.address import Address
 from wkflow_runner import Runner
 from wkflow_runner._runner.long_records import LONGEST_RECORD, weight_of
-
-ADD_STEPS = """WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT ?)
-    INSERT OR REPLACE INTO wkflow_positions
-    SELECT 1, n, 'step', 'step-' || n, 'done', 0, 0, NULL, 1, 0, NULL, NULL, '"a result"'
-    FROM numbers"""
 
 
 def warnings(caplog):

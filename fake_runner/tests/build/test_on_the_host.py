@@ -1,6 +1,7 @@
 """What only a component has to deal with: traps, the CPU limit, its env, and its own storage."""
 
 import logging
+import time
 import types
 from unittest import mock
 
@@ -12,6 +13,7 @@ from examples.actors.build import example
 from wkflow._core.address import Address
 from wkflow._core.call import Response
 from wkflow_runner import Component
+from wkflow_runner._host.real import RealScheduler
 from wkflow_runner._wasm.sql_rules import SQLError
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
@@ -110,7 +112,7 @@ def test_an_attempt_is_durable_before_its_effect_and_moves_no_alarm(hosting, sta
     assert [sql for sql in statements.log if not sql.startswith("SELECT")][-1] == "sync"
 
 
-@pytest.mark.parametrize("commit", range(3, 9))  # The first two make the tables and the instance.
+@pytest.mark.parametrize("commit", range(3, 9))  # The first two make the instance.
 def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
     runner, shop, effects = witnessed(hosting, lambda _: None)
     statements.refused = commit
@@ -203,6 +205,36 @@ def test_env_values_go_before_the_workflows_settings(hosting):
     assert shop.status("a").wake_at == runner.now() + 7
     runner.advance(7)
     assert "failed after 2 attempts" in shop.status("a").error
+
+
+def test_a_new_env_reaches_an_instance_that_is_in_memory(hosting, shop_wasm):
+    runner, shop = hosting()
+    shop.start("a", "mendable 0")
+    assert shop.status("a").is_held
+    runner.core.add_class(
+        "shop", Component(shop_wasm, env={"MENDED": "1", "WKFLOW_MAX_ATTEMPTS": "1"})
+    )
+    runner.advance(1000)
+    assert "failed after 1 attempt" in shop.status("a").error
+
+
+def test_a_clock_that_steps_back_stalls_nothing_that_was_due(hosting, monkeypatch):
+    _, shop = hosting(clock="real")
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time_ns", lambda real=time.time_ns: real() + 3600 * 10**9)
+        ahead.setattr(RealScheduler, "_run", lambda self, address: self._posted.discard(address))
+        shop.start("a", "family steps 1")  # It is due, and its run has not begun.
+        shop.status("a")
+    shop.start("b", "steps 1")
+    assert [shop.result(id, timeout=60) for id in "ab"] == [b'{"a.0": "1"}', b"1"]
+
+
+def test_a_plain_instance_makes_at_most_100_calls_to_the_host(hosting):
+    runner, shop = hosting()
+    shop.start("a", "order")
+    shop.send_event("a", "approved", "ada")
+    assert shop.result("a") == b"ada"
+    assert runner.core.components.classes["shop"].host_calls <= 100 + 1  # It seeds COUPONS.
 
 
 @pytest.mark.parametrize(

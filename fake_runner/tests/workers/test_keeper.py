@@ -93,6 +93,18 @@ def test_the_status_says_when_no_worker_answers_and_that_costs_no_attempt(runner
     assert (client.status("a").output, client.status("a").error) == (b"x1", None)
 
 
+def test_a_clock_that_steps_back_stalls_no_run_that_was_due_or_posted(runner, client):
+    client.start("b")  # By now "a" is posted.
+    clock = runner.core.host.manual._clock
+    clock._now -= 3_600_000
+    runner.core.components.classes["w"].make_due("b", clock._now + 3_600_000)
+    runner.advance(0)
+    assert [post.url[-1] for post in runner.outbound_requests()] == ["a", "b"]
+    for id in "ab":
+        Hand(runner, steps([], "x")).run(id)
+        assert client.status(id).output == b"x1"
+
+
 def test_a_run_under_a_lease_is_not_lent_again(runner, client):
     effects = []
     second = Hand(runner, steps(effects, "x"))

@@ -17,7 +17,13 @@ LIBRARIES = "site-packages/"
 """By this folder's name, a failure's place tells a library's code from the user's."""
 
 _OURS = ("wkflow", "wkflow_runner", "wasmkeep")
-_GENERATED = ("__main__", "wit_world", "componentize_py_types")
+_GENERATED = (
+    "__main__",
+    "wit_world",
+    "componentize_py_runtime",
+    "componentize_py_types",
+    "own_memory",
+)
 # The rest of our code imports inside a function only what a component cannot use.
 _OURS_WITH_LATE_IMPORTS = ("wkflow._core.codec", "wkflow_runner._engine", "wkflow_runner._instance")
 # httpx would use these to connect, which `_guest.outgoing` does in their place.

@@ -18,7 +18,8 @@ from wkflow_runner._build.findings import BuildError, Place, refusal
 from wkflow_runner._build.modules import Module
 
 _HERE = Path(__file__).parent
-INPUTS = (Path(__file__), _HERE / "fixed_hashes.wat", *sorted((_HERE / "wit").rglob("*.wit")))
+_NATIVE_MODULES = sorted(_HERE.glob("*.wat"))
+INPUTS = (Path(__file__), *_NATIVE_MODULES, *sorted((_HERE / "wit").rglob("*.wit")))
 """The files besides the sources that decide what is built."""
 
 _ENTRY = """
@@ -45,8 +46,9 @@ def componentize(
             (sources / name).parent.mkdir(parents=True, exist_ok=True)
             (sources / name).write_bytes(content)
         (sources / "wkflow_entry.py").write_text(_ENTRY.format(libraries=LIBRARIES, entry=entry))
-        library = wasmtime.wat2wasm((_HERE / "fixed_hashes.wat").read_text())
-        (sources / "fixed_hashes.cpython-314-wasm32-wasi.so").write_bytes(library)
+        for file in _NATIVE_MODULES:
+            library = wasmtime.wat2wasm(file.read_text())
+            (sources / f"{file.stem}.cpython-314-wasm32-wasi.so").write_bytes(library)
         # Given no environment of its own, it would search all of the builder's packages.
         Path(scratch, "empty/lib/site-packages").mkdir(parents=True)
         env = os.environ | {"VIRTUAL_ENV": str(Path(scratch, "empty")), "RUST_BACKTRACE": "0"}

@@ -31,7 +31,7 @@ class Actor:
 
     store: Store
 
-    def run(self, row: Row) -> None:
+    def run(self, row: Row, now: int) -> None:
         raise NotImplementedError
 
     def answer(self, own: Address, message: Message) -> Response:
@@ -115,13 +115,15 @@ class Actor:
         if own.id.startswith(relay.MAILBOX):
             return relay.tend_mailbox(own, store, HOST)
         row, now = store.row, HOST.now()
-        if store.outbox_due_at is not None and store.outbox_due_at <= now:
+        if row is not None:
+            row = store.follow_the_clock(row, now)
+        if relay.is_due(store.outbox_due_at, now):
             relay.hand_over(own, store, HOST)  # A run gets an event of its own.
         elif row is not None and store.due_at(row) <= now:
             if row.standing.is_over:
                 Calls(own.class_name, store, HOST).delete_after_retention(row, now)
             else:
-                self.run(row)
+                self.run(row, now)
         store.end_alarm()
         return self._delete_if_empty()
 
@@ -132,16 +134,18 @@ class Actor:
 
 def _open_tables() -> int:
     """Give the format that they had."""
-    [[format]] = sql.query("PRAGMA user_version")
+    sql.tables.cache_clear()
+    format = sql.query("PRAGMA user_version")[0][0] if sql.tables() else 0
     if format > COMPONENT_FORMAT:
         raise DatabaseError(
             f"its tables are of format {format}, and this component knows only up to "
             f"{COMPONENT_FORMAT}: build it with a newer wkflow"
         )
-    if format == 0 and sql.query("PRAGMA table_info(wasmkeep_wf)"):
+    if format == 0 and "wasmkeep_wf" in sql.tables():
         raise DatabaseError("it was started by WasmKeep's own runner: use another class name")
-    if format < COMPONENT_FORMAT:
-        sql.commit(migrations.for_component(format, own_address()), durably=False)
+    if format == 1:
+        sql.tables().update(sql.OUR_TABLES)
+        sql.commit(migrations.for_component(own_address()), durably=False)
     return int(format)
 
 

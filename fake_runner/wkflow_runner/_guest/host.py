@@ -7,7 +7,7 @@ import inspect
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar, cast
+from typing import Any, AnyStr, TypeVar, cast
 
 from componentize_py_types import Err
 from wit_world.imports import actors, env
@@ -35,6 +35,14 @@ _LEAST_MS_FOR_STEPS = 4
 _MS_TO_RECORD_A_POSITION = 0.15
 # So many items of a map may join those that are waiting, whatever the stopwatch says.
 _ITEMS_THAT_OVERLAP = 16
+_LARGE_BYTES = 65_536
+
+
+def with_room_for_a_copy(value: AnyStr) -> AnyStr:
+    """Raise `MemoryError` here. With no room, componentize-py would copy it to address 0."""
+    if len(value) > _LARGE_BYTES:
+        bytes(len(value))
+    return value
 
 
 class _WallClock:
@@ -49,8 +57,9 @@ class _WallClock:
             self._reading = reading
         return reading
 
-    def during(self, work: Callable[[], T], *, keep_reading: bool) -> T:
-        before, self._keeps, self._reading = self._keeps, keep_reading, None
+    def during(self, work: Callable[[], T], *, reading: int | None) -> T:
+        """With no ``reading`` to begin from, none is kept."""
+        before, self._keeps, self._reading = self._keeps, reading is not None, reading
         try:
             return work()
         finally:
@@ -70,7 +79,8 @@ class GuestHost:
         return Worker()
 
     def call(self, address: Address, message: Message) -> Response:
-        request = actors.Request(message.method, message.path, list(message.headers), message.body)
+        body = with_room_for_a_copy(message.body)
+        request = actors.Request(message.method, message.path, list(message.headers), body)
         try:
             with stopwatch.stopped:
                 response = actors.call(str(address), request)
@@ -109,7 +119,7 @@ class Worker:
         return isinstance(error, MemoryError)
 
     def call_step(self, function: Callable[[], T]) -> T:
-        return wall_clock.during(function, keep_reading=False)
+        return wall_clock.during(function, reading=None)
 
     async def call_beside(self, function: Callable[[], T], blocks: bool) -> T:
         with outside_any_loop():
@@ -118,7 +128,7 @@ class Worker:
 
     def run_async(self, work: Coroutine[Any, Any, T]) -> T:
         with outside_any_loop():
-            return wall_clock.during(lambda: asyncio.run(work), keep_reading=False)
+            return wall_clock.during(lambda: asyncio.run(work), reading=None)
 
     async def _counted(self, item: Awaitable[T]) -> T:
         self._async_items += 1

@@ -98,9 +98,10 @@ def answer(message: Message, now: int) -> Response | None:
     route = (message.method, path)
     if route not in (("POST", _REPORT), trouble.LIST, trouble.COUNTS):
         return None
-    if not sql.query("PRAGMA table_info(wkflow_trouble)"):
+    if "wkflow_trouble" not in sql.tables():
         # A host may delete an idle actor that has no alarm.
         sql.commit([(table, ()) for table in _TABLES], END_OF_TIME, durably=False)
+        sql.tables().add("wkflow_trouble")
     if route == trouble.COUNTS:
         return Response(200, pack(sql.query(_COUNT, now)))
     if route == trouble.LIST:

@@ -70,6 +70,15 @@ class _Store(Store):
     def due_at(self, row: Row) -> int:
         return max(row.standing.due_at, self.lease.expires_at, self.lease.post_at)
 
+    def follow_the_clock(self, row: Row, now: int) -> Row:
+        lease = self.lease
+        if lease.post_at > now + _LONGEST_PAUSE_MS or (
+            lease.expires_at and lease.expires_at > now + _lease_ms()
+        ):
+            expires_at = min(lease.expires_at, now + _lease_ms())
+            self.commit(KEY, [self.set_lease(lease._replace(post_at=0, expires_at=expires_at))])
+        return super().follow_the_clock(row, now)
+
     def set_lease(self, lease: Lease) -> Change:
         """Commit what it gives."""
         self.lease = lease
@@ -88,7 +97,8 @@ class _Questions:
         if row is None or row.standing.is_over:
             return None
         if (old.token or "").partition(" ")[0] != name:
-            if max(row.standing.due_at, old.expires_at) > now:
+            # Once it has been posted it is due, even if the wall clock has stepped back since.
+            if max(row.standing.due_at, old.expires_at) > now and not old.posts:
                 return None
             lost_runs = old.lost_runs + 1 if old.expires_at else 0
             known = (row.standing.cancelled_at, self._last_event(), lost_runs)
@@ -207,7 +217,7 @@ class WitWorld(Actor):
             return _PARTS.answer(message, work)
         return super().answer_as_system(own, message)
 
-    def run(self, row: Row) -> None:
+    def run(self, row: Row, now: int) -> None:
         """Tell a worker, and go on telling one until the run is claimed."""
         lease = _STORE.lease
         urls = posting.worker_urls(row.address, HOST.env)

@@ -32,12 +32,18 @@ _HANDED_OVER_AT_ONCE = 100
 _DELIVERIES_IN_AN_EVENT = 16
 _DELIVERIES_BEGIN_FOR_S = 5
 _RETRY_MS = 1_000
+_LONGEST_PAUSE_MS = 60_000
+"""A message that is due later than this was written before the wall clock stepped back."""
 
-_DUE = f"""SELECT key, {", ".join(rows.MESSAGE)} FROM wkflow_outbox WHERE due_at <= ?
-    ORDER BY due_at, key LIMIT ?"""
+_DUE = f"""SELECT key, {", ".join(rows.MESSAGE)} FROM wkflow_outbox
+    WHERE due_at <= ?1 OR due_at > ?1 + {_LONGEST_PAUSE_MS} ORDER BY due_at, key LIMIT ?2"""
 _INSERT = rows.insert("outbox", rows.MESSAGE)
-_POSTPONE = """UPDATE wkflow_outbox
-    SET due_at = ? + min(1000 << min(tries, 6), 60000), tries = tries + 1"""
+_POSTPONE = f"""UPDATE wkflow_outbox
+    SET due_at = ? + min(1000 << min(tries, 6), {_LONGEST_PAUSE_MS}), tries = tries + 1"""
+
+
+def is_due(due_at: int | None, now: int) -> bool:
+    return due_at is not None and not now < due_at <= now + _LONGEST_PAUSE_MS
 
 
 def hand_over(own: Address, store: Store, host: GuestHost) -> None:
@@ -74,7 +80,7 @@ def tend_mailbox(own: Address, store: Store, host: GuestHost) -> None:
     is_busy, now = reading.read_value(store.read, 0, "carrier_is_busy"), host.now()
     store.read_outbox()
     alarm_at = None if is_busy else store.outbox_due_at
-    if alarm_at is not None and alarm_at <= now:
+    if is_due(alarm_at, now):
         carrier = Address(own.class_name, own.id.replace(MAILBOX, CARRIER))
         is_busy = _ask(host, carrier, _WAKE, []) is not None
         alarm_at = None if is_busy else now + _RETRY_MS

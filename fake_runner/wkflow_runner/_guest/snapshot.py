@@ -5,8 +5,14 @@ from __future__ import annotations
 import gc
 import os
 import random
+import sys
+from types import CodeType
 from typing import Any
 
+import own_memory
+
+_IMMORTAL = 5 << 28
+"""The reference count that CPython never changes, where a word has 32 bits."""
 _MOST_FILLERS = 200_000
 _FILLERS_IN_A_LARGE_GAP = 4096
 
@@ -16,6 +22,7 @@ _fillers: list[object] = [None] * _MOST_FILLERS
 def finish() -> None:
     _seed_in_one_call()
     gc.collect()
+    _make_immortal()
     gc.freeze()  # Otherwise one full collection would take up an event's whole CPU time.
     _fill_small_gaps()
 
@@ -31,8 +38,23 @@ def _seed_in_one_call() -> None:
     random.seed = vars(random)["_inst"].seed
 
 
+def _make_immortal() -> None:
+    """An instance copies each page that it writes to, and using an object writes its count."""
+    words, is_immortal = own_memory.view.cast("I"), vars(sys)["_is_immortal"]
+    found = gc.get_objects()
+    while found:
+        one = found.pop()
+        if not is_immortal(one):
+            words[id(one) // 4 - 1] = _IMMORTAL
+            found += gc.get_referents(one)
+            if type(one) is dict:
+                found += one
+            elif type(one) is CodeType:
+                found += (one.co_consts, one.co_names, one.co_name, one.co_qualname)
+
+
 def _fill_small_gaps() -> None:
-    """An instance copies each page that it writes to, so its new objects should lie together.
+    """For the same reason, its new objects should lie together.
 
     The allocator uses the smallest gaps first. Once it hands out a long row, they are all gone.
     """

@@ -9,27 +9,30 @@ from __future__ import annotations
 from time import monotonic
 
 
-class _Stopped:
-    def __init__(self) -> None:
-        self.seconds = 0.0
-
-    def __enter__(self) -> None:
-        self.seconds -= monotonic()
-
-    def __exit__(self, *exception: object) -> None:
-        self.seconds += monotonic()
-
-
 class Stopwatch:
-    def __init__(self) -> None:
-        self.stopped = _Stopped()
-        """A block in which the host works or waits."""
+    _began = _read_at = 0.0
+
+    @property
+    def stopped(self) -> Stopwatch:
+        """For a ``with`` block in which the host works or waits."""
+        return self
 
     def start(self) -> None:
-        self.stopped.seconds = monotonic()
+        self._began = self._read_at = monotonic()
 
     def ms(self) -> float:
-        return (monotonic() - self.stopped.seconds) * 1000
+        self._read_at = monotonic()
+        return (self._read_at - self._began) * 1000
+
+    def leave_out_wait(self) -> None:
+        """Do not count the time since `ms` was last called."""
+        self._began += monotonic() - self._read_at
+
+    def __enter__(self) -> None:
+        self.ms()
+
+    def __exit__(self, *exception: object) -> None:
+        self.leave_out_wait()
 
 
 stopwatch = Stopwatch()

@@ -11,17 +11,20 @@ from wkflow_runner._engine import conclusion, values
 from wkflow_runner._engine.play import play
 from wkflow_runner._engine.records import HELD, Ending, Standing
 from wkflow_runner._engine.settings import Config
-from wkflow_runner._guest import limits, snapshot, sql
-from wkflow_runner._guest.actor import HOST, Actor
+from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._guest import limits, snapshot, sql, warm_up
+from wkflow_runner._guest.actor import HOST, Actor, own_address
 from wkflow_runner._guest.host import wall_clock
 from wkflow_runner._guest.loading import load_workflow
 from wkflow_runner._guest.settings import read_config
 from wkflow_runner._guest.stopwatch import stopwatch
-from wkflow_runner._guest.store import Store
+from wkflow_runner._guest.store import KEY, Store
 from wkflow_runner._instance import current  # noqa: F401 (a step may import it)
 from wkflow_runner._instance.records import Row
 from wkflow_runner._instance.runs import RunHost, WorkflowClass, note_fault
 from wkflow_runner._instance.seams import Journal
+from wkflow_runner._records import reading
+from wkflow_runner._records.journal import STATEMENTS
 from wkflow_runner._records.store import Write
 
 _WORKFLOW = load_workflow()
@@ -31,19 +34,24 @@ _READ_FOR_MS = 20
 _REPLAY_BEGINS_UNTIL_MS = 3
 _SHORT_RECORD, _SHORT_RECORD_BYTES = 100, 60_000
 """Such a record is read and replayed in one event, whatever the stopwatch says."""
+_MEMORIES_THAT_READ_IN_PARTS = 3
+"""If the host drops so many before any replays, the next does it all in one event, or is cut."""
 
 
 class _Store(Store):
     """It counts each run before it begins, since the host can end one without a word (R14)."""
 
-    lost_runs: int | None = None
-    """How many in a row the host has ended. Only a new memory can find any, since that takes it."""
-
-    parsed_for, parsed_up_to = "", 0
-    """The run id and the number of positions whose long results have been parsed ahead."""
-    record_bytes = 0
-    got_event = False
-    """Whether one has arrived since the last run."""
+    def __init__(self) -> None:
+        super().__init__()
+        self.lost_runs: int | None = None
+        """How many in a row the host has ended. Only a new memory can find any."""
+        self.parsed_for, self.parsed_up_to = "", 0
+        """The run id and the number of positions whose long results have been parsed ahead."""
+        self.record_bytes = 0
+        self.readers = 0
+        """How many memories, with this one, have put the replay off. Zero if this one has not."""
+        self.got_event = False
+        """Whether one has arrived since the last run."""
 
     def add_event(self, row: Row, name: str, payload: bytes, key: bytes | None, now: int) -> None:
         super().add_event(row, name, payload, key, now)
@@ -93,27 +101,32 @@ class WitWorld(Actor):
     store = _STORE
 
     def answer(self, own: Address, message: Message) -> Response:
-        if (message.method, message.path) == wire.START:
-            _config()  # A bad setting is told to whoever starts one.
-        return super().answer(own, message)
+        answer = functools.partial(super().answer, own, message)
+        if (message.method, message.path) != wire.START:
+            return answer()
+        now = HOST.now()
+        _config_in(now // 1000)  # A bad setting is told to whoever starts one.
+        return wall_clock.during(answer, reading=now)
 
     def took_over(self) -> None:
         """A worker that a keeper gave a lease must not commit, even if a keeper comes back."""
         sql.commit([("DELETE FROM wkflow_values WHERE name = 'lease'", ())], durably=False)
 
-    def run(self, row: Row) -> None:
+    def run(self, row: Row, now: int) -> None:
         try:
-            wall_clock.during(lambda: self._run(row), keep_reading=True)
+            wall_clock.during(lambda: self._run(row), reading=now)
         except MemoryError:
             limits.note_out_of_memory(HOST.now())
             raise
 
     def _run(self, row: Row) -> None:
-        store, config = _STORE, _config()
+        store, config = _STORE, _config_in(HOST.now() // 1000)
         if store.lost_runs is None:
             store.lost_runs = row.unfinished_runs
         sql.execute(*store.count_runs(store.lost_runs + 1))
-        if _is_past_a_limit(row) or _is_ready_to_replay(row):
+        if _is_past_a_limit(row) or _is_ready_to_replay(row) or not _may_put_off_replay():
+            if store.readers:
+                _count_readers(0)
             _Class(row.address.class_name, _WORKFLOW, config, store, HOST).run_alarm(row.address.id)
             store.lost_runs = 0
         else:
@@ -123,13 +136,9 @@ class WitWorld(Actor):
 IncomingHandler = WitWorld
 
 
-def _config() -> Config:
-    """Each setting is a call to the host, so they are read at most once a second."""
-    return _config_in(HOST.now() // 1000)
-
-
 @functools.lru_cache(maxsize=1)
 def _config_in(second: int) -> Config:
+    """Each setting is a call to the host, so they are read at most once a second."""
     return read_config(_WORKFLOW, HOST.env)
 
 
@@ -171,4 +180,26 @@ def _is_ready_to_replay(row: Row) -> bool:
     return is_short or not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
 
 
+def _may_put_off_replay() -> bool:
+    """That gets nowhere if the host drops the memory, and what it has read, after each event."""
+    if not _STORE.readers:
+        _count_readers((reading.read_value(_STORE.read, KEY, "readers") or 0) + 1)
+    return _STORE.readers <= _MEMORIES_THAT_READ_IN_PARTS
+
+
+def _count_readers(count: int) -> None:
+    sql.execute(STATEMENTS["value"], (KEY, "readers", count))
+    _STORE.readers = count
+
+
+def _become_new() -> None:
+    _Store.__init__(_STORE)
+    for cached in (_config_in, own_address, sql.tables):
+        cached.cache_clear()
+
+
+_users_workflow, _WORKFLOW = _WORKFLOW, Workflow(warm_up.workflow)
+warm_up.play(WitWorld(), _become_new)
+_WORKFLOW = _users_workflow
+read_config(_WORKFLOW, lambda name: None)  # Most classes set nothing, and it keeps that answer.
 snapshot.finish()

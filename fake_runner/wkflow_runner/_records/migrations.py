@@ -82,11 +82,9 @@ def for_file(format: int) -> list[str]:
     return [*statements, *(f"DROP TABLE {table}" for table in FILE_TABLE_NAMES[format])]
 
 
-def for_component(format: int, address: Address) -> list[tuple[str, tuple[str, ...]]]:
-    """Each statement comes with its parameters."""
+def for_component(address: Address) -> list[tuple[str, tuple[str, ...]]]:
+    """From format 1. Each statement comes with its parameters."""
     new = [(sql, ()) for sql in (*TABLES, f"PRAGMA user_version = {COMPONENT_FORMAT}")]
-    if format == 0:
-        return [*new]
     instance = f"""INSERT INTO wkflow_instances (key, class, id, first_run_id, {_INSTANCE})
         SELECT 1, ?, ?, first_run_id, {_INSTANCE} FROM old_instance"""
     return [

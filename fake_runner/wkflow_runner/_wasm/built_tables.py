@@ -10,7 +10,7 @@ from wkflow._core.address import Address
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Instance
 from wkflow_runner._records import migrations
-from wkflow_runner._records.reading import Read, read_history, read_instances
+from wkflow_runner._records.reading import PARTS, Read, read_history, read_instances
 from wkflow_runner._records.schema import COMPONENT_FORMAT
 
 
@@ -23,7 +23,13 @@ class BuiltTables:
 
     def history(self, address: Address, read: Read) -> History | None:
         with _in_newest_format(address, read) as newest:
-            return read_history(newest, address) if newest else None
+            if newest is None:
+                return None
+            if newest("PRAGMA table_info(wkflow_failures)", ()):  # The first failure makes it.
+                return read_history(newest, address)
+            return read_history(
+                lambda sql, values: [] if sql == PARTS["failures"] else newest(sql, values), address
+            )
 
 
 @contextmanager
@@ -41,6 +47,6 @@ def _in_newest_format(address: Address, read: Read) -> Iterator[Read | None]:
             copy.execute(statement)
             for row in read(f"SELECT * FROM {name}", ()) if kind == "table" else ():
                 copy.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
-        for statement, parameters in migrations.for_component(format, address):
+        for statement, parameters in migrations.for_component(address):
             copy.execute(statement, parameters)
         yield lambda query, parameters: copy.execute(query, parameters).fetchall()

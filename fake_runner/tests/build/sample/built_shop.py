@@ -42,6 +42,11 @@ def approval(wf, _):
     return wf.wait_for_event("approved", 5000) or "timed out"
 
 
+def order(wf, _):
+    wf.step("reserve", lambda: "held")
+    return wf.step("charge", wf.wait_for_event("approved", 5000).decode)
+
+
 def steps(wf, count):
     return sum(wf.step("step", lambda: 1) for _ in range(int(count)))
 
@@ -112,6 +117,14 @@ def large(wf, text):
 
 def large_child(wf, text):
     return wf.step("keep", text.encode) + wf.wait_for_event("rest")
+
+
+def grows(wf, _):
+    return wf.child(CLASS, f"grows_child {'a' * 14_000_000}", id=f"{wf.id}.child").result()
+
+
+def grows_child(wf, text):
+    return bytes(16_000_000)
 
 
 def flaky(wf, succeeds_at):
