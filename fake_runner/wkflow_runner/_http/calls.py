@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from typing import TypeAlias
 
@@ -82,7 +81,7 @@ class Gateway:
             if isinstance(call, ComponentRequest):
                 return await self._components.answer(call, scope["method"], scope["headers"], body)
             deadline = export_deadline(monotonic() + CALL_TIMEOUT_S)
-            request = dataclasses.replace(call, body=body, deadline=deadline)
+            request = Request(call.address, call.method, call.path, body, deadline)
             return sendable(reply_for(await self._runner.acall(request)))
         except CallError as error:
             return reply_for(error)

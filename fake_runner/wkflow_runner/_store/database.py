@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from queue import SimpleQueue
 from typing import Any
 
 from wkflow_runner._errors import DatabaseError
@@ -14,7 +15,7 @@ from wkflow_runner._records.store import Write
 
 
 class _Commit:
-    __slots__ = ("error", "group", "sync", "writes")
+    __slots__ = ("error", "group", "sync", "woken", "writes")
 
     def __init__(self, writes: Sequence[Write], sync: bool) -> None:
         self.writes = writes
@@ -22,6 +23,11 @@ class _Commit:
         self.group: _Commit | None = None
         """The leader that took it."""
         self.error: BaseException | None = None
+        self.woken: SimpleQueue[None] = SimpleQueue()
+
+    def wait(self) -> None:
+        """Until its group is written, or it may lead the next."""
+        self.woken.get()
 
 
 class Database:
@@ -43,7 +49,7 @@ class Database:
         self._writing = threading.RLock()
         self._waiting: deque[_Commit] = deque()
         self._leader: _Commit | None = None
-        self._leader_left = threading.Condition(threading.Lock())
+        self._choosing_leader = threading.Lock()
         self._syncs = True
         self._unsynced_threads: set[int] = set()
 
@@ -94,29 +100,33 @@ class Database:
 
     def _lead_or_follow(self, mine: _Commit) -> None:
         """Group commit: one thread writes all queued transactions."""
+        group: list[_Commit] = []
         try:
-            with self._leader_left:
-                self._waiting.append(mine)
-                while self._leader is not None and mine.group in (None, self._leader):
-                    self._leader_left.wait()
-                if mine.group is not None:
-                    return
-                self._leader = mine
+            self._waiting.append(mine)
+            while self._leader is not mine:
+                with self._choosing_leader:
+                    if mine.group not in (None, self._leader):
+                        return
+                    self._leader = self._leader or mine
+                if self._leader is not mine:
+                    mine.wait()
             with self._writing:
-                self._write_waiting()
+                self._write_waiting(group)
         except BaseException:
             # After Ctrl-C the caller gives up its turn, so its commit is made by now or never.
-            with self._writing, suppress(ValueError):
+            with self._writing, self._choosing_leader, suppress(ValueError):
                 self._waiting.remove(mine)
             raise
         finally:
-            if self._leader is mine:
-                with self._leader_left:
+            with self._choosing_leader:
+                if self._leader is mine:
                     self._leader = mine.group = None
-                    self._leader_left.notify_all()
+                if self._leader is None and self._waiting:
+                    self._waiting[0].woken.put(None)
+            for commit in group:
+                commit.woken.put(None)
 
-    def _write_waiting(self) -> None:
-        group: list[_Commit] = []
+    def _write_waiting(self, group: list[_Commit]) -> None:
         writes: list[Write] = []
         sync = False
         changes = None
