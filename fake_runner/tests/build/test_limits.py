@@ -73,6 +73,14 @@ def test_an_actor_that_is_dropped_after_each_event_gets_on_or_is_held(hosting, m
     )
 
 
+def test_a_new_memory_reads_plain_and_other_positions_unchanged(hosting, monkeypatch):
+    runner, shop = hosting()
+    monkeypatch.setattr(Sandbox, "must_be_dropped", True)
+    shop.start("a", "results")
+    runner.advance(1)
+    assert shop.status("a").output == b"true"
+
+
 def test_a_step_that_is_cut_names_the_limit(hosting):
     runner, shop = hosting()
     shop.start("m", "hoard")

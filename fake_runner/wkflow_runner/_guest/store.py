@@ -11,7 +11,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import CallError
 from wkflow_runner._engine.records import Position
 from wkflow_runner._errors import DatabaseError
-from wkflow_runner._guest import sql
+from wkflow_runner._guest import pages, sql
 from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._guest.index import ReportingJournal
 from wkflow_runner._guest.stopwatch import stopwatch
@@ -132,6 +132,8 @@ class Store(SqlStore):
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> SqlJournal:
         self.write_unwritten(row.key)
         return _Journal(self, row, run)
+
+    read_positions = staticmethod(pages.read_positions)
 
     def read_ahead(self, row: Row) -> int:
         self.write_unwritten(row.key)

@@ -169,12 +169,13 @@ def _is_ready_to_replay(row: Row) -> bool:
         values.parsed.clear()
     has_worked = len(record.positions) != known
     is_short = row.positions <= _SHORT_RECORD and record.size <= _SHORT_RECORD_BYTES
-    for position in record.positions[_STORE.parsed_up_to :]:
-        _STORE.parsed_up_to += 1
-        if values.parse_ahead(position.result):
-            has_worked = True
+    first = _STORE.parsed_up_to
+    for count, position in enumerate(record.positions[first:], first + 1):
+        if len(position.result or "") >= values.LONG_JSON and values.parse_ahead(position.result):
+            has_worked, _STORE.parsed_up_to = True, count
             if stopwatch.ms() > _READ_FOR_MS and not is_short:
                 return False
+    _STORE.parsed_up_to = len(record.positions)
     if len(record.positions) < row.positions:
         return False
     return is_short or not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS

@@ -13,7 +13,7 @@ from wkflow_runner._instance.records import Row
 
 _MAX_RECORDS = 1_024
 _MAX_BYTES = 40 * 2**20
-_POSITION_BYTES = 500
+POSITION_BYTES = 500
 """What Python spends on a position, beside its text."""
 
 
@@ -28,7 +28,7 @@ class Loaded:
 
 def size_of(position: Position) -> int:
     texts = len(position.name) + len(position.result or "") + len(position.error or "")
-    return _POSITION_BYTES + texts
+    return POSITION_BYTES + texts
 
 
 class Cache:

@@ -148,16 +148,20 @@ class SqlStore(ABC):
             input = reading.read_value(self.read, row.key, "input")
             record = Loaded(row, input, [], len(input))
         while len(record.positions) < row.positions:
-            last = len(record.positions) - 1
-            page = reading.read_page(self.read, row.key, self.page_size, "positions", last)
-            if not page:
-                raise DatabaseError(f"position {last + 1} is missing from its record")
-            positions = [rows.position_of(cells[1:]) for cells in page]
+            positions, size = self.read_positions(row.key, len(record.positions), row.positions)
+            if not positions:
+                raise DatabaseError(f"position {len(record.positions)} is missing from its record")
             record.positions += positions
-            record.size += sum(map(size_of, positions))
+            record.size += size
             if must_stop():
                 break
         return record
+
+    def read_positions(self, key: int, first: int, count: int) -> tuple[list[Position], int]:
+        """A page of a record that has ``count`` of them, and its size in memory."""
+        page = reading.read_page(self.read, key, self.page_size, "positions", first - 1)
+        positions = [rows.position_of(cells[1:]) for cells in page]
+        return positions, sum(map(size_of, positions))
 
     def change(
         self, row: Row, changes: list[Change], also: list[Write], record: Loaded | None, now: int
