@@ -116,7 +116,7 @@ def test_an_input_annotated_str_is_text(started):
         ({"return": "OnlyForMypy"}, "the output of workflow cannot be resolved"),
         ({"input": complex}, "complex cannot be recorded"),
         ({"input": list[Colour | str]}, "Colour would come back as str"),
-        ({"input": list[bytes | Decimal]}, "JSON cannot tell the members of bytes"),
+        ({"input": list[bytes | Decimal]}, "JSON cannot tell which type a bytes"),
         ({"input": int | str}, "would not come back as text"),
     ],
 )

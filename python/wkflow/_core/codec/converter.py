@@ -14,7 +14,7 @@ from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, NoReturn
 from uuid import UUID
 
 import attrs
@@ -131,10 +131,7 @@ def _check(kind: Any, seen: set[object]) -> None:
     elif base in (typing.Union, types.UnionType):
         if str in inner and any(one in (*_AS_TEXT, Decimal) for one in inner):
             raise TypeError(f"every value of {name_of(kind)} would come back as str")
-        try:
-            _converter.get_structure_hook(kind)
-        except cattrs.StructureHandlerNotFoundError:
-            raise TypeError(f"JSON cannot tell the members of {name_of(kind)} apart") from None
+        _converter.get_structure_hook(kind)
     elif base in _MAPPINGS and inner and _has_parts(inner[0]):
         raise TypeError(f"{name_of(inner[0])} cannot be the key of a JSON object")
     elif base not in (*_SEQUENCES, *_MAPPINGS):
@@ -255,8 +252,12 @@ def _read_key(key: str, kind: Any) -> Any:
         return _converter.structure(json.loads(key), kind)  # JSON writes the key 1 as "1".
 
 
+def _refuse_to_read(kind: Any) -> NoReturn:
+    raise TypeError(f"JSON cannot tell which type a {name_of(kind)} has")
+
+
 def _make_converter() -> cattrs.Converter:
-    converter = cattrs.Converter()
+    converter = cattrs.Converter(structure_fallback_factory=_refuse_to_read)
     writer, reader = converter.register_unstructure_hook, converter.register_structure_hook
     for kind, (write, parse) in _AS_TEXT.items():
         writer(kind, write)
