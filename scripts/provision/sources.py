@@ -108,7 +108,8 @@ def from_debian(*packages: str) -> bool:
     if apt is None:
         return False
     say(f"installing {' '.join(packages)} with apt-get")
-    return run(*apt, "install", "-y", "--no-install-recommends", *packages)
+    wait = "-oDPkg::Lock::Timeout=600"  # A machine that has just started may be updating itself.
+    return run(*apt, wait, "install", "-y", "--no-install-recommends", *packages)
 
 
 @functools.cache
