@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from sortedcontainers import SortedList
 
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import Standing
 from wkflow_runner._history.catalog import Counts, Query
 from wkflow_runner._history.history import History
 from wkflow_runner._history.records import Event, Instance, instance_of
@@ -77,8 +76,8 @@ class MemoryStore:
         return row.positions
 
     def reschedule(self, row: Row, due_at: int, now: int) -> None:
-        standing = tuple.__new__(Standing, (row.standing.state, due_at, *row.standing[2:]))
-        self.set_row(self._kept[row.address], tuple.__new__(Row, (*row[:6], standing, *row[7:])))
+        standing = row.standing._replace(due_at=due_at)
+        self.set_row(self._kept[row.address], row._replace(standing=standing))
 
     def open(self, row: Row, run: ActiveRun = NO_RUN) -> MemoryInstance:
         kept = self._kept[row.address]
@@ -154,8 +153,7 @@ class MemoryStore:
         return None if kept is None else kept.history()
 
     def _new(self, row: Row, input: bytes) -> MemoryInstance:
-        row = tuple.__new__(Row, (row.address, next(self._keys), *row[2:]))
-        return MemoryInstance(row, input, self)
+        return MemoryInstance(row._replace(key=next(self._keys)), input, self)
 
     def set_row(self, kept: MemoryInstance, row: Row) -> None:
         with self._lock:

@@ -96,7 +96,7 @@ class MemoryInstance:
             if self.run.was_cancelled:
                 return False
             self.positions[index : index + 1] = (attempt,)
-            self.row = tuple.__new__(Row, (*self.row[:5], len(self.positions), *self.row[6:]))
+            self.row = self.row._replace(positions=len(self.positions))
             return True
 
     def commit_ending(self) -> None:
@@ -115,8 +115,8 @@ class MemoryInstance:
         self._crashes += (crash,)
 
     def close(self, standing: Standing, now: int) -> None:
-        cells = (*self.row[:5], len(self.positions), standing, self.row[7], now, *self.row[9:])
-        self._store.set_row(self, tuple.__new__(Row, cells))
+        row = self.row._replace(positions=len(self.positions), standing=standing, updated_at=now)
+        self._store.set_row(self, row)
 
     def restart(self, run_id: str, input: bytes, now: int) -> None:
         for key in self._used:
