@@ -17,16 +17,18 @@ def length(size):
 @pytest.mark.parametrize(
     ("method", "route", "body"),
     [
-        ("POST", "start", b"\0input\xff"),
-        ("GET", "status", b""),
-        ("POST", "event?name=636cc3a9", b"payload"),
-        ("POST", "event?name=", b""),
-        ("POST", "cancel", b""),
+        ("POST", f"{ROUTES}/start", b"\0input\xff"),
+        ("GET", f"{ROUTES}/status", b""),
+        ("POST", f"{ROUTES}/event?name=636cc3a9", b"payload"),
+        ("POST", f"{ROUTES}/event?name=", b""),
+        ("POST", f"{ROUTES}/cancel", b""),
+        ("POST", "/wkflow/v1/event?name=61&key=6b", b"payload"),
+        ("GET", "/wkflow/v1/progress", b""),
     ],
 )
 def test_each_operation_becomes_one_call(probe, method, route, body):
-    response = probe.send(method, f"{ORDER}/{route}", length(len(body)), [body])
-    assert probe.calls == [Call("orders/o-1", method, f"{ROUTES}/{route}", [], body)]
+    response = probe.send(method, f"/call/orders/o-1{route}", length(len(body)), [body])
+    assert probe.calls == [Call("orders/o-1", method, route, [], body)]
     assert (response.status, marks(response), response.body) == (200, [RELAYED], b"the answer")
 
 

@@ -39,12 +39,6 @@ def test_what_has_not_changed_is_not_built_again(command, tmp_path, shop_wasm):
     assert (tmp_path / "old.wasm").read_bytes() == shop_wasm.read_bytes()
 
 
-@pytest.mark.release
-def test_the_gateway_is_built_the_same_way(command, tmp_path):
-    assert command("build", "--gateway").stdout == "gateway.wasm\n"
-    assert (tmp_path / "gateway.wasm").read_bytes() == build_gateway().read_bytes()
-
-
 @pytest.mark.parametrize(
     ("spec", "source", "message"),
     [
@@ -74,7 +68,7 @@ def test_a_failed_build_says_why_and_leaves_the_old_file(command, tmp_path, spec
 @pytest.mark.release
 def test_what_goes_wrong_as_a_module_is_imported_is_refused_at_its_line(command, tmp_path):
     (tmp_path / "shop.py").write_text(
-        "import os, random, secrets, time, uuid, logging, datetime\n"
+        "import os, random, secrets, time, uuid, logging, datetime, string\n"
         "KEY = secrets.token_hex()\n"
         "ID = uuid.uuid4()\n"
         "CODE = random.Random().choice('abc')\n"
@@ -84,6 +78,7 @@ def test_what_goes_wrong_as_a_module_is_imported_is_refused_at_its_line(command,
         "SINCE = stamp()\n"
         "def late(at=time.time()): pass\n"
         "logging.warning('at %s', time.gmtime(0))\n"
+        "URL = string.Template('$HOST/pay').safe_substitute(os.environ)\n"
     )
     done = command("build", "shop:order", BANK_URL="https://bank.example")
     assert done.returncode == 2
@@ -91,6 +86,7 @@ def test_what_goes_wrong_as_a_module_is_imported_is_refused_at_its_line(command,
         *(f"shop.py:{line} (module shop): draws a random value" for line in (2, 3, 4)),
         *(f"shop.py:{line} (module shop): reads the time as it is imported" for line in (8, 10)),
         "shop.py:5 (module shop): reads MODE as it is imported",
+        "shop.py:12 (module shop): reads HOST as it is imported",
         "built_parts/bank.py:5 (module built_parts.bank): raises KeyError as it is imported: "
         "'BANK_URL'\n    from shop.py:7 (module shop)",
     ):

@@ -130,6 +130,13 @@ def test_a_named_file_is_bundled_however_its_path_is_written(project):
     """
     bundle = project({"shop.py": source, **dict.fromkeys([*files, ".env", "data/other.json"], "")})
     assert set(bundle.files) == {"shop.py", *files}
+    assert bundle.nearby - {*files} == {"data/other.json"}
+
+
+def test_a_star_import_of_the_runner_takes_every_public_name(project):
+    assert "wkflow_runner._runner.replay" in {
+        module.name for module in project("from wkflow_runner import *").modules.values()
+    }
 
 
 @pytest.mark.parametrize(("name", "asked"), [("my_shop", "'My-Shop'"), ("shop", "__name__")])

@@ -7,6 +7,8 @@ import threading
 
 import pytest
 
+from wkflow_runner._wasm.wasi_io import Pollable
+
 BOTH = pytest.mark.parametrize("fetch", ["fetch", "fetch_async"])
 
 
@@ -98,6 +100,24 @@ def test_more_requests_than_the_host_allows_at_once_take_turns(run):
 def test_a_request_that_meets_the_nodes_limit_waits_its_turn(run, monkeypatch):
     monkeypatch.setattr("wkflow_runner._wasm.wasi_outgoing.REQUESTS_AT_ONCE", 3)
     assert run("fetch_many", "/together") == "18"
+
+
+def test_a_request_that_gets_no_turn_costs_no_attempt_unless_there_is_only_one(
+    hosting, monkeypatch
+):
+    runner, shop = hosting()
+    runner.mocks.http("shop", "*", body="paid")
+    with monkeypatch.context() as full:
+        full.setattr("wkflow_runner._wasm.wasi_outgoing.REQUESTS_AT_ONCE", 0)
+        full.setattr(
+            "wkflow_runner._wasm.wasi_system.Pollable", lambda at: Pollable()
+        )  # No pauses.
+        shop.start("a", "fetch_wrapped http://127.0.0.1/")
+        shop.start("once", "fetch_unclosed http://127.0.0.1/")
+        runner.advance(10_000)
+    runner.advance(1000)
+    assert shop.status("a").output == b"paid"
+    assert "after 1 attempt: connection limit reached" in shop.status("once").error
 
 
 def test_what_the_host_would_ignore_is_an_error(run):

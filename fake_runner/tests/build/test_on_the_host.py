@@ -3,6 +3,7 @@
 import logging
 import time
 import types
+from functools import partial
 from unittest import mock
 
 import httpx
@@ -14,6 +15,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import Response
 from wkflow_runner import Component
 from wkflow_runner._host.real import RealScheduler
+from wkflow_runner._wasm.limits import Trap
 from wkflow_runner._wasm.sql_rules import SQLError
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
@@ -70,8 +72,9 @@ def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
 
 @pytest.fixture
 def statements(monkeypatch):
-    """What the component asks of its database. Put a number in ``refused`` to fail that commit."""
-    seen = types.SimpleNamespace(log=[], commits=0, refused=None)
+    """What the component asks of its database. The commit numbered ``refused`` raises ``error``."""
+    error = SQLError("internal", "disk I/O error")
+    seen = types.SimpleNamespace(log=[], commits=0, refused=None, error=error)
     run, flush = Storage._run, Storage.flush
 
     def logged(storage, sql, parameters):
@@ -80,7 +83,7 @@ def statements(monkeypatch):
         if sql == "COMMIT" or is_lone_write:
             seen.commits += 1
             if seen.commits == seen.refused:
-                raise SQLError("internal", "disk I/O error")
+                raise seen.error
         return run(storage, sql, parameters)
 
     monkeypatch.setattr(Storage, "_run", logged)
@@ -120,6 +123,31 @@ def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
     runner.advance(5000)
     assert statements.commits > commit
     assert (shop.status("a").state, effects.call_count) == ("completed", 2)
+
+
+def test_a_crash_before_any_write_loses_and_doubles_nothing(hosting, statements):
+    """The commonest pairs of writes have no transaction around them."""
+    runner, shop = hosting()
+    statements.error = Trap("the test interrupted it")
+
+    def take_order(id):
+        statements.commits = 0
+        for call in (
+            partial(shop.start, id, "order"),
+            partial(shop.send_event, id, "approved", id),
+        ):
+            try:
+                call()
+            except wkflow.WorkflowError:
+                call()
+            runner.advance(3_000)
+        assert (shop.status(id).output, len(runner.history("shop", id).events)) == (id.encode(), 1)
+
+    take_order("whole")
+    assert statements.commits > 10
+    for number in range(1, statements.commits + 1):
+        statements.refused = number
+        take_order(f"interrupted at {number}")
 
 
 def test_a_result_that_the_host_could_not_store_holds_the_instance(hosting):

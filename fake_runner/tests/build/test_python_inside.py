@@ -35,15 +35,18 @@ def test_os_environ_is_the_environment_of_the_class(hosting):
     assert result(hosting, "environment", {"MODE": "live"}) == [
         "live",
         "default",
+        "live",
+        "live",
         "a component cannot list its environment; ask by name",
     ]
 
 
 def test_the_files_that_were_built_in_can_be_read_in_a_step(hosting):
-    hour, prices, absent, written = result(hosting, "files")
+    hour, prices, absent, written, unnamed = result(hosting, "files")
     assert (hour, prices) == (21, True)
     assert "only the files that were built into it" in absent
     assert "cannot write a file" in written
+    assert "prices.old was left out of the component, because no module names it" in unnamed
 
 
 def test_a_failure_has_its_place_and_its_line(hosting):

@@ -36,6 +36,8 @@ def build_workflow(module: str, name: str, report: Report = _unreported) -> Path
 
     own = sorted(m.name for path, m in bundle.modules.items() if not path.startswith(LIBRARIES))
     plan = {"module": module, "name": name, "own_modules": own, "late_imports": bundle.late_imports}
+    plan["unnamed"] = unnamed = sorted(bundle.nearby - bundle.files.keys())
+    bundle.files |= dict.fromkeys(unnamed, b"")
     plan["files"] = sorted(bundle.files)
     bundle.files["wkflow-plan.json"] = json.dumps(plan).encode()
     return _build("workflow", entry, bundle, report)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wkflow_runner._build.findings import Finding, Place, check_uses, why_unusable
-from wkflow_runner._build.modules import Installed, Module, find_module
+from wkflow_runner._build.modules import Installed, Module, files_in, find_module
 from wkflow_runner._build.scan import Import, Scan
 
 LIBRARIES = "site-packages/"
@@ -47,6 +47,8 @@ class Bundle:
         """By their paths in the component."""
         self.modules: dict[str, Module] = {}
         """By their paths in the component."""
+        self.nearby: set[str] = set()
+        """The files that the user's modules could reach by a computed name, or by a listing."""
         self.findings: list[Finding] = []
         self.late_imports: list[tuple[str, tuple[str, ...], tuple[str, int]]] = []
         """What the user's functions import, as a module and its members, and where."""
@@ -93,7 +95,9 @@ class Bundle:
         if is_own:
             self.findings += check_uses(module.name, module.file, scan)
             names = list(filter(_FILE_NAME.fullmatch, scan.strings))
-            self._take_files_named(names, module.file.parent, Path(module.bundled_as).parent)
+            bundled_folder = Path(module.bundled_as).parent
+            self._take_files_named(names, module.file.parent, bundled_folder)
+            self._note_nearby(module.file.parent, "*", bundled_folder)
             if any(use.name.startswith("importlib.metadata.") for use in scan.uses):
                 self.files.update(self._installed.metadata_named([module.top, *scan.strings]))
         for found in scan.imports:
@@ -126,7 +130,8 @@ class Bundle:
             self._report(need, place, found.module, "which is not installed")
         modules += filter(None, (find_module(f"{found.module}.{name}") for name in found.members))
         if found.module == "wkflow_runner":  # It loads each public name when that is first used.
-            homes = filter(None, map(sys.modules[top]._HOMES.get, found.members))
+            names = sys.modules[top].__all__ if found.members == ("*",) else found.members
+            homes = filter(None, map(sys.modules[top]._HOMES.get, names))
             modules += [module for home in homes for module in _with_parents(f"{top}.{home}")]
         for module in modules:
             if need and module.is_native:
@@ -164,8 +169,13 @@ class Bundle:
             # Unlike Path's, these tests do not raise for a name that is too long.
             if os.path.isdir(folder / name):  # noqa: PTH112
                 self._take_files_named(names, folder / name, bundled_folder / name)
+                self._note_nearby(folder / name, "**/*", bundled_folder / name)
             elif os.path.isfile(folder / name) and not name.endswith(".wasm"):  # noqa: PTH113
                 self.files[(bundled_folder / name).as_posix()] = (folder / name).read_bytes()
+
+    def _note_nearby(self, folder: Path, pattern: str, bundled_folder: Path) -> None:
+        files = (file for file in files_in(folder, pattern) if file.suffix != ".py")
+        self.nearby.update((bundled_folder / file).as_posix() for file in files)
 
     def _is_own(self, module: Module) -> bool:
         parts = module.file.parts if module.file else ()

@@ -36,11 +36,17 @@ class Module(NamedTuple):
     def contents(self) -> Iterator[tuple[str, Path]]:
         """All of a package's files, which it may import or read in ways that no scan finds."""
         for folder in self.folders:
-            for file in folder.rglob("*"):
-                inside = file.relative_to(folder)
-                hidden = any(part.startswith(".") for part in inside.parts)
-                if file.is_file() and file.suffix not in _NOT_BUNDLED and not hidden:
-                    yield f"{self.name.replace('.', '/')}/{inside.as_posix()}", file
+            for file in files_in(folder, "**/*"):
+                yield f"{self.name.replace('.', '/')}/{file.as_posix()}", folder / file
+
+
+def files_in(folder: Path, pattern: str) -> Iterator[Path]:
+    """Those that could go into a component, by their paths from the folder."""
+    for file in folder.glob(pattern):
+        inside = file.relative_to(folder)
+        hidden = any(part.startswith(".") for part in inside.parts)
+        if file.is_file() and file.suffix not in _NOT_BUNDLED and not hidden:
+            yield inside
 
 
 def find_module(name: str) -> Module | None:

@@ -21,9 +21,13 @@ MAX_BYTES = 16 * 2**20
 
 
 class Files:
-    """Until `take_over` is called, the build's real files show through."""
+    """Until `take_over` is called, the build's real files show through.
 
-    def __init__(self) -> None:
+    ``unnamed`` are the empty files that stand for those of the user's which were left out.
+    """
+
+    def __init__(self, unnamed: Iterable[str]) -> None:
+        self._unnamed = set(map(_absolute, unnamed))
         self._contents: dict[str, bytes | None] = {}
         """By absolute path. ``None`` stands for a file that there was no room for."""
         self._folders: dict[str, set[str]] = {}
@@ -35,19 +39,21 @@ class Files:
         for name in ("stat", "lstat"):
             vars(os)[name] = self._switch(vars(os)[name], self._stat)
         vars(os)["listdir"] = self._switch(os.listdir, self._list)
+        vars(os)["access"] = self._switch(os.access, self._access)
         for name in ("open", "scandir"):
             vars(os)[name] = self._switch(vars(os)[name], self._refuse)
 
-    def keep(self, files: Iterable[Path]) -> None:
+    def keep(self, files: list[Path]) -> None:
         """Read these, but for the modules that are loaded. The smallest come first."""
-        loaded = {vars(module).get("__file__") for module in list(sys.modules.values()) if module}
-        room = MAX_BYTES
-        for size, file in sorted((file.stat().st_size, file) for file in files):
+        for file in files:
             for path in (file, *file.parents[:-1]):
                 self._folders.setdefault(str(path.parent), set()).add(path.name)
-            if str(file) not in loaded:
-                room -= size
-                self._contents[str(file)] = file.read_bytes() if room >= 0 else None
+        loaded = {vars(module).get("__file__") for module in list(sys.modules.values()) if module}
+        room = MAX_BYTES
+        wanted = map(Path, set(map(str, files)) - loaded - self._unnamed)
+        for size, file in sorted((file.stat().st_size, file) for file in wanted):
+            room -= size
+            self._contents[str(file)] = file.read_bytes() if room >= 0 else None
 
     def take_over(self) -> None:
         self._has_taken_over = True
@@ -68,18 +74,26 @@ class Files:
 
     def _switch(self, real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
         def either(*args: Any, **options: Any) -> Any:
-            is_ours = self._has_taken_over and not (args and isinstance(args[0], int))
+            path = args[0] if args else "."
+            is_ours = isinstance(path, str | bytes | os.PathLike) and (
+                self._has_taken_over or _absolute(path) in self._unnamed
+            )
             return (ours if is_ours else real)(*args, **options)
 
         return staticmethod(either)  # As the built-in does, it stays unbound inside a class.
 
     def _read(self, file: Any) -> bytes:
         path = _absolute(file)
+        # An OSError would pass for a file that does not exist, so one that was left out gives none.
+        if path in self._unnamed:
+            raise RuntimeError(
+                f"{path} was left out of the component, because no module names it: write its "
+                "name out in full, or put it in a package"
+            )
         if path not in self._contents:
             text = "a component has only the files that were built into it"
             raise FileNotFoundError(errno.ENOENT, text, os.fspath(file))
         if (content := self._contents[path]) is None:
-            # An OSError would pass for a file that does not exist.
             raise RuntimeError(
                 f"{path} was left out of the component, which holds {MAX_BYTES // 2**20} MiB of "
                 "files: read it while its module is imported, or run the workflow on workers"
@@ -110,6 +124,9 @@ class Files:
     def _list(self, path: Any = ".") -> list[str]:
         self._stat(path)
         return sorted(self._folders.get(_absolute(path), ()))
+
+    def _access(self, path: Any, mode: int, **_: object) -> bool:
+        return not mode & os.W_OK and Path(os.fsdecode(path)).exists()
 
     def _refuse(self, path: Any = ".", *_: object, **__: object) -> None:
         self._stat(path)

@@ -27,9 +27,9 @@ _CALL_ERRORS: dict[type, CallErrorKind] = {
     actors.CallError_Failed: "failed",
 }
 
-# An event has 50 ms. No step begins after the first of these, so that it has the rest. But once the
-# replay alone takes that long, a run would make only one step, so it is given the second.
+# An event has 50 ms of CPU. No step begins later than this, so that it has the rest.
 _STEPS_BEGIN_UNTIL_MS = 15
+# After a replay that takes longer, steps still begin for this long, or a run would make only one.
 _LEAST_MS_FOR_STEPS = 4
 # Recording a position takes CPU time that the stopwatch does not see.
 _MS_TO_RECORD_A_POSITION = 0.15

@@ -121,19 +121,22 @@ class ImportTime:
         look_up = self._look_up
 
         class Environment(type(os.environ)):  # type: ignore[misc]
-            def __getitem__(self, name: str) -> Any:
+            def __getitem__(self, name: str | bytes) -> Any:
                 with contextlib.suppress(KeyError):
                     return super().__getitem__(name)
-                if (value := look_up(name)) is None:
+                if (value := look_up(os.fsdecode(name))) is None:
                     raise KeyError(name)
-                return value
+                return self.decodevalue(os.fsencode(value))
+
+            def __bool__(self) -> bool:
+                return True
 
             def __iter__(self) -> Any:
                 if not _is_standard(_asker()):  # Such as urllib, which looks for a proxy.
                     raise RuntimeError("a component cannot list its environment; ask by name")
                 return super().__iter__()
 
-        os.environ.__class__ = Environment
+        os.environ.__class__ = os.environb.__class__ = Environment
 
     def _look_up(self, name: str) -> str | None:
         module = _asker()
@@ -182,10 +185,16 @@ def _stack() -> list[tuple[FrameType, int]]:
 
 
 def _asker() -> str:
-    """The module whose code is using ``os.environ``."""
-    between = (__name__, "os", "posixpath", "collections.abc", "_collections_abc")
-    modules = (one.f_globals.get("__name__", "") for one, _ in _stack())
-    return next((module for module in modules if module not in between), "os")
+    """The module for which ``os.environ`` is being used.
+
+    Standard code that does not name it, such as a ``ChainMap``, was handed it by its caller.
+    """
+    for frame, _ in _stack():
+        module = frame.f_globals.get("__name__", "")
+        names_it = not {"environ", "getenv"}.isdisjoint(frame.f_code.co_names)
+        if module not in (__name__, "os", "posixpath") and (names_it or not _is_standard(module)):
+            return str(module)
+    return "os"
 
 
 def _is_standard(module: str) -> bool:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 from wkflow_runner._engine.attempts import Task
+from wkflow_runner._engine.errors import Fail, error_text, find, leaves
 from wkflow_runner._engine.recorder import Recorder, Wait
 from wkflow_runner._engine.records import Position
-from wkflow_runner._engine.settings import Config, with_retry
+from wkflow_runner._engine.settings import Config, backoff_ms, with_retry
+from wkflow_runner._engine.times import later
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import DatabaseError
 from wkflow_runner._guest import sql
@@ -28,6 +30,10 @@ _RESULTS_THAT_FILL_THE_MEMORY = 48 * 2**20
 _LARGE_PAYLOAD_BYTES = 10_000
 
 _RAN_OUT_SINCE = "SELECT 1 FROM wkflow_values WHERE name = 'out_of_memory_at' AND value >= ?"
+
+
+class NodeIsFull(Exception):
+    """The cause of a request's failure, if the node had no room to send it."""
 
 
 def note_out_of_memory(now: int) -> None:
@@ -74,6 +80,16 @@ class LimitedRecorder(Recorder):
     def begin(self, index: int, step: Task, before: Position | None) -> Position | None:
         return None if self.reason_to_hold else super().begin(index, step, before)
 
+    def failed(self, index: int, step: Task, attempt: Position, error: BaseException) -> Position:
+        """A request that never got its turn costs no attempt, unless the step may not repeat."""
+        config = with_retry(self.config, step.retry)
+        is_final = find(error, Fail, *(step.retry.never if step.retry else ()))
+        if is_final or config.max_attempts == 1 or not all(map(_got_no_turn, leaves(error))):
+            return super().failed(index, step, attempt, error)
+        uncounted = attempt._replace(attempts_before=attempt.attempts_before + 1)
+        retry_at = later(self.worker.now(), backoff_ms(config, 1))
+        return self._fail(index, uncounted, error, error_text(error), "waiting", retry_at)
+
     def look_for_event(self, index: int, position: Position, wait: Wait) -> Position:
         position = super().look_for_event(index, position, wait)
         if len(position.result or b"") > _LARGE_PAYLOAD_BYTES:
@@ -86,3 +102,7 @@ class LimitedRecorder(Recorder):
             return _MEMORY
         noticed_at = self._row.updated_at if self._row.updated_at > began else self.worker.now()
         return _WALL if noticed_at - began >= _WALL_MS else _CPU
+
+
+def _got_no_turn(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, NodeIsFull) or _got_no_turn(error.__cause__))

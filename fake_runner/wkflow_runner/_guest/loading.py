@@ -44,7 +44,7 @@ def load_workflow() -> Workflow:
     """Follow the plan that `_build` left beside the sources."""
     os.chdir(_SOURCES)
     plan = json.loads(Path("wkflow-plan.json").read_text())
-    files, import_time = Files(), ImportTime(plan["own_modules"], env.get)
+    files, import_time = Files(plan["unnamed"]), ImportTime(plan["own_modules"], env.get)
     files.install()
     import_time.install_environment()
     values.keep_to_a_hosts_limits()
@@ -69,7 +69,7 @@ def load_workflow() -> Workflow:
         logging.getLogger("workflow").setLevel(logging.INFO)
     found: Any = functools.reduce(getattr, plan["name"].split("."), module)
     workflow = _Built(as_workflow(found), files, import_time)
-    files.keep(_SOURCES / name for name in plan["files"])
+    files.keep([_SOURCES / name for name in plan["files"]])
     return workflow
 
 

@@ -19,12 +19,13 @@ from componentize_py_types import Err
 from wit_world.imports import monotonic_clock, outgoing_handler, poll, streams
 from wit_world.imports import wasi_http_types as http
 
+from wkflow_runner._guest.limits import NodeIsFull
 from wkflow_runner._guest.loop import Loop, wait
 
 T = TypeVar("T")
 
 _READ_BYTES = 1 << 18
-_LONGEST_WAIT_FOR_A_TURN_S = 20  # The host ends an event after 30.
+_LONGEST_WAIT_FOR_A_TURN_S = 8  # A step may begin 20 s into an event, which has 30.
 
 # These belong to the connection, which is the host's, and it refuses a request that has one.
 _HOSTS_HEADERS = frozenset(
@@ -75,9 +76,9 @@ class Exchange:
                 with contextlib.ExitStack() as resources:
                     status, headers = yield from self._send_once(content, resources)
                     self.resources.push(resources.pop_all())
-            except httpx.PoolTimeout:
+            except httpx.PoolTimeout as refusal:
                 if waited >= _LONGEST_WAIT_FOR_A_TURN_S:
-                    raise
+                    raise refusal from NodeIsFull()
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 if self._retries <= 0:
                     raise

@@ -15,7 +15,7 @@ from wkflow._core.call import CallError, Message, Response
 from wkflow_runner._guest import sql
 from wkflow_runner._guest.host import GuestHost
 from wkflow_runner._guest.store import Store
-from wkflow_runner._instance.outbox import deliver
+from wkflow_runner._instance.outbox import LONGEST_PAUSE_MS, deliver
 from wkflow_runner._log import escape_for_log, log
 from wkflow_runner._records import reading, rows
 from wkflow_runner._records.journal import STATEMENTS
@@ -32,18 +32,17 @@ _HANDED_OVER_AT_ONCE = 100
 _DELIVERIES_IN_AN_EVENT = 16
 _DELIVERIES_BEGIN_FOR_S = 5
 _RETRY_MS = 1_000
-_LONGEST_PAUSE_MS = 60_000
-"""A message that is due later than this was written before the wall clock stepped back."""
 
 _DUE = f"""SELECT key, {", ".join(rows.MESSAGE)} FROM wkflow_outbox
-    WHERE due_at <= ?1 OR due_at > ?1 + {_LONGEST_PAUSE_MS} ORDER BY due_at, key LIMIT ?2"""
+    WHERE due_at <= ?1 OR due_at > ?1 + {LONGEST_PAUSE_MS} ORDER BY due_at, key LIMIT ?2"""
 _INSERT = rows.insert("outbox", rows.MESSAGE)
 _POSTPONE = f"""UPDATE wkflow_outbox
-    SET due_at = ? + min(1000 << min(tries, 6), {_LONGEST_PAUSE_MS}), tries = tries + 1"""
+    SET due_at = ? + min(1000 << min(tries, 6), {LONGEST_PAUSE_MS}), tries = tries + 1"""
 
 
 def is_due(due_at: int | None, now: int) -> bool:
-    return due_at is not None and not now < due_at <= now + _LONGEST_PAUSE_MS
+    """A time beyond the longest pause was written before the wall clock stepped back."""
+    return due_at is not None and (due_at <= now or due_at > now + LONGEST_PAUSE_MS)
 
 
 def hand_over(own: Address, store: Store, host: GuestHost) -> None:

@@ -39,11 +39,11 @@ _MAX_PAYLOAD_BYTES = 2**24 - 2**15
 """A row has 16 MiB, and the wait that takes a payload must be able to record it."""
 _EVENTS_IN_MEMORY, _PAYLOAD_BYTES_IN_MEMORY = 16, 4096
 _NEED_NO_TRANSACTION = {
-    (STATEMENTS["value"], ADD_INSTANCE),
-    (STATEMENTS["position"], SET_STANDING),
-    (SET_DUE_AT, ADD_EVENT),
+    (STATEMENTS["value"], ADD_INSTANCE),  # An input with no instance is deleted with its actor.
+    (STATEMENTS["position"], SET_STANDING),  # The run is still due, and replays that position.
+    (SET_DUE_AT, ADD_EVENT),  # A run finds nothing new.
 }
-"""The commonest pairs of writes. If only the first is made, it costs a needless run at most."""
+"""The commonest pairs of writes, each with why it does no harm if only the first is made."""
 
 
 class Store(SqlStore):

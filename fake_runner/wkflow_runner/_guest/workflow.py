@@ -29,6 +29,7 @@ from wkflow_runner._records.store import Write
 
 _WORKFLOW = load_workflow()
 
+_COUNT_RUNS = "UPDATE wkflow_instances SET unfinished_runs = ?"
 _READ_FOR_MS = 20
 """A record that takes longer to read is read over several events, and kept between them."""
 _REPLAY_BEGINS_UNTIL_MS = 3
@@ -57,12 +58,9 @@ class _Store(Store):
         super().add_event(row, name, payload, key, now)
         self.got_event = True
 
-    def count_runs(self, count: int) -> Write:
-        return "UPDATE wkflow_instances SET unfinished_runs = ?", (count,)
-
     def write(self, writes: list[Write], row: Row | None, now: int | None, sync: bool) -> None:
         if self.lost_runs and sync and now is None:  # It has got as far as an attempt.
-            writes, self.lost_runs = [*writes, self.count_runs(1)], 0
+            writes, self.lost_runs = [*writes, (_COUNT_RUNS, (1,))], 0
         super().write(writes, row, now, sync)
 
 
@@ -123,14 +121,14 @@ class WitWorld(Actor):
         store, config = _STORE, _config_in(HOST.now() // 1000)
         if store.lost_runs is None:
             store.lost_runs = row.unfinished_runs
-        sql.execute(*store.count_runs(store.lost_runs + 1))
+        sql.execute(_COUNT_RUNS, (store.lost_runs + 1,))
         if _is_past_a_limit(row) or _is_ready_to_replay(row) or not _may_put_off_replay():
             if store.readers:
                 _count_readers(0)
             _Class(row.address.class_name, _WORKFLOW, config, store, HOST).run_alarm(row.address.id)
             store.lost_runs = 0
         else:
-            sql.execute(*store.count_runs(store.lost_runs))
+            sql.execute(_COUNT_RUNS, (store.lost_runs,))
 
 
 IncomingHandler = WitWorld

@@ -27,7 +27,7 @@ RUN_HEADER = "wkflow-run"
 
 _TOO_LARGE = b"failed\nits outcome is too large to reach its parent"
 _FIRST_PAUSE_MS = 100
-_LONGEST_PAUSE_MS = 60_000
+LONGEST_PAUSE_MS = 60_000
 _POLLS_BETWEEN_LOOKS_AT_THE_PARENT = 4
 
 
@@ -47,7 +47,7 @@ def deliver(message: OutboxMessage, call: Call, now: Callable[[], int]) -> Outbo
         left = message
     if left is not message:
         return left
-    pause_ms = min(_FIRST_PAUSE_MS << min(message.tries, 32), _LONGEST_PAUSE_MS)
+    pause_ms = min(_FIRST_PAUSE_MS << min(message.tries, 32), LONGEST_PAUSE_MS)
     return message._replace(tries=message.tries + 1, due_at=later(now(), pause_ms))
 
 

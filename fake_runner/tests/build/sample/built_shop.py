@@ -4,6 +4,7 @@ The input is ``NAME`` or ``NAME ARGUMENT``, and picks the function. It runs on t
 """
 
 import asyncio
+import collections
 import dataclasses
 import datetime
 import decimal
@@ -239,6 +240,8 @@ def environment(wf, _):
         wf,
         lambda: os.environ.get("MODE", "sandbox"),
         lambda: os.getenv("NOT_SET_ANYWHERE", "default"),
+        lambda: collections.ChainMap(os.environ or {}, {"MODE": "sandbox"})["MODE"],
+        lambda: os.getenvb(b"MODE").decode(),
         lambda: dict(os.environ),
     )
 
@@ -249,9 +252,10 @@ def files(wf, _):
     return outcomes(
         wf,
         lambda: noon.astimezone(dateutil.tz.gettz("Asia/Tokyo")).hour,
-        lambda: prices.is_file() and prices.read_text() == PRICES,
+        lambda: os.access(prices, os.R_OK) and prices.read_text() == PRICES,
         lambda: Path("absent").read_text(),
         lambda: prices.write_text(""),
+        lambda: prices.with_suffix(".old").exists(),
     )
 
 
@@ -337,6 +341,16 @@ def fetch_unclosed(wf, url):
         return status
 
     return wf.step("peek", peek, retry=Retry(attempts=1))
+
+
+def fetch_wrapped(wf, url):
+    def call_an_sdk():
+        try:
+            return httpx.get(url).text
+        except httpx.HTTPError as error:
+            raise RuntimeError("the SDK's own error") from error
+
+    return wf.step("fetch", call_an_sdk)
 
 
 async def get(url):

@@ -22,7 +22,8 @@ from wkflow._core.gateway import (
     refusal,
     reply_for,
 )
-from wkflow_runner._guest.gateway.settings import BadSetting, read_settings
+from wkflow_runner._errors import BadSetting
+from wkflow_runner._guest.gateway.settings import read_settings
 
 # Wider than Q5, so that R3's refusal of a bad name comes from the instance, as it does on the fake.
 _EVENT_PATH = re.compile(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from wkflow import CallError
 from wkflow._core.address import check_address
+from wkflow_runner._errors import BadSetting
 
 TOKEN = "WKFLOW_TOKEN"
 ADMIN_TOKEN = "WKFLOW_ADMIN_TOKEN"
@@ -15,10 +16,6 @@ CLASSES = "WKFLOW_CLASSES"
 
 # A value that came from a file may bring its line end and its byte-order mark.
 _PADDING = " \t\n\v\f\r\ufeff"
-
-
-class BadSetting(ValueError):
-    """Anyone may be shown the message, so it never repeats a value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +27,7 @@ class Settings:
 
 
 def read_settings(get: Callable[[str], str | None]) -> Settings:
+    """Anyone may be shown the message of its `BadSetting`, so that never repeats a value."""
     token = (get(TOKEN) or "").strip(_PADDING)
     admin_token = (get(ADMIN_TOKEN) or "").strip(_PADDING)
     classes = (get(CLASSES) or "").strip(_PADDING).replace(",", " ").split()
