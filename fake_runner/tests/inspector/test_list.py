@@ -44,6 +44,14 @@ def test_pages_go_both_ways_and_open_at_their_top(runner, server, page, ids, siz
             page.reload()
 
 
+def test_what_is_in_trouble_on_a_later_page_comes_first(runner, server, page, ids):
+    start_many(runner, 51)
+    runner.client("orders").start("lapsed")
+    runner.advance(2 * 86_400_000)
+    page.goto(server.url)
+    expect(ids).to_have_text(["lapsed", *(f"e{number:03}" for number in range(50))])
+
+
 def test_an_id_is_found_whatever_class_is_chosen(runner, server, page, ids):
     runner.client("waits").start("order-17")
     for id in ("order-170", "100%", "1000"):
@@ -62,6 +70,8 @@ def test_an_id_is_found_whatever_class_is_chosen(runner, server, page, ids):
         search.fill(typed)
         expect(ids).to_have_text(found)
     expect(page.locator("#instances")).to_contain_text("No id contains “nowhere”.")
+    search.press("Enter")
+    expect(page.locator("#notices")).to_have_text("No instance has the id “nowhere”.")
 
     for typed, opened in [
         ("order-17 ", "waits / order-17"),

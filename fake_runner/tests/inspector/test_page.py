@@ -117,7 +117,7 @@ def test_text_stays_text(page):
     id = f"{MARKUP} #?%2F+\u202e"
     with Runner({"constructor": workflow}, clock="manual") as runner:
         client = runner.client("constructor")
-        client.start(id, MARKUP + "\x1b" + "x" * 3000)
+        client.start(id, MARKUP + "\x1b\ufeff" + "x" * 3000)
         client.send_event(id, f"other {MARKUP}", MARKUP)
         response = page.goto(runner.serve().url)
         page.locator("#instances .id").click()
@@ -125,10 +125,10 @@ def test_text_stays_text(page):
 
         expect(page.locator("#summary h2 bdi")).to_have_text(f"{MARKUP} #?%2F+\\u{{202e}}")
         click(page, "Show earlier (52 more)")
-        for shown in (f"{MARKUP}\\u{{1b}}", f"step{MARKUP}", f"other {MARKUP}", "base64 /w=="):
+        for shown in ("\\u{1b}\\u{feff}", f"step{MARKUP}", f"other {MARKUP}", "base64 /w=="):
             expect(timeline).to_contain_text(shown)
         expect(timeline).to_contain_text("no timeout")
-        expect(timeline).to_contain_text("Show all 3,036 characters")
+        expect(timeline).to_contain_text("Show all 3,037 characters")
         expect(page.locator("main img")).to_have_count(0)
         assert "default-src 'none'" in response.headers["content-security-policy"]
         assert "unsafe" not in response.headers["content-security-policy"]

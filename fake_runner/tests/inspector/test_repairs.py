@@ -43,6 +43,7 @@ def test_held_and_failed_come_first_with_reasons_and_a_held_one_is_resumed(shop,
     expect(page.locator(".banner")).to_contain_text(['{"done":1}', "OSError: boom 1"])
     click(page, "Delete…")
     expect(plan).to_contain_text("these steps will never be undone:reserve")
+    expect(plan).to_contain_text("its parent is told that it failed")
     click(page, "Close")
     click(page, "Resume…")
     expect(plan).to_contain_text("No finished step runs again.")

@@ -89,6 +89,16 @@ def test_the_cause_stands_above_the_undos_while_they_run(show, page, rows):
     expect(page.get_by_role("button", name="Cancel workflow")).to_be_hidden()
 
 
+def test_an_undo_that_holds_the_instance_is_not_taken_for_a_crash(show, page, rows):
+    def workflow(wf, input):
+        wf.step("charge", str, undo=lambda _: 1 / 0)
+        raise Fail("not approved")
+
+    show(workflow, max_attempts=1)
+    expect(page.locator(".banner.held")).to_contain_text('undo of "charge" failed')
+    expect(rows.last).to_contain_text("undochargefailed")
+
+
 def test_a_wait_for_an_event_or_a_child_shows_both_and_a_cancelled_child_its_state(show, page):
     def workflow(wf, input):
         if not input:

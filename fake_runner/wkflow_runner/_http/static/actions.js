@@ -134,7 +134,8 @@ async function advanceToNext() {
 
 // The protocol answers a repeated start or cancel as it does the first, so these two look first.
 async function start({ served, instance, input }) {
-  const address = `${served.value}/${instance.value}`;
+  // With the space that pasted text often has, it would be a second instance beside the one meant.
+  const address = `${served.value}/${instance.value.trim()}`;
   if (!api.isAddress(address)) throw new api.Refused("an id has no / and is not . or ..");
   const body = input.value;
   if (await exists(address)) {
@@ -200,4 +201,5 @@ async function openById({ search }) {
   }
   const { instances } = await api.instances({ ...query, limit: 2 });
   if (instances.length === 1) open(addressOf(instances[0]));
+  if (instances.length === 0) tell(`No instance has the id ${format.quoted(query.search)}.`);
 }

@@ -33,7 +33,7 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 // Characters that would hide, or reorder their neighbours, are written as escapes.
 export const text = (value) =>
-  value.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+  value.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060\ufeff]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 
 // Both ends are kept, because the cause of an error is often at its end.
 export const shortened = (value, length) =>

@@ -15,22 +15,24 @@ const TROUBLED_ROWS = 10;
 // A cursor is "class/id", and neither part is empty or holds a slash.
 const BETWEEN_CURSORS = "//";
 const TYPING = "typing";
+const TYPING_PAUSE_MS = 500;
 
 const searchBox = byId("find").elements.search;
 let shownQuery;
+let typing;
 
 function listQuery() {
   const { open, trail, search, after, ...filters } = view();
   return { ...(search ? searchQuery(search) : filters), ...(after && { after }), limit: PAGE_SIZE };
 }
 
-// The page, and as `first` the start of the list of each state that goes before it.
+// The page, and as `first` the start of the list of each troubled state, which may lie on later pages.
 export async function readList(signal) {
   const query = listQuery();
-  const states = query.state || query.after || query.search ? [] : TROUBLE;
+  const page = await api.instances(query, signal);
+  const states = !page.next || query.state || query.after || query.search ? [] : TROUBLE;
   const troubled = async (state) => ({ state, ...(await api.instances({ ...query, state, limit: TROUBLED_ROWS }, signal)) });
-  const [page, ...first] = await Promise.all([api.instances(query, signal), ...states.map(troubled)]);
-  return { ...page, first };
+  return { ...page, first: await Promise.all(states.map(troubled)) };
 }
 
 // A search passes over the chosen class and state. "class/part" keeps it to one class.
@@ -50,18 +52,22 @@ export function showSearch() {
 searchBox.addEventListener("input", () => {
   const url = viewWith({ search: searchBox.value, ...FIRST_PAGE });
   history[history.state === TYPING ? "replaceState" : "pushState"](TYPING, "", url);
-  dispatchEvent(new HashChangeEvent("hashchange"));
+  const search = () => dispatchEvent(new HashChangeEvent("hashchange"));
+  clearTimeout(typing);
+  // A search of a cluster is many calls, so it waits for a pause.
+  if (isCluster) typing = setTimeout(search, TYPING_PAUSE_MS);
+  else search();
 });
 
 export function showList({ instances, next, first }) {
   const { search, ...filters } = listQuery();
   const isFiltered = search || filters.class || filters.state || filters.after;
-  const nothing = search ? `No id contains ${format.quoted(search)}.` : "No instances here.";
+  const nothing = search ? `No ${isCluster ? "listed " : ""}id contains ${format.quoted(search)}.` : "No instances here.";
   const atTheTop = new Set(first.flatMap((page) => page.instances).map(addressOf));
   const rank = (instance) => [...TROUBLE, stateOfInstance(instance)].indexOf(stateOfInstance(instance));
   const rest = instances.filter((instance) => !atTheTop.has(addressOf(instance))).sort((a, b) => rank(a) - rank(b));
   const scope = isCluster
-    ? "A cluster lists only what is held or has failed. Any other instance is found by its whole id."
+    ? "A cluster lists only what is held or has failed. For any other instance, type its whole id and press Enter."
     : search && !filters.class && "In every class and state";
   draw(
     scope && element("p.scope", scope),

@@ -6,19 +6,20 @@ import { byId, setText } from "./dom.js";
 import * as format from "./format.js";
 import { openInstance, readInstance, showInstance, showInstanceError } from "./instance.js";
 import { readList, showList, showListError, showSearch } from "./list.js";
-import { followChosenClass, showRunner } from "./overview.js";
+import { followChosenClass, isCluster, showRunner } from "./overview.js";
 import { poll, slowDown } from "./poll.js";
 import { wireRepairs } from "./repairs.js";
 import { showCountdowns } from "./values.js";
 import { view, viewWith } from "./view.js";
 
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = { runner: 3000, cluster: 30_000 };
 
 let silence;
 
 const refreshOverview = poll(
   (signal) => {
-    silence ??= setTimeout(() => showLink("down", "the runner is not answering"), PATIENCE_MS);
+    const patienceMs = PATIENCE_MS[isCluster ? "cluster" : "runner"];
+    silence ??= setTimeout(() => showLink("down", "the runner is not answering"), patienceMs);
     return api.overview(signal);
   },
   (overview) => {

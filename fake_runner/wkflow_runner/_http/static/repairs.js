@@ -18,7 +18,7 @@ const WORDS = {
     verb: "Resume",
     done: "resumed",
     withSteps: "These steps run again, under the same keys:",
-    withNone: "The code is tried again now, from where its record ends. No finished step runs again.",
+    withNone: "The code is tried again now, from where its record ends, and so is an undo that failed. No finished step runs again.",
   },
   fork: {
     verb: "Fork",
@@ -30,9 +30,11 @@ const WORDS = {
     verb: "Delete",
     done: "deleted",
     withSteps: "The record is gone for good, and these steps will never be undone:",
-    withNone: "The record is gone for good, and its id is free again. Nothing runs.",
+    withNone: "The record is gone for good, and its id is free again.",
   },
 };
+const DELETING_HELD =
+  "A held instance gets no clean-up. Its children are cancelled, and its parent is told that it failed, which may undo the parent's steps.";
 
 const dialog = byId("repair");
 const form = dialog.querySelector("form");
@@ -142,9 +144,10 @@ function describePlans({ kind, filter, plans }, refused) {
   const forks = plans[0]?.forks ?? [];
   return [
     plans.length > 0 && [element("p", steps.length > 0 ? words.withSteps : words.withNone), shortList("ul", steps)],
+    plans.some(({ state }) => state === "held") && element("p", DELETING_HELD),
     forks.length > 0 && [element("p", "It has been forked before, and this fork runs those steps once more:"), shortList("ul", forks)],
     plans.length + refused.length === 0 && element("p", "There are none."),
-    refused.length > 0 && element("p", `${filter ? format.count(refused.length, "instance") : "It"} cannot be ${words.done}:`),
+    filter && refused.length > 0 && element("p", `${format.count(refused.length, "instance")} cannot be ${words.done}:`),
     shortList("ul.error", refused),
   ];
 }
@@ -160,7 +163,7 @@ const shortList = (selector, texts) =>
 async function carryOut(mine) {
   const { kind, address, filter, plans } = mine;
   const words = WORDS[kind];
-  const name = nameBox.value;
+  const name = nameBox.value.trim();
   const fieldsFor = {
     resume: () => ({}),
     // An instance that has moved on since it was listed is not deleted.

@@ -127,10 +127,11 @@ const describeUntaken = (index, { name, payload, received_at }) => ({
   details: value(`event ${index}`, "payload", payload),
 });
 
-// A run that died with its process is counted, but leaves no entry in the log.
-function crashesOf({ crash_log, crashes, last_crash, updated_at }) {
+// A run that died with its process is counted, but leaves no entry in the log. The count also has
+// the runs that left it held with no exception, such as for a failed undo. Those are no crashes.
+function crashesOf({ crash_log, crashes, last_crash, held, updated_at }) {
   if (crash_log?.length) return crash_log;
-  return crashes > 0 ? [{ at: updated_at, error: last_crash }] : [];
+  return crashes > 0 && (last_crash || held == null) ? [{ at: updated_at, error: last_crash }] : [];
 }
 
 // Crashes go after the positions that had been reached by then, and those in a row go together.
