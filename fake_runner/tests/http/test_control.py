@@ -9,8 +9,7 @@ import pytest
 
 from wkflow import Client, WorkflowError
 from wkflow_runner import Runner
-from wkflow_runner._http.records import RecordRoutes
-from wkflow_runner._testing.routes import ROUTES
+from wkflow_runner._testing.routes import KitRoutes
 from wkflow_runner.orders import Orders
 
 START = 1_767_225_600_000
@@ -220,5 +219,5 @@ def test_a_body_as_windows_saves_it(http, encoding):
 def test_every_route_is_documented(runner):
     page = (Path(__file__).parents[3] / "docs/control-api.md").read_text()
     documented = set(re.findall(r"`(GET|POST|DELETE) (/\S+)`", page))
-    routes = [*RecordRoutes(runner).table(), *ROUTES]
+    routes = KitRoutes(runner, None).table()
     assert documented == {(method, path.replace("_name", "")) for method, path, _ in routes}

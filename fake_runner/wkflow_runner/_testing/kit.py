@@ -4,26 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from math import inf
 
+from wkflow._core import wire
 from wkflow._core.address import Address
-from wkflow_runner._engine.records import FINISHED
+from wkflow._core.call import CallError, Message
+from wkflow._core.text import format_time
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
+from wkflow_runner._runner.clients import LostReply
 from wkflow_runner._runner.core import Core
 from wkflow_runner._testing.classes import TestedClass
-from wkflow_runner._testing.mocks import MockedCalls, Mocks
+from wkflow_runner._testing.mocks import Mocks
+from wkflow_runner._wasm.outbound import OutboundRequest, Outcome
 
 
-class Kit(MockedCalls):
-    """A `Plugin`."""
+class Kit:
+    """A `Plugin`: it makes the classes, and comes between the host and its calls."""
 
     def __init__(self, core: Core, *, is_strict: bool) -> None:
         self._core = core
         self._is_strict = is_strict
         self.violations: list[str] = []
-        self.mocks = Mocks(core, partial(core.plug_in, self), self._wake_waiting)
-        super().__init__(self.mocks)
+        self.mocks = Mocks(core, partial(core.plug_in, self))
         if is_strict:
             core.plug_in(self)
 
@@ -36,15 +38,20 @@ class Kit(MockedCalls):
             actors.be_strict(self.violations)
         return actors
 
-    def _wake_waiting(self, class_name: str, event: str, id: str | None) -> None:
-        store, host = self._core.store, self._core.host
+    def answer_outbound(self, request: OutboundRequest) -> Outcome | None:
+        return self.mocks._answer(request)
 
-        def wake(address: Address) -> None:
-            row, now = store.find(address), host.now()
-            if row is not None and row.standing.state not in FINISHED:
-                store.reschedule(row, now, now)
+    def away_until(self, address: Address) -> int | None:
+        absence = self.mocks._match("away", address, "") if self.mocks._all else None
+        return absence._value if absence else None
 
-        for waiting in self._core.after_due_work(lambda: store.waiting_for(class_name, event)):
-            address = Address(class_name, waiting)
-            if id in (None, waiting) and address not in host.chain():
-                host.in_turn(address, partial(wake, address), inf)
+    def check_present(self, address: Address) -> None:
+        if self.mocks._all and (back_at := self.away_until(address)) is not None:
+            until = f"until the runner's clock reaches {format_time(back_at)}"
+            raise CallError("failed", f"a mock took the instance away {until}")
+
+    def check_reply(self, address: Address, message: Message) -> None:
+        if self.mocks._all:
+            operation = wire.operation_of(message.method, message.path)
+            if operation and self.mocks._match("lost", address, operation):
+                raise LostReply("failed", "a mock lost the reply")

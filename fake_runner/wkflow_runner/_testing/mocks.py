@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
+from math import inf
 from typing import Any, Literal, get_args
 
 import attrs
 
-from wkflow._core import arguments, wire
+from wkflow._core import arguments
 from wkflow._core.address import Address
-from wkflow._core.call import CallError, Message
-from wkflow._core.text import format_time
 from wkflow_runner._engine import typed
+from wkflow_runner._engine.records import FINISHED
 from wkflow_runner._engine.times import Duration, duration_ms, later
 from wkflow_runner._engine.values import checked_name, encode_result, quoted
 from wkflow_runner._history.names import check_served
 from wkflow_runner._log import escape_for_log
-from wkflow_runner._runner.clients import LostReply
 from wkflow_runner._runner.core import Core
 from wkflow_runner._wasm.outbound import OutboundRequest, Outcome, mocked_outcome
 
@@ -65,18 +65,9 @@ class Mocks:
     the start of a child is ``child:class``, whose result is the child's output.
     """
 
-    def __init__(
-        self,
-        core: Core,
-        plug_in: Callable[[], None],
-        wake_waiting: Callable[[str, str, str | None], None],
-    ) -> None:
-        self._classes = core.classes
-        self._components = core.components.classes
-        self._now = core.host.now
-        self._settle = core.settle
+    def __init__(self, core: Core, plug_in: Callable[[], None]) -> None:
+        self._core = core
         self._plug_in = plug_in
-        self._wake_waiting = wake_waiting
         self._lock = threading.Lock()
         self._all: list[Mock] = []
         self._by_target: dict[tuple[str, str, str], list[Mock]] = {}
@@ -139,8 +130,8 @@ class Mocks:
 
     def take_away(self, class_name: str, id: str, duration: Duration) -> Mock:
         """For ``duration`` on the runner's clock, fail an instance's calls and hold its runs."""
-        self._settle()
-        back_at = later(self._now(), duration_ms("duration", duration))
+        self._core.settle()
+        back_at = later(self._core.host.now(), duration_ms("duration", duration))
         return self._add("away", class_name, "", arguments.text("id", id), None, back_at)
 
     def http(
@@ -192,13 +183,13 @@ class Mocks:
         times: int | None,
         value: object = None,
     ) -> Mock:
-        check_served(self._classes, class_name, id)
-        if effect in _INSIDE_A_WORKFLOW and class_name in self._components:
+        check_served(self._core.classes, class_name, id)
+        if effect in _INSIDE_A_WORKFLOW and class_name in self._core.components.classes:
             raise ValueError(
                 f"{class_name} is a component, whose steps and waits the runner cannot see: "
                 "mock its HTTP requests, serve another class for it to call, or move the clock"
             )
-        if effect == "http" and class_name not in self._components:
+        if effect == "http" and class_name not in self._core.components.classes:
             raise ValueError(f"{class_name} is not a component: mock the step itself")
         name = checked_name(name)
         if times is not None and arguments.count("times", times) == 0:
@@ -207,7 +198,7 @@ class Mocks:
         description = escape_for_log(_DESCRIPTIONS[effect].format(name=quoted(name), target=target))
         if effect == "http":  # These are rivals whatever their URLs.
             name, value = "", (name, value)
-        mock = Mock(description, id, times, value, self._settle)
+        mock = Mock(description, id, times, value, self._core.settle)
         with self._lock:
             self._all.append(mock)
             rivals = self._by_target.setdefault((effect, class_name, name), [])
@@ -215,6 +206,19 @@ class Mocks:
             rivals.sort(key=lambda rival: rival._id is None)
         self._plug_in()
         return mock
+
+    def _wake_waiting(self, class_name: str, event: str, id: str | None) -> None:
+        store, host = self._core.store, self._core.host
+
+        def wake(address: Address) -> None:
+            row, now = store.find(address), host.now()
+            if row is not None and row.standing.state not in FINISHED:
+                store.reschedule(row, now, now)
+
+        for waiting in self._core.after_due_work(lambda: store.waiting_for(class_name, event)):
+            address = Address(class_name, waiting)
+            if id in (None, waiting) and address not in host.chain():
+                host.in_turn(address, partial(wake, address), inf)
 
     def _answer(self, request: OutboundRequest) -> Outcome | None:
         def fits(mock: Mock) -> bool:
@@ -235,34 +239,9 @@ class Mocks:
         with self._lock:
             for mock in self._by_target.get((effect, address.class_name, name), ()):
                 is_over = mock._matched == mock._times or (
-                    effect == "away" and mock._value <= self._now()
+                    effect == "away" and mock._value <= self._core.host.now()
                 )
                 if mock._id in (None, address.id) and not is_over and fits(mock):
                     mock._matched += 1
                     return mock
         return None
-
-
-class MockedCalls:
-    """The host's `Interference`: absences and lost replies, and answers to components."""
-
-    def __init__(self, mocks: Mocks) -> None:
-        self._mocks = mocks
-
-    def answer_outbound(self, request: OutboundRequest) -> Outcome | None:
-        return self._mocks._answer(request)
-
-    def away_until(self, address: Address) -> int | None:
-        absence = self._mocks._match("away", address, "") if self._mocks._all else None
-        return absence._value if absence else None
-
-    def check_present(self, address: Address) -> None:
-        if self._mocks._all and (back_at := self.away_until(address)) is not None:
-            until = f"until the runner's clock reaches {format_time(back_at)}"
-            raise CallError("failed", f"a mock took the instance away {until}")
-
-    def check_reply(self, address: Address, message: Message) -> None:
-        if self._mocks._all:
-            operation = wire.operation_of(message.method, message.path)
-            if operation and self._mocks._match("lost", address, operation):
-                raise LostReply("failed", "a mock lost the reply")

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import ssl
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from wkflow_runner._http import BackgroundServer, Settings
 from wkflow_runner._http.control import control_routes
 from wkflow_runner._http.inspector import inspector_routes
-from wkflow_runner._http.records import RecordRoutes
 from wkflow_runner._runner.runner import Runner
 from wkflow_runner._testing.gateway import FaultyGateway
 from wkflow_runner._testing.request_log import LoggedRequest
-from wkflow_runner._testing.routes import ROUTES, ServerContext
+from wkflow_runner._testing.routes import KitRoutes
 from wkflow_runner._wasm.component import Component
 
 if TYPE_CHECKING:  # At run time, `_http` is the first to miss it, and names the extra.
@@ -43,16 +41,14 @@ class Server:
 
     def __init__(self, runner: Runner, settings: Settings, front: Component | None = None) -> None:
         self._gateway = gateway = FaultyGateway(runner, settings, front)
-        self._records = RecordRoutes(runner)
-        context = ServerContext(runner, gateway, self._records)
-        table = [(method, path, partial(function, context)) for method, path, function in ROUTES]
+        self._control = KitRoutes(runner, gateway)
         routes: dict[str, ASGIApp] = {
             "/call/{rest:path}": gateway,
-            **control_routes(settings, [*self._records.table(), *table]),
+            **control_routes(settings, self._control.table()),
             **inspector_routes(settings, gateway),
         }
         self._server = BackgroundServer(settings, routes, gateway)
-        context.listener = self._server.listener
+        self._control.listener = self._server.listener
         self.port = self._server.port
         self.url = self._server.url
         """The base URL for clients."""
@@ -99,4 +95,4 @@ class Server:
 
 def show_reload_error(server: Server, error: str) -> None:
     """Have the control API, and so the inspector, say why the latest edit is not served."""
-    server._records.reload_error = error
+    server._control.reload_error = error
