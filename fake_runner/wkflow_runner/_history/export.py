@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from wkflow._core.address import check_address
@@ -29,6 +30,15 @@ _STATES = {
     **dict.fromkeys(("map", "cancel", "value", "patch"), ("done",)),
 }
 _WITH_NO_RESULT = ("sleep", "cancel", "patch")
+# The fields of a position that are left out while they have their default, and how each is read.
+_RARE_FIELDS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("undoable", "is_clean_up", "must_finish"), Fields.flag),
+    **dict.fromkeys(("undoes", "gathered_at"), Fields.number),
+    **dict.fromkeys(("attempts_before", "awaited_children"), Fields.number),
+    **dict.fromkeys(("error_type", "source", "unrecorded_by", "captured"), Fields.text),
+    **dict.fromkeys(("awaited_child", "ignored", "ignored_input"), Fields.text),
+}
+_DEFAULTS = Position._field_defaults
 
 
 def to_json(history: Contents) -> Json:
@@ -72,13 +82,15 @@ def _position_json(index: int, p: Position) -> Json:
         "result": {"json": p.value} if isinstance(p.result, str) else bytes_json(p.result),
         "error": p.error,
         "failures": [_failure_json(failure) for failure in p.failures],
-        **_details(p),
+        **{name: getattr(p, name) for name in _RARE_FIELDS if getattr(p, name) != _DEFAULTS[name]},
+        **_in_use(child=p.child and _child_json(p.child)),
     }
 
 
 def _failure_json(f: Failure) -> Json:
     times = {"started_at": f.started_at, "ended_at": f.ended_at}
-    return {"attempt": f.attempt, **times, "error": f.error, **_origin(f)}
+    origin = _in_use(error_type=f.error_type, place=f.place, traceback=f.traceback)
+    return {"attempt": f.attempt, **times, "error": f.error, **origin}
 
 
 def _event_json(event: Event) -> Json:
@@ -91,29 +103,8 @@ def _event_json(event: Event) -> Json:
     }
 
 
-def _details(p: Position) -> Json:
-    c = p.child
-    return _in_use(
-        error_type=p.error_type,
-        undoable=p.undoable or None,
-        undoes=p.undoes,
-        source=p.source,
-        child=c and {"class": c.class_name, "id": c.id, "event": c.event, "detached": c.detached},
-        is_clean_up=p.is_clean_up or None,
-        must_finish=p.must_finish or None,
-        unrecorded_by=p.unrecorded_by,
-        attempts_before=p.attempts_before or None,
-        gathered_at=p.gathered_at,
-        captured=p.captured,
-        awaited_children=p.awaited_children or None,
-        awaited_child=p.awaited_child,
-        ignored=p.ignored,
-        ignored_input=p.ignored_input,
-    )
-
-
-def _origin(f: Failure) -> Json:
-    return _in_use(error_type=f.error_type, place=f.place, traceback=f.traceback)
+def _child_json(c: ChildLink) -> Json:
+    return {"class": c.class_name, "id": c.id, "event": c.event, "detached": c.detached}
 
 
 def _in_use(**fields: object) -> Json:
@@ -217,21 +208,8 @@ def _position(fields: _Fields, index: int) -> Position:
         result=_result(fields, is_payload=_STATES[kind] is _AWAITED) if has_result else None,
         error=fields.text("error") if state in ("failed", "fatal") else fields.text("error", None),
         failures=tuple(_failure(failure) for failure in fields.each_nested("failures")),
-        error_type=fields.text("error_type", None),
-        undoable=fields.flag("undoable", False),
-        undoes=fields.number("undoes", None),
-        source=fields.text("source", None),
         child=_child(fields.nested("child")) if kind == "child" else None,
-        is_clean_up=fields.flag("is_clean_up", False),
-        must_finish=fields.flag("must_finish", False),
-        unrecorded_by=fields.text("unrecorded_by", None),
-        attempts_before=fields.number("attempts_before", 0),
-        gathered_at=fields.number("gathered_at", None),
-        captured=fields.text("captured", None),
-        awaited_children=fields.number("awaited_children", 0),
-        awaited_child=fields.text("awaited_child", None),
-        ignored=fields.text("ignored", None),
-        ignored_input=fields.text("ignored_input", None),
+        **{name: read(fields, name, _DEFAULTS[name]) for name, read in _RARE_FIELDS.items()},
     )
 
 

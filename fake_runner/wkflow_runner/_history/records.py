@@ -29,7 +29,7 @@ class Instance:
     """The name of the event that it waits for. Several have a newline between them."""
     positions: int
     crashes: int
-    """How many of its runs in a row have raised outside any step."""
+    """How many of its runs in a row have raised outside any step, or left it held."""
     last_crash: str | None
     forked_from: str | None
     """The id of the original, if this is a fork."""

@@ -19,8 +19,8 @@ def describe(history: Contents) -> str:
     return "\n".join(_lines(history))
 
 
-def describe_progress(instance: Instance) -> str:
-    """The state, with what the status does not tell."""
+def _state(instance: Instance) -> str:
+    """With what the status does not tell."""
     notes = ["undoing"] if instance.undoing else []
     if instance.retry_at is not None:
         notes.append(f"retrying at {format_time(instance.retry_at)}")
@@ -29,7 +29,7 @@ def describe_progress(instance: Instance) -> str:
 
 def _lines(history: Contents) -> Iterator[str]:
     instance = history.instance
-    yield f"{escape_for_log(instance.address)}: {describe_progress(instance)}"
+    yield f"{escape_for_log(instance.address)}: {_state(instance)}"
     yield f"  run      {escape_for_log(instance.run_id)}"
     yield f"  started  {format_time(instance.created_at)}"
     if instance.restarts:
@@ -66,7 +66,7 @@ def _lines(history: Contents) -> Iterator[str]:
         taken = "not taken" if event.taken_by is None else f"taken by position {event.taken_by}"
         what = f"{escape_for_log(quoted(event.name))}: {_data(event.payload)}"
         if event.name in children:
-            what = f"outcome of {children[event.name]}: {_outcome(event.payload)}"
+            what = f"outcome of {children[event.name]}: {_child_outcome(event.payload)}"
         yield f"{_INDENT}{format_time(event.received_at)}  {what}, {taken}"
 
 
@@ -77,17 +77,17 @@ def _positions(
         yield "  positions"
     first_item = 0
     for index, position in enumerate(positions):
-        title, progress = _title(position, index - first_item), _progress(position, children)
+        title, outcome = _title(position, index - first_item), _outcome_of(position, children)
         if position.is_pending and not _goes_on(position, instance):
-            progress = "abandoned"
+            outcome = "abandoned"
         if position.kind == "map":
             first_item = index + 1
             items = positions[first_item : first_item + position.value]
             done = sum(item.kind == "item" and item.state == "done" for item in items)
-            progress = f"{done} of {position.value} done"
+            outcome = f"{done} of {position.value} done"
         if position.state == "done" and position.attempts > len(position.failures) + 1:
             title += f" ({position.attempts} attempts)"  # WasmKeep's runner keeps no failures.
-        yield f"  {index:>4}  {_time(position.reached_at)}  {title}: {progress}"
+        yield f"  {index:>4}  {_time(position.reached_at)}  {title}: {outcome}"
         for failure in position.failures:
             when = _time(failure.started_at)
             yield f"{_INDENT}{when}    attempt {failure.attempt}: {_exception(failure)}"
@@ -117,7 +117,7 @@ def _title(position: Position, item: int) -> str:
     return titles.get(position.kind, f"{position.kind} {name}")
 
 
-def _progress(position: Position, children: Mapping[str, str]) -> str:
+def _outcome_of(position: Position, children: Mapping[str, str]) -> str:
     if position.state == "waiting":
         if position.unrecorded_by is not None:
             return "its result could not be recorded"
@@ -129,7 +129,7 @@ def _progress(position: Position, children: Mapping[str, str]) -> str:
     if position.state == "running":
         return f"attempt {position.attempts} has not ended"
     if position.source is not None and position.source in children:
-        return f"{children[position.source]} {_outcome(position.value)}"
+        return f"{children[position.source]} {_child_outcome(position.value)}"
     if position.source is not None:
         return f"got {escape_for_log(quoted(position.source))}, {_data(position.value)}"
     if position.result is None or position.kind in ("child", "undo"):
@@ -158,7 +158,7 @@ def _traceback(failure: Failure | Crash) -> Iterator[str]:
         )
 
 
-def _outcome(payload: bytes) -> str:
+def _child_outcome(payload: bytes) -> str:
     state, _, rest = payload.partition(b"\n")
     return f"{escape_for_log(state)}, {_data(rest)}" if rest else escape_for_log(state)
 

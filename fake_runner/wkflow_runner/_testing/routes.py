@@ -144,12 +144,9 @@ class KitRoutes(RecordRoutes):
             arguments.append(_step_result(fields.value("result")))
         elif kind == "fail-step" and (error := fields.text("error", None)) is not None:
             arguments.append(error)
-        scope = {
-            "id": fields.text("id", None),
-            "times": fields.times(None if kind == "step" else 1),
-        }
+        only_id, times = fields.text("id", None), fields.times(None if kind == "step" else 1)
         fields.finish()
-        return _mock(adders[kind](class_name, *arguments, **scope))
+        return _mock(adders[kind](class_name, *arguments, id=only_id, times=times))
 
     def list_mocks(self, fields: Fields) -> Json:
         fields.finish()
@@ -208,9 +205,8 @@ class KitRoutes(RecordRoutes):
         return {}
 
     def requests(self, fields: Fields) -> Json:
-        return {
-            "requests": [one.to_json() for one in self._gateway.log.read(_only_address(fields))]
-        }
+        logged = self._gateway.log.read(_only_address(fields))
+        return {"requests": [one.to_json() for one in logged]}
 
     def clear_requests(self, fields: Fields) -> Json:
         fields.finish()
