@@ -23,12 +23,8 @@ def test_a_fork_goes_on_from_a_position_and_leaves_the_original(failed_order, at
     runner, _, ledger = failed_order
     original = runner.history("w", "a")
     fork = runner.fork("w", "a", "b", at=at, rerun=True)
-    assert (fork.state, fork.positions, fork.forked_from, fork.forked_at) == (
-        "running",
-        at,
-        "a",
-        at,
-    )
+    assert (fork.state, fork.positions) == ("running", at)
+    assert (fork.forked_from, fork.forked_at) == ("a", at)
     assert runner.run_until_blocked("w", "b").output == b"shipped lamp"
     history = runner.history("w", "b")
     assert history.positions[:at] == original.positions[:at]

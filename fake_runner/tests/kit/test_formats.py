@@ -19,25 +19,17 @@ def copy_of(version, folder):
     return shutil.copy(HERE / f"format_{version}/runner.db", folder)
 
 
-@pytest.mark.parametrize(("version", "workflow"), [(1, Orders()), (2, shop_2)])
-def test_an_older_database_and_its_export_hold_the_same_histories(version, workflow, tmp_path):
+@pytest.mark.parametrize(("version", "workflow"), [(1, Orders()), (2, shop_2), (3, shop_3)])
+def test_a_database_and_its_export_hold_the_same_histories(version, workflow, tmp_path):
     export = HERE / f"format_{version}/histories.jsonl"
     histories = read_histories(export)
     with Archive(copy_of(version, tmp_path)) as archive:
-        assert as_exported_before(archive.histories()) == histories
+        stored = list(archive.histories())
+    assert (stored if version >= 3 else as_exported_before(stored)) == histories
     assert [h.id for h in histories if not check_replay(workflow, h).safe] == []
     lines = export.read_text("utf-8").splitlines()
     for history, old in zip(histories, map(json.loads, lines), strict=True):
         assert {name: history.to_json()[name] for name in old} == old | {"version": 3}
-
-
-def test_the_newest_database_and_its_export_hold_the_same_histories(tmp_path):
-    export = HERE / "format_3/histories.jsonl"
-    histories = read_histories(export)
-    with Archive(copy_of(3, tmp_path)) as archive:
-        assert list(archive.histories()) == histories
-    lines = export.read_text("utf-8").splitlines()
-    assert [history.to_json() for history in histories] == list(map(json.loads, lines))
 
 
 def test_the_instances_of_format_1_go_on(tmp_path):

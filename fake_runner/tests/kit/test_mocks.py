@@ -21,11 +21,12 @@ def test_a_step_fails_n_times_and_then_gives_its_mocked_result(serving):
     runner, client = serving(one_step(Flaky(99)))
     runner.mocks.step("w", "only", "mocked")
     runner.mocks.fail_step("w", "only", "down", times=2)
+    runner.mocks.fail_step("w", "only", TimeoutError)
     client.start("a")
     assert runner.run_until_blocked("w", "a").output == b"mocked"
     [step] = runner.history("w", "a").positions
-    assert [failure.error for failure in step.failures] == ["down", "down"]
-    assert runner.now() == T0 + 3_000
+    assert [failure.error for failure in step.failures] == ["down", "down", "TimeoutError"]
+    assert runner.now() == T0 + 7_000
 
 
 def test_a_cut_waits_for_an_attempt_that_has_its_effect(serving):
@@ -96,13 +97,6 @@ def test_counts_include_work_that_is_due(serving):
     assert runner.mocks.unmatched() == []
     client.start("b")
     assert mock.matched == 2
-
-
-def test_a_failure_may_be_given_as_a_class(serving):
-    runner, client = serving(script("step:charge"))
-    runner.mocks.fail_step("w", "charge", TimeoutError)
-    client.start("a")
-    assert runner.history("w", "a").positions[0].error == "TimeoutError"
 
 
 def test_a_mock_that_never_matched_is_reported(serving):
