@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::{env, error::Error, fs, net::IpAddr, time::Duration};
 
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, Proxy, http::Uri};
+use ureq::{Agent, Proxy, ProxyProtocol, http::Uri};
 
 use crate::{Client, http::Http};
 
@@ -82,7 +82,7 @@ impl ClientBuilder {
             .max_idle_age(Duration::from_secs(4)) // Under the 5 s of common servers (H8).
             .max_idle_connections(256)
             .max_idle_connections_per_host(256)
-            .proxy(proxy_for(&uri))
+            .proxy(proxy_for(&uri)?)
             .tls_config(TlsConfig::builder().root_certs(roots).build());
         let http = Http {
             agent: config.build().new_agent(),
@@ -116,15 +116,21 @@ fn parse_base(url: &str) -> Result<Uri, &'static str> {
 }
 
 /// Left to itself, ureq takes the first variable that is set, for any scheme and for loopback too.
-fn proxy_for(uri: &Uri) -> Option<Proxy> {
-    let host = uri.host()?.trim_matches(['[', ']']);
+fn proxy_for(uri: &Uri) -> Result<Option<Proxy>, BuildError> {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host.eq_ignore_ascii_case("localhost")
         || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    if is_loopback || Proxy::try_from_env()?.is_no_proxy(uri) {
-        return None;
+    if is_loopback || Proxy::try_from_env().is_some_and(|proxy| proxy.is_no_proxy(uri)) {
+        return Ok(None);
     }
-    let name = format!("{}_proxy", uri.scheme_str()?);
-    Proxy::new(&variable(&name).or_else(|| variable(&name.to_uppercase()))?).ok()
+    let name = format!("{}_proxy", uri.scheme_str().unwrap_or_default());
+    let url = variable(&name).or_else(|| variable(&name.to_uppercase()));
+    let is_http = |p: &Proxy| matches!(p.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
+    match url.map(|url| Proxy::new(&url)) {
+        None => Ok(None),
+        Some(Ok(proxy)) if is_http(&proxy) => Ok(Some(proxy)),
+        _ => Err(BuildError(format!("{name} must be the URL of an http or https proxy"))),
+    }
 }
 
 fn read_roots(path: &Path) -> Result<RootCerts, Box<dyn Error>> {
