@@ -1,6 +1,7 @@
 """H10: one client in many threads, tasks, processes and event loops."""
 
 import asyncio
+import socket
 import subprocess
 import sys
 import textwrap
@@ -129,3 +130,13 @@ def test_a_client_that_is_dropped_in_a_cycle_leaves_other_sockets_alone(serve):
         asyncio.run(main())
     """
     assert run_strictly(program, serve(echo_id).url) == "2\n"  # The loop's own pair.
+
+
+@pytest.mark.parametrize("secure", [False, True], ids=["http", "https"])
+def test_an_idle_connection_with_something_to_read_is_not_used(make_client, serve, tls, secure):
+    server = serve(RUNNING, tls=tls.context if secure else None)
+    orders = make_client("orders", url=server.url, ca_file=tls.ca_file, retries=0)
+    orders.status("a")
+    server.connections[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server.connections[0].sendall(relayed(404))
+    assert orders.status("a").state == "running"
