@@ -14,6 +14,7 @@ from python.tests.scripted import RUNNING, Script, close_after, relayed, reply
 
 # libcurl resolves it to loopback by itself, but H9 does not count it as such.
 FAR_HOST = "gateway.localhost"
+HELD = wkflow.Answer(200, frame(b"waiting", error=b"held: a bug"))
 
 
 def failure_of(operation, *arguments):
@@ -66,12 +67,13 @@ def test_an_order(wkflow_c, runner, over):
         ({}, ("start", "a", 7)),
         ({}, ("send_event", "a", "\ud800")),
         ({}, ("wait", "a", -1)),
+        ({"transport": Script(HELD)}, ("wait", "a", 0, "paid")),
     ],
 )
-def test_bad_arguments_fail_as_in_the_reference(wkflow_c, options, operation):
+def test_it_fails_as_the_reference(wkflow_c, options, operation):
     def outcome(client):
         defaults = {"class_name": "orders", "transport": Script(wkflow.Answer(500, b" no "))}
-        with pytest.raises((TypeError, ValueError, wkflow.WorkflowError)) as caught:
+        with pytest.raises((TypeError, ValueError, wkflow.WorkflowError, TimeoutError)) as caught:
             getattr(client(**defaults | options), operation[0] if operation else "-")(
                 *operation[1:]
             )

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from wkflow._core import arguments, bodies, clock, codec, errors, wire
 from wkflow._core.address import MAX_BODY_BYTES, check_address, check_sizes
 from wkflow._core.call import Answer, CallError, Request
-from wkflow._core.errors import WaitTimeout, WorkflowError
-from wkflow._core.text import printable
+from wkflow._core.errors import WorkflowError
 from wkflow._core.wire import Status
 
 _FIRST_POLL_S = 0.001
@@ -76,7 +75,9 @@ class Operations:
             left = deadline - clock.monotonic()
             if left < _LAST_POLL_S:
                 await self.sleep(max(left, 0))
-                raise self._gave_up(id, timeout, event, seen)
+                if isinstance(seen, WorkflowError):
+                    raise seen
+                raise errors.wait_timeout(f"{self.class_name}/{id}", timeout, event, seen)
             # Never more than half of what is left, so that a late change is still seen.
             await self.sleep(min(interval, left / 2))
             interval = min(interval * _POLL_GROWTH, _LONGEST_POLL_S)
@@ -97,17 +98,6 @@ class Operations:
                 return error
             raise
         return errors.answer_error(answer) if answer.nothing_ran else _status_of(answer)
-
-    def _gave_up(
-        self, id: str, timeout: float, event: str | None, seen: Status | WorkflowError
-    ) -> Exception:
-        if isinstance(seen, WorkflowError):
-            return seen
-        goal = "finish" if event is None else f"wait for event {event!r}"
-        state = printable(seen.error or "") if seen.is_held else seen.state
-        return WaitTimeout(
-            f"{self.class_name}/{id} did not {goal} within {timeout:g} s: it is {state}", seen
-        )
 
     async def _send(
         self,

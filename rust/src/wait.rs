@@ -15,7 +15,10 @@ pub enum WaitError {
     #[error(transparent)]
     Poll(#[from] Error),
     /// The time ran out. This is the last status seen, and the instance is not affected.
-    #[error("the wait for the workflow instance timed out")]
+    #[error("the wait for the workflow instance timed out{}", match (.0.is_held(), &.0.error) {
+        (true, Some(reason)) => format!("; it is {reason}"),
+        _ => String::new(),
+    })]
     Timeout(Status),
     /// [`Client::result`] found that the workflow had failed or been cancelled.
     #[error("the workflow {}", match (.0.state, &.0.error) {

@@ -8,6 +8,7 @@ const History = @This();
 state: @import("wasmkeep").workflow.State,
 input: []const u8,
 output: ?[]const u8,
+/// Why it failed or is held.
 failure: ?[]const u8,
 created_at: u64,
 updated_at: u64,

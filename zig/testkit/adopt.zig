@@ -31,7 +31,10 @@ pub fn adopt(allocator: Allocator, raw: *const c.History) Allocator.Error!Histor
         },
         .input = try bytes(arena, raw.input),
         .output = if (raw.state == .completed) try bytes(arena, raw.output) else null,
-        .failure = if (raw.state == .failed) try text(arena, raw.@"error") else null,
+        .failure = if (raw.state == .failed)
+            try text(arena, raw.@"error")
+        else
+            try textIfAny(arena, raw.@"error"),
         .created_at = raw.created_at,
         .updated_at = raw.updated_at,
         .wake_at = time(raw.wake_at),

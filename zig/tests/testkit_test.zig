@@ -94,6 +94,13 @@ test "a parent and its child name each other" {
     try std.testing.expectEqualStrings("parents/1", child.parent.?);
 }
 
+test "a held instance says why" {
+    (try wk.workflow.Client.init("buggy").start("1", "")).deinit();
+    const held = try runner.history("buggy", "1");
+    defer held.deinit();
+    try std.testing.expectStringStartsWith(held.failure.?, "held: ");
+}
+
 test "any other route" {
     const answer = try runner.control("GET", "/clock", "");
     defer runner.allocator.free(answer);

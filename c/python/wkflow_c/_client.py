@@ -8,8 +8,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from _wkflow_c import ffi, lib
-from wkflow import Status, Transport, WaitTimeout
-from wkflow._core import arguments, bodies, codec
+from wkflow import Status, Transport
+from wkflow._core import arguments, bodies, codec, errors
 from wkflow_c._transports import Callback, call_transport, open_http
 from wkflow_c._values import bytes_of, c_bytes, c_milliseconds, c_string, exception_of, take_status
 
@@ -102,11 +102,8 @@ class Client:
         last = take_status(status)
         if reached[0]:
             return last
-        missed = "finish" if event is None else f"wait for event {_shown(event)!r}"
         address = f"{self._class_name}/{_shown(id)}"
-        raise WaitTimeout(
-            f"{address} did not {missed} within {timeout:g} s: it is {last.state}", last
-        )
+        raise errors.wait_timeout(address, timeout, None if event is None else _shown(event), last)
 
     def result(self, id: str | bytes, timeout: float | None = 60, *, returns: object = None) -> Any:
         """`wait` for the end, and return the output or raise `WorkflowFailed`."""

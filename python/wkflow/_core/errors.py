@@ -6,6 +6,7 @@ import re
 from typing import Literal
 
 from wkflow._core.call import Answer, CallError
+from wkflow._core.text import printable
 from wkflow._core.wire import Status
 
 ErrorKind = Literal["unknown", "finished", "call", "refused"]
@@ -118,6 +119,13 @@ def call_error(address: str, cause: CallError) -> WorkflowError:
     template = _CALL_MESSAGES.get(cause.kind, _CALL_MESSAGES["failed"])
     message = template.format(address=shown_address(address), detail=cause.detail)
     return WorkflowError("call", message, undelivered=cause.undelivered)
+
+
+def wait_timeout(address: str, timeout: float, event: str | None, last: Status) -> WaitTimeout:
+    """The error for a wait whose time ran out, with the reason if the instance is held."""
+    goal = "finish" if event is None else f"wait for event {event!r}"
+    state = printable(last.error or "") if last.is_held else last.state
+    return WaitTimeout(f"{address} did not {goal} within {timeout:g} s: it is {state}", last)
 
 
 def lossy(data: bytes) -> str:
