@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
 
 	"wkflow/workflow"
@@ -73,7 +74,11 @@ func encode(what string, value any) ([]byte, error) {
 	return body, nil
 }
 
-func decode(what string, body []byte, into any) error {
+func decode[T any](what string, body []byte, into *T) error {
+	// An empty body is how a Python workflow gives None.
+	if kind := reflect.TypeFor[T]().Kind(); len(body) == 0 && (kind == reflect.Pointer || kind == reflect.Interface) {
+		return nil
+	}
 	if err := json.Unmarshal(body, into); err != nil {
 		return fmt.Errorf("cannot decode the %s: %w", what, err)
 	}

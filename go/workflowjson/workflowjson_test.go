@@ -58,3 +58,12 @@ func TestValuesGoThereAndBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyOutputIsNilAndNoZeroValue(t *testing.T) {
+	if got, err := workflowjson.Result[*order](t.Context(), echo(), "e", 0); got != nil || err != nil {
+		t.Errorf("as a pointer: %v, %v", got, err)
+	}
+	if got, err := workflowjson.Result[order](t.Context(), echo(), "e", 0); err == nil {
+		t.Errorf("as a struct: %v", got)
+	}
+}

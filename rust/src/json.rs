@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::from_slice;
 use serde_value::Value;
 
 use crate::{Client, Error, Status, WaitError};
@@ -52,6 +51,11 @@ impl Client {
     ) -> Result<T, JsonError<WaitError>> {
         Ok(from_slice(&self.result(id, timeout).map_err(JsonError::Operation)?)?)
     }
+}
+
+/// An empty body is how a Python workflow gives `None`.
+fn from_slice<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(if json.is_empty() { b"null" } else { json })
 }
 
 /// serde_json alone would write NaN and the infinities as `null`.

@@ -35,6 +35,8 @@ fn json_arrives_unchanged_from_a_clone_on_another_thread() {
     assert!(matches!(echo.progress_json::<String>("e"), Err(JsonError::Json(_))));
     let not_a_number = echo.send_event_json("e", "next", None, &Some([Reading(1, f64::NAN)]));
     assert_eq!(not_a_number.unwrap_err().to_string(), "JSON has no NaN and no infinity");
+    echo.send_event("e", "next", "").unwrap();
+    assert_eq!(echo.progress_json("e").unwrap(), Some(()));
 }
 
 #[test]

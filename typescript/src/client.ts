@@ -38,7 +38,8 @@ export class Client {
 
   constructor(className: string, options: ClientOptions = {}) {
     this.className = className;
-    this.#transport = "transport" in options ? options.transport : new HttpTransport(options);
+    const { transport, ...http }: HttpOptions & { transport?: Transport } = options;
+    this.#transport = transport ?? new HttpTransport(http);
   }
 
   /** Creates an instance. If it exists, this changes nothing and gives its status. */

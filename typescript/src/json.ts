@@ -1,11 +1,13 @@
-import { lossyDecoder } from "./text.js";
+import { strictDecoder } from "./text.js";
 
-/** `JSON.stringify`, but refusing the values that it would turn into `null` or `{}`. */
+/** `JSON.stringify`, but refusing the values that it would turn into `null` or a plain object. */
 export function toJson(value: unknown): string {
   const json = JSON.stringify(value, (_, part: unknown) => {
-    const isLost = typeof part === "number" && !Number.isFinite(part);
-    if (isLost || part instanceof Map || part instanceof Set) {
-      throw new TypeError(`JSON cannot hold ${String(part)}`);
+    if (typeof part === "number" && !Number.isFinite(part)) {
+      throw new TypeError(`JSON cannot hold ${part}`);
+    }
+    if (part instanceof Map || part instanceof Set || ArrayBuffer.isView(part)) {
+      throw new TypeError(`JSON cannot hold a ${part.constructor.name}`);
     }
     return part;
   });
@@ -15,7 +17,7 @@ export function toJson(value: unknown): string {
 
 /** `JSON.parse`, but refusing an integer that it would round. */
 export function fromJson<T>(body: Uint8Array): T {
-  const json = lossyDecoder.decode(body);
+  const json = strictDecoder.decode(body) || "null"; // A Python workflow gives `None` as no bytes.
   const longIntegers = json.match(/(?<![\d.])\d{16,}(?![\d.eE])/g) ?? [];
   const unsafe = new Set(longIntegers.map(Number).filter((n) => !Number.isSafeInteger(n)));
   if (unsafe.size === 0) return JSON.parse(json);

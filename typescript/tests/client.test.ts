@@ -71,7 +71,7 @@ test("a wait with no timeout cuts no poll short", async () => {
 
 test("JSON arrives unchanged, or not at all", async () => {
   const client = echo();
-  for (const lost of [undefined, { total: Number.NaN }, [new Map()], 1n]) {
+  for (const lost of [undefined, { total: Number.NaN }, [new Map()], new Uint8Array(1), 1n]) {
     await assert.rejects(client.sendEventJson("e", "next", lost), TypeError);
   }
   assert.equal(await client.progressJson("e"), undefined);
@@ -81,6 +81,10 @@ test("JSON arrives unchanged, or not at all", async () => {
   assert.deepEqual(await client.progressJson("e"), value);
   await client.sendEvent("e", "next", '{"cents": -9007199254740993}');
   await assert.rejects(client.progressJson("e"), /"cents" is too large/);
+  await client.sendEvent("e", "next", Uint8Array.of(0x22, 0xff, 0x22));
+  await assert.rejects(client.progressJson("e"), TypeError);
+  await client.sendEvent("e", "next", "");
+  assert.equal(await client.progressJson("e"), null);
 });
 
 test("what cannot be sent as it is, is refused", async () => {
