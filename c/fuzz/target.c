@@ -97,8 +97,10 @@ static void fuzz_response(wk_bytes input) {
     while (reading && input.len > 0) {
         size_t end = wk_ascii_find(input, '\n');
         wk_bytes part = wk_bytes_of(input.ptr, end < input.len ? end + 1 : end);
-        reading = response.head_is_whole ? wk_response_add_body(&response, part)
-                                         : wk_response_add_line(&response, part);
+        if (response.head_is_whole)
+            reading = wk_response_add_body(&response, part);
+        else
+            wk_response_add_line(&response, 200, part);
         input = wk_bytes_from(input, part.len);
     }
     wk_workflow_answer answer = wk_response_meaning(&response, wk_str("ab"));

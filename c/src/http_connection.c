@@ -68,8 +68,12 @@ static int before_send(void *user, char *server_ip, char *own_ip, int server_por
     return CURL_PREREQFUNC_OK;
 }
 
-static size_t on_line(char *line, size_t size, size_t count, void *response) {
-    return wk_response_add_line(response, wk_bytes_of(line, size * count)) ? size * count : 0;
+static size_t on_line(char *line, size_t size, size_t count, void *user) {
+    wk_connection *connection = user;
+    long status = 0;
+    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &status);
+    wk_response_add_line(&connection->response, (uint16_t)status, wk_bytes_of(line, size * count));
+    return size * count;
 }
 
 static size_t on_body(char *bytes, size_t size, size_t count, void *response) {
@@ -112,7 +116,7 @@ static bool configure(wk_connection *connection) {
            SET(HTTPHEADER, connection->headers) && SET(ERRORBUFFER, connection->reason) &&
            SET(OPENSOCKETFUNCTION, open_socket) && SET(OPENSOCKETDATA, connection) &&
            SET(PREREQFUNCTION, before_send) && SET(PREREQDATA, connection) &&
-           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, &connection->response) &&
+           SET(HEADERFUNCTION, on_line) && SET(HEADERDATA, connection) &&
            SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &connection->response);
 }
 

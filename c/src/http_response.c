@@ -8,10 +8,9 @@
 #include "call.h"
 #include "text.h"
 
-#define MAX_HEAD_BYTES 102400
 #define MAX_STRANGER_TEXT_BYTES 200
 
-enum { RELAYED = 1, CALL_ERROR = 2, RETRY_AFTER = 4, CONTENT_LENGTH = 8 };
+enum { RELAYED = 1, CALL_ERROR = 2, RETRY_AFTER = 4 };
 
 static const char *const call_error_kinds[] = {
     [WK_WORKFLOW_CALL_INVALID_ADDRESS] = "invalid-address",
@@ -49,59 +48,22 @@ static bool is_first(wk_response *response, unsigned header) {
     return !seen;
 }
 
-static bool add_status_line(wk_response *response, wk_bytes line) {
-    wk_bytes rest = wk_ascii_trim(wk_bytes_from(line, wk_ascii_find(line, ' ')));
-    wk_bytes digits = wk_bytes_of(rest.ptr, wk_ascii_find(rest, ' '));
-    uint64_t status;
-    /* What follows a 101 is no longer HTTP. */
-    if (digits.len != 3 || !wk_ascii_number(digits, &status) || status < 100 || status == 101)
-        return stop(response, WK_RESPONSE_MALFORMED);
-    response->status = (uint16_t)status;
-    return true;
-}
-
-/* libcurl reads "5x" as 5 and believes the last of two lengths, which would cut a body (H5). */
-static bool add_length(wk_response *response, wk_bytes value) {
-    uint64_t length;
-    if (!wk_ascii_number(value, &length) ||
-        (!is_first(response, CONTENT_LENGTH) && length != response->declared_len))
-        return stop(response, WK_RESPONSE_MALFORMED);
-    response->declared_len = length;
-    return length <= WK_MAX_BODY_BYTES || stop(response, WK_RESPONSE_TOO_LARGE);
-}
-
-static bool add_header(wk_response *response, wk_bytes name, wk_bytes value) {
-    if (wk_ascii_is(name, "content-length"))
-        return add_length(response, value);
+void wk_response_add_line(wk_response *response, uint16_t status, wk_bytes line) {
+    if (status < 200 || response->head_is_whole) /* Of an interim answer, or a trailer. */
+        return;
+    response->status = status;
+    response->head_is_whole = wk_ascii_trim(line).len == 0;
+    size_t colon = wk_ascii_find(line, ':');
+    if (colon == line.len)
+        return;
+    wk_bytes name = wk_bytes_of(line.ptr, colon);
+    wk_bytes value = wk_ascii_trim(wk_bytes_from(line, colon + 1));
     if (wk_ascii_is(name, "wkflow-relayed") && is_first(response, RELAYED))
         response->is_relayed = wk_bytes_equal(value, wk_str("1"));
     else if (wk_ascii_is(name, "wkflow-call-error") && is_first(response, CALL_ERROR))
         response->call_error = call_error_of(value);
     else if (wk_ascii_is(name, "retry-after") && is_first(response, RETRY_AFTER))
         response->has_retry_after = wk_ascii_number(value, &response->retry_after_s);
-    return true;
-}
-
-bool wk_response_add_line(wk_response *response, wk_bytes line) {
-    response->head_bytes += line.len;
-    if (response->head_bytes > MAX_HEAD_BYTES)
-        return stop(response, WK_RESPONSE_MALFORMED);
-    if (response->head_is_whole) /* A trailer. */
-        return true;
-    if (response->status == 0)
-        return add_status_line(response, wk_ascii_trim(line));
-
-    bool is_interim = response->status < 200;
-    if (wk_ascii_trim(line).len == 0) {
-        response->head_is_whole = !is_interim;
-        response->status = is_interim ? 0 : response->status;
-        return true;
-    }
-    size_t colon = wk_ascii_find(line, ':');
-    if (is_interim || colon == line.len)
-        return true;
-    return add_header(response, wk_bytes_of(line.ptr, colon),
-                      wk_ascii_trim(wk_bytes_from(line, colon + 1)));
 }
 
 bool wk_response_add_body(wk_response *response, wk_bytes bytes) {
@@ -175,10 +137,8 @@ wk_workflow_answer wk_response_meaning(wk_response *response, wk_bytes token) {
         failure = (wk_workflow_answer){.outcome = WK_WORKFLOW_CALL_TOO_LARGE};
     } else if (response->fault == WK_RESPONSE_NO_MEMORY) {
         failure = wk_answer_out_of_memory(false);
-    } else if (response->fault == WK_RESPONSE_MALFORMED || !response->head_is_whole) {
-        /* libcurl reports success for a head that is cut short. */
-        failure = wk_response_failure(
-            wk_str("connection broke: the answer's head is malformed or cut short"), false);
+    } else if (!response->head_is_whole) { /* libcurl takes that for a success. */
+        failure = wk_response_failure(wk_str("connection broke: the head is cut short"), false);
     } else if (response->call_error != WK_WORKFLOW_ANSWERED) { /* H3 */
         answer.outcome = response->call_error;
         answer.undelivered = answer.outcome == WK_WORKFLOW_CALL_INVALID_ADDRESS ||

@@ -4,33 +4,27 @@
 
 #include "internal.h"
 
-typedef enum {
-    WK_RESPONSE_SOUND,
-    WK_RESPONSE_TOO_LARGE,
-    WK_RESPONSE_MALFORMED,
-    WK_RESPONSE_NO_MEMORY
-} wk_response_fault;
+typedef enum { WK_RESPONSE_SOUND, WK_RESPONSE_TOO_LARGE, WK_RESPONSE_NO_MEMORY } wk_response_fault;
 
 /* Starts zeroed. It owns `body` until wk_response_meaning takes it. */
 typedef struct {
     wk_response_fault fault;
     uint16_t status;
-    size_t head_bytes;
     bool head_is_whole;
     unsigned headers_seen; /* One bit each: of a repeated header, the first counts. */
     bool is_relayed;
     wk_workflow_outcome call_error;
     bool has_retry_after;
     uint64_t retry_after_s;
-    uint64_t declared_len;
     char *body;
     size_t body_len;
     size_t body_capacity;
 } wk_response;
 
-/* Each takes the next part: a line of the head, or decoded bytes of the body. False means stop
- * reading, and `fault` says why. */
-bool wk_response_add_line(wk_response *response, wk_bytes line);
+/* Takes a line of the head that has this status. */
+void wk_response_add_line(wk_response *response, uint16_t status, wk_bytes line);
+
+/* Takes decoded bytes of the body. False means stop reading, and `fault` says why. */
 bool wk_response_add_body(wk_response *response, wk_bytes bytes);
 
 /* What a response that has ended, or has a fault, means. The caller releases the answer. A

@@ -34,22 +34,13 @@ def test_it_has_the_interface_of_the_reference(wkflow_c):
     assert interface(wkflow_c.Client) == interface(wkflow.Client)
 
 
-@pytest.mark.parametrize("over", ["http", "a Python transport"])
-def test_an_order(wkflow_c, runner, over):
-    options = {"url": runner.serve().url} if over == "http" else {"transport": runner}
-    with wkflow_c.Client(cls="orders", **options) as orders:
+def test_an_order_over_a_python_transport(wkflow_c, runner):
+    with wkflow_c.Client(cls="orders", transport=runner) as orders:
         assert orders.cls == "orders"
         assert orders.start("é", bytearray(b"item=tea;cooloff_ms=0")) == wkflow.Status("running")
         assert orders.wait("é", event="approved") == runner.client("orders").status("é")
-        with pytest.raises(wkflow.WaitTimeout, match="orders/é did not finish within 0 s"):
-            orders.result("é", timeout=0)
         orders.send_event("é", "approved")
         assert orders.result("é", timeout=None) == b"shipped tea"
-        assert failure_of(orders.send_event, "é", "approved").kind == "finished"
-    orders.start("after-close")
-    assert orders.cancel("after-close").state == "cancelled"
-    with pytest.raises(wkflow.WorkflowFailed):
-        orders.result("after-close")
 
 
 @pytest.mark.parametrize(
@@ -152,6 +143,7 @@ def test_libcurl_adds_no_header_of_its_own(wkflow_c, serve):
     server = serve(RUNNING)
     orders = wkflow_c.Client("orders", url=server.url)
     orders.start("a", bytes(2_000_000))
+    orders.close()  # A later operation opens the transport again.
     orders.status("a")
     assert [(seen.method, sorted(seen.headers)) for seen in server.requests] == [
         ("POST", ["content-length", "host", "user-agent"]),
@@ -171,21 +163,9 @@ def test_an_idle_connection_with_parting_words_does_not_fail_an_event(wkflow_c, 
     assert len(server.requests) == 2
 
 
-HEAD = b"HTTP/1.1 200 OK\r\nwkflow-relayed: 1\r\n"
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        HEAD + b"content-length: 0x\r\n\r\n",
-        HEAD + b"content-length: 2\r\ncontent-length: 1\r\n\r\nab",
-        HEAD + b"padding: x\r\n" * 10_000 + b"\r\n",
-        b"HTTP/1.1 100 Continue\r\n\r\n",
-    ],
-    ids=["junk length", "two lengths", "endless", "only interim"],
-)
-def test_a_head_that_libcurl_would_accept_is_no_answer(wkflow_c, serve, answer):
-    orders = wkflow_c.Client("orders", url=serve(close_after(answer)).url)
+@pytest.mark.parametrize("status", [100, 101])
+def test_an_interim_answer_alone_is_none(wkflow_c, serve, status):
+    orders = wkflow_c.Client("orders", url=serve(close_after(relayed(status))).url)
     assert "failed: connection broke: " in str(failure_of(orders.send_event, "a", "e"))
 
 

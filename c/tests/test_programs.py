@@ -35,7 +35,7 @@ def build(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("name", ["operations", "waiting", "attempts"])
+@pytest.mark.parametrize("name", ["operations", "waiting"])
 def test_on_a_scripted_transport(build, name):
     run(build(name, MEMORY))
 

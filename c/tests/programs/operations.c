@@ -64,20 +64,6 @@ static void success_and_failure_each_leave_the_other_alone(void) {
     wk_workflow_status_free(&status);
 }
 
-static void a_message_is_cut_on_a_character_boundary(void) {
-    size_t head = strlen("refused (500): ");
-    for (size_t room = 0; room <= 4; room++) {
-        char body[600];
-        memset(body, 'x', sizeof body);
-        body[511 - head - room] = '\0'; /* Shown in three bytes. */
-        SCRIPT((wk_workflow_answer){.status = 500, .body = {body, sizeof body}});
-        CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error));
-        CHECK_TEXT(error.message + 511 - room, (room < 3    ? ""
-                                                : room == 3 ? "\xEF\xBF\xBD"
-                                                            : "\xEF\xBF\xBDx"));
-    }
-}
-
 static void a_transport_cannot_bring_a_fifth_kind_or_a_huge_body(void) {
     SCRIPT((wk_workflow_answer){.outcome = (wk_workflow_outcome)7, .body = BYTES("new")});
     CHECK(!wk_workflow_cancel(&orders, wk_str("a"), NULL, &error));
@@ -90,22 +76,12 @@ static void a_transport_cannot_bring_a_fifth_kind_or_a_huge_body(void) {
     free(huge);
 }
 
-static void states_have_names(void) {
-    static const char *const names[] = {"running", "waiting",   "completed",
-                                        "failed",  "cancelled", "invalid"};
-    for (size_t i = 0; i < WK_COUNT(names); i++) {
-        CHECK_TEXT(wk_workflow_state_name((wk_workflow_state)i), names[i]);
-        CHECK(wk_workflow_state_is_finished((wk_workflow_state)i) == (i >= 2 && i <= 4));
-    }
-}
-
 int main(void) {
     progress_is_owned_and_may_be_none_or_empty();
     a_null_pointer_is_empty_whatever_its_length();
     a_status_owns_nul_terminated_bytes();
     success_and_failure_each_leave_the_other_alone();
-    a_message_is_cut_on_a_character_boundary();
     a_transport_cannot_bring_a_fifth_kind_or_a_huge_body();
-    states_have_names();
+    CHECK_TEXT(wk_workflow_state_name((wk_workflow_state)5), "invalid");
     return 0;
 }

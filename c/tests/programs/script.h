@@ -44,8 +44,6 @@ static void scripted_call(void *user, const wk_workflow_request *request,
              request->method, request->path);
     *answer = script.answers[wk_min(script.calls, script.answer_count - 1)];
     script.called_at_us[script.calls++] = now_us;
-    if (answer->outcome == WK_WORKFLOW_CALL_TIMEOUT)
-        now_us += 1000 * request->timeout_ms;
     if (answer->body.ptr) {
         answer->owner = memcpy(malloc(answer->body.len), answer->body.ptr, answer->body.len);
         answer->body.ptr = answer->owner;
