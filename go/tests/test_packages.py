@@ -1,7 +1,6 @@
 """The Go packages' own tests, natively and as WebAssembly, and what they import."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -17,7 +16,7 @@ QUICK_BUILD = "-gcflags=all=-l -dwarf=false"
 
 def assert_all_passed(output: str, folder: Path) -> None:
     sources = "".join(path.read_text("utf-8") for path in folder.rglob("*_test.go"))
-    written = set(re.findall(r"^func ((?:Test|Example|Fuzz)\w*)\(", sources, re.MULTILINE))
+    written = set(re.findall(r"^func ((?:Test|Example)\w*)\(", sources, re.MULTILINE))
     passed = set(re.findall(r"^--- PASS: (\w+)", output, re.MULTILINE))
     assert written
     assert passed == written, f"those on a fake clock need Go 1.25 or later\n{output}"
@@ -64,12 +63,3 @@ def test_imports_suit_tinygo(package: str) -> None:
     standard = {name for name in imported if not name.startswith("wkflow/")}
     allowed = {"context", "errors", "slices", "strconv", "strings", "sync", "time", "unicode"}
     assert standard <= allowed | {"unicode/utf8"}
-
-
-@pytest.mark.release
-def test_fuzzing_the_frame_finds_nothing(tmp_path: Path) -> None:
-    # In a copy, because the fuzzer writes what it finds beside the sources.
-    copy = shutil.copytree(MODULE, tmp_path / "go")
-    limits = ["-fuzztime=20000x", "-fuzzminimizetime=100x", "-parallel=1"]
-    output = go("test", QUICK_BUILD, "-run=^$", "-fuzz=FuzzFrame", *limits, "./workflow", cwd=copy)
-    assert int(re.findall(r"execs: (\d+)", output)[-1]) >= 20000

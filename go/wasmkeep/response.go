@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 	"wkflow/internal/text"
 )
 
-const maxStrayTextBytes = 200
+const maxStrangerTextBytes = 200
 
 // An outcome is what one attempt came to: an answer, unless failure is set.
 type outcome struct {
@@ -37,25 +38,11 @@ func (r retryRule) allows(repeatable bool) bool {
 	return r == retryAll || r == retryRepeatable && repeatable
 }
 
-// strayStatuses says what follows from the status of a response that is not the
-// instance's (E9, H7). Of any other status, nothing does.
-var strayStatuses = map[int]struct {
-	undelivered bool
-	retry       retryRule
-}{
-	400: {undelivered: true},
-	401: {undelivered: true},
-	403: {undelivered: true},
-	404: {undelivered: true},
-	405: {undelivered: true},
-	413: {undelivered: true},
-	414: {undelivered: true},
-	431: {undelivered: true},
-	429: {retry: retryRepeatable},
-	502: {retry: retryRepeatable},
-	503: {retry: retryRepeatable},
-	504: {retry: retryRepeatable},
-}
+// What the status of a response that is not the instance's tells (E9, H7).
+var (
+	strangerTurnedItAway = []int{400, 401, 403, 404, 405, 413, 414, 431}
+	strangerMayRecover   = []int{429, 502, 503, 504}
+)
 
 // interpret reads a complete response (H2 to H4).
 func interpret(response *http.Response, body []byte, token string) outcome {
@@ -79,15 +66,16 @@ func interpret(response *http.Response, body []byte, token string) outcome {
 		}
 
 	default:
-		stray := strayStatuses[status]
-		result.retry = stray.retry
+		if slices.Contains(strangerMayRecover, status) {
+			result.retry = retryRepeatable
+		}
 		// An error page may quote the request.
 		body = bytes.ReplaceAll(body, []byte(token), bytes.Repeat([]byte("*"), len(token)))
 		result.failure = &call.Error{
 			Kind:        call.Failed,
-			Detail:      "HTTP " + strconv.Itoa(status) + ": " + text.Cut(text.OfBody(body), maxStrayTextBytes),
-			Undelivered: stray.undelivered,
-			Permanent:   stray.retry == retryNone,
+			Detail:      "HTTP " + strconv.Itoa(status) + ": " + text.Cut(text.OfBody(body), maxStrangerTextBytes),
+			Undelivered: slices.Contains(strangerTurnedItAway, status),
+			Permanent:   result.retry == retryNone,
 		}
 	}
 	return result

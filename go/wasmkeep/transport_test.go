@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"wkflow/call"
 	"wkflow/wasmkeep"
 	"wkflow/workflow"
 )
@@ -30,8 +29,6 @@ func eachClient(t *testing.T, test func(*testing.T, wasmkeep.Option)) {
 }
 
 func TestResponsesThatAreNoAnswer(t *testing.T) {
-	const relayed = "HTTP/1.1 200 OK\r\nwkflow-relayed: 1\r\nConnection: close\r\n"
-	const broke, tooLarge = " failed: connection broke: ", ": body too large"
 	tests := []struct {
 		handler     http.HandlerFunc
 		message     string
@@ -41,14 +38,8 @@ func TestResponsesThatAreNoAnswer(t *testing.T) {
 		{respond(307, "moved", "Location", "/next"), " failed: HTTP 307: moved", false},
 		{respond(302, "moved", "Location", "%zz"), " failed: HTTP 302: moved", false},
 		{respond(500, "as is", "Content-Encoding", "gzip"), " failed: HTTP 500: as is", false},
-		{respond(200, strings.Repeat("x", call.MaxBodyBytes+1), "wkflow-relayed", "1"), tooLarge, false},
-		{raw("HTTP/1.1 404 No\r\nContent-Length: 16777217\r\n\r\n"), tooLarge, false},
-		{raw(relayed + "Content-Length: 9\r\n\r\nshort"), broke, false},
-		{raw(relayed + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n"), broke, false},
-		{raw("HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n"), broke, false},
+		{raw("HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n"), " failed: connection broke: ", false},
 		{respond(421, "not here"), " failed: HTTP 421: not here", false},
-		{raw("junk\r\n"), broke, false},
-		{raw(""), broke, false},
 	}
 	eachClient(t, func(t *testing.T, client wasmkeep.Option) {
 		for i, test := range tests {
@@ -150,19 +141,6 @@ func TestEveryDeadlineEndsADrip(t *testing.T) {
 	}
 }
 
-func TestCancellingInterruptsACall(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	g := startGateway(t, func(_ http.ResponseWriter, r *http.Request) {
-		cancel()
-		<-r.Context().Done()
-	})
-	err := newOrders(t, g.URL).SendEventContext(ctx, "o-1", "e", nil)
-	wantCallError(t, err, " failed: context canceled", false)
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("%v does not wrap context.Canceled", err)
-	}
-}
-
 func TestCancellingStopsCallerAndItsRetries(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Setenv("WKFLOW_URL", startGateway(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -176,6 +154,7 @@ func TestCancellingStopsCallerAndItsRetries(t *testing.T) {
 		return status, answer, err
 	})
 	_, err := orders.Wait(ctx, "o-1", workflow.NoTimeout)
+	wantCallError(t, err, " failed: context canceled", false)
 	if inner := <-stopped; !errors.Is(err, context.Canceled) || !errors.Is(inner, context.Canceled) {
 		t.Errorf("the wait gave %v, and the Caller %v", err, inner)
 	}

@@ -14,7 +14,7 @@ func caller(address, _, _ string, _ [][2]string, _ []byte) (uint16, []byte, erro
 	if address != "orders/order-1" {
 		return 404, nil, nil
 	}
-	return 200, fields{state: "waiting", names: "approved", positions: 3}.frame(), nil
+	return 200, waitingFrame, nil
 }
 
 func ExampleNew() {

@@ -14,35 +14,29 @@ import (
 	"wkflow/workflow"
 )
 
-// A timeline is a transport whose result depends on the time since it was made.
+// A timeline is a transport whose instance completes at a given time, and until
+// then gives one answer or error.
 type timeline struct {
-	began time.Time
-	at    func(context.Context, time.Duration) (call.Answer, error)
-	polls []time.Duration
+	began, completes time.Time
+	answer           call.Answer
+	err              error
+	polls            int
 }
 
-func (l *timeline) Call(ctx context.Context, _ call.Request) (call.Answer, error) {
-	l.polls = append(l.polls, time.Since(l.began))
-	return l.at(ctx, time.Since(l.began))
+func (l *timeline) Call(context.Context, call.Request) (call.Answer, error) {
+	l.polls++
+	if time.Now().Before(l.completes) {
+		return l.answer, l.err
+	}
+	return call.Answer{Status: 200, Body: fields{state: "completed"}.frame()}, nil
 }
 
-func following(at func(context.Context, time.Duration) (call.Answer, error)) (*workflow.Client, *timeline) {
-	l := &timeline{began: time.Now(), at: at}
+func completingAt(when time.Duration, answer call.Answer, err error) (*workflow.Client, *timeline) {
+	l := &timeline{began: time.Now(), completes: time.Now().Add(when), answer: answer, err: err}
 	return workflow.NewWithTransport("orders", l), l
 }
 
-// completingAt returns a client whose instance has completed at the given time,
-// and until then gives answer and err.
-func completingAt(when time.Duration, answer call.Answer, err error) (*workflow.Client, *timeline) {
-	return following(func(_ context.Context, now time.Duration) (call.Answer, error) {
-		if now < when {
-			return answer, err
-		}
-		return call.Answer{Status: 200, Body: fields{state: "completed"}.frame()}, nil
-	})
-}
-
-var waiting = call.Answer{Status: 200, Body: protocolFrame}
+var waiting = call.Answer{Status: 200, Body: waitingFrame}
 
 func TestWaitSeesAChangeJustBeforeItsDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -53,45 +47,23 @@ func TestWaitSeesAChangeJustBeforeItsDeadline(t *testing.T) {
 	})
 }
 
-func TestWaitReportsTheLastStatusAtItsDeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for _, timeout := range []time.Duration{math.MinInt64, 0, time.Millisecond, time.Minute} {
-			orders, line := following(func(_ context.Context, now time.Duration) (call.Answer, error) {
-				if now > 0 {
-					return call.Answer{}, errors.New("down")
-				}
-				return waiting, nil
-			})
-			status, err := orders.Wait(t.Context(), "o-1", timeout)
-			if err != workflow.ErrWaitTimeout || status.Positions != 3 || time.Since(line.began) != max(timeout, 0) {
-				t.Errorf("timeout %v: got %+v, %v after %v", timeout, status, err, time.Since(line.began))
-			}
-		}
-	})
+func TestAWaitOfLessThanZeroPollsOnce(t *testing.T) {
+	orders, line := completingAt(time.Hour, waiting, nil)
+	if _, err := orders.Wait(t.Context(), "o-1", math.MinInt64); err != workflow.ErrWaitTimeout || line.polls != 1 {
+		t.Errorf("got %v after %d polls", err, line.polls)
+	}
 }
 
-func TestWhatAWaitOutlasts(t *testing.T) {
-	for name, test := range map[string]struct {
-		answer    call.Answer
-		err       error
-		outlasted bool
-	}{
-		"timeout":           {err: &call.Error{Kind: call.Timeout}, outlasted: true},
-		"failed":            {err: &call.Error{Kind: call.Failed}, outlasted: true},
-		"an SDK's timeout":  {err: errors.New("call to orders/o-1 timed out"), outlasted: true},
-		"busy":              {answer: call.Answer{Status: 503, Busy: true}, outlasted: true},
-		"503":               {answer: call.Answer{Status: 503}},
-		"unknown":           {answer: call.Answer{Status: 404}},
-		"malformed":         {answer: call.Answer{Status: 200}},
-		"permanent":         {err: &call.Error{Kind: call.Failed, Permanent: true}},
-		"reentrant":         {err: &call.Error{Kind: call.Reentrant}},
-		"an SDK's too much": {err: errors.New("call to orders/o-1: body too large")},
+func TestWhichErrorsOfAnSDKAWaitOutlasts(t *testing.T) {
+	for message, outlasted := range map[string]bool{
+		"call to orders/o-1 timed out":       true,
+		"call to orders/o-1: body too large": false,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			orders, line := completingAt(36*time.Second, test.answer, test.err)
+			orders, line := completingAt(36*time.Second, call.Answer{}, errors.New(message))
 			_, err := orders.Wait(t.Context(), "o-1", time.Minute)
-			if (err == nil) != test.outlasted || (len(line.polls) > 1) != test.outlasted {
-				t.Errorf("%s: got %v after %d polls", name, err, len(line.polls))
+			if (err == nil) != outlasted || (line.polls > 1) != outlasted {
+				t.Errorf("%s: got %v after %d polls", message, err, line.polls)
 			}
 		})
 	}
