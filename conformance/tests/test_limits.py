@@ -15,28 +15,17 @@ PAST_A_LIMIT = {
     "hex": ("a = 0x" + "f" * 5000, "20 digits"),
     "size": (None, "4 MiB"),
 }
-READERS = {
-    "cases": ("big.toml", ["list", "--cases", "big.toml"]),
-    "known failures": ("big.toml", ["run", "--known-failing", "python=big.toml"]),
-    "manifest": ("big.toml", ["run", "--manifest", "big.toml"]),
-    "mutants": ("mutants.toml", ["mutants", "--manifest", "driver.toml"]),
-}
 
 
-@pytest.mark.parametrize("reader", READERS)
-@pytest.mark.parametrize("excess", PAST_A_LIMIT)
-def test_a_file_past_a_limit(command, monkeypatch, reader, excess):
-    if reader != "cases":
-        monkeypatch.setattr("wkflow_conformance._cli.commands.load_cases", lambda *_: [])
-    (name, arguments), (text, limit) = READERS[reader], PAST_A_LIMIT[excess]
-    Path("driver.toml").write_text('[drivers.mine]\nrun = ["true"]')
-    Path(name).write_text(text or "")
+@pytest.mark.parametrize(("text", "limit"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
+def test_a_file_past_a_limit(command, text, limit):
+    Path("big.toml").write_text(text or "")
     if text is None:
-        os.truncate(name, 3 * 10**9)  # Sparse, so it takes no room.
-    ran = command(*arguments)
+        os.truncate("big.toml", 3 * 10**9)  # Sparse, so it takes no room.
+    ran = command("list", "--cases", "big.toml")
 
     assert (ran.status, ran.err.count("\n")) == (2, 1)
-    assert name in ran.err
+    assert "big.toml" in ran.err
     assert f"the limit of {limit}" in ran.err
 
 

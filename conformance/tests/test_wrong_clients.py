@@ -88,11 +88,15 @@ def test_a_case_that_the_real_client_fails_kills_nothing(mutants, copy):
     )
 
 
-def test_a_driver_outside_a_checkout_has_mutants(command, copy):
+@pytest.mark.parametrize("folder", ["wkflow", "linked-as-by-npm"])
+def test_a_driver_outside_a_checkout_has_mutants(command, copy, folder):
     shutil.rmtree("conformance")
+    if folder != "wkflow":
+        Path("wkflow").rename(folder)
+        Path("wkflow").symlink_to(folder)
     Path("driver.toml").write_text(MANIFEST.replace('sources = ["wkflow"]', ""))
     Path("mutants.toml").write_text(
-        '[mutants.wrong]\nrule = "S4"\nfile = "wkflow/_core/wire.py"\n'
+        f'[mutants.wrong]\nrule = "S4"\nfile = "{folder}/_core/wire.py"\n'
         'find = "has_output == 1"\nreplace = "has_output != 0"'
     )
     ran = command("mutants", "--manifest", "driver.toml")
@@ -101,21 +105,6 @@ def test_a_driver_outside_a_checkout_has_mutants(command, copy):
     assert re.search(r"copy +wrong +S4 +has-output-must-be-exactly-one", ran.out)
     assert not list(Path("build").glob("**/root/build"))
     assert command("run", "--manifest", "driver.toml", "--case", "id-dot").status == 0
-
-
-def test_a_mutant_is_reached_through_a_link_as_npm_makes_them(command, mutants):
-    shutil.rmtree("conformance")
-    Path("packages").mkdir()
-    Path("wkflow").rename("packages/client")
-    Path("wkflow").symlink_to("packages/client")
-    Path("driver.toml").write_text(MANIFEST.replace('sources = ["wkflow"]', ""))
-    Path("mutants.toml").write_text(
-        '[mutants.wrong]\nrule = "S4"\nfile = "packages/client/_core/wire.py"\n'
-        'find = "has_output == 1"\nreplace = "has_output != 0"'
-    )
-    ran = command("mutants", "--manifest", "driver.toml")
-
-    assert re.search(r"copy +wrong +S4 +has-output-must-be-exactly-one", ran.out)
 
 
 @pytest.mark.parametrize("name", ["run", "mutants"])

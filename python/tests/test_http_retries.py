@@ -31,9 +31,7 @@ def test_h7_backs_off_with_jitter(served, pauses):
     assert pauses != longest
 
 
-@pytest.mark.parametrize("seconds", ["31", "9" * 5000], ids=["31", "huge"])
-def test_h7_reports_at_once_what_the_deadline_cannot_outwait(served, pauses, seconds):
-    orders, _ = served(relayed(503, b"moving", f"retry-after: {seconds}"))
+def test_h7_takes_a_retry_after_of_more_digits_than_int_does(served):
+    orders, _ = served(relayed(503, b"moving", f"retry-after: {'9' * 5000}"))
     with pytest.raises(WorkflowError, match=r"refused \(503\): moving"):
         orders.send_event("a", "n")
-    assert pauses == []

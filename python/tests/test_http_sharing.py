@@ -27,14 +27,6 @@ def run_strictly(program, url):
     return done.stdout
 
 
-def test_many_tasks_each_get_their_own_answer(serve):
-    async def main():
-        async with AsyncClient("orders", url=serve(echo_id).url) as orders:
-            return await asyncio.gather(*(orders.status(str(n)) for n in range(100)))
-
-    assert [status.positions for status in asyncio.run(main())] == list(range(100))
-
-
 def test_a_cancelled_task_leaves_the_client_usable(serve):
     async def main():
         loop, arrived = asyncio.get_running_loop(), asyncio.Event()

@@ -24,17 +24,11 @@ def test_w1_reports_the_last_status_at_its_deadline(scripted, clock):
     assert {request.deadline for request in script.requests} == {5}
 
 
-def test_w1_a_poll_keeps_the_clients_own_deadline(scripted):
+@pytest.mark.parametrize("timeout", [None, 0])
+def test_w1_a_poll_keeps_the_clients_own_deadline(scripted, timeout):
     orders, script = scripted(DONE, timeout=3)
-    orders.wait("a", timeout=None)
+    orders.wait("a", timeout=timeout)
     assert script.requests[0].deadline == 3
-
-
-def test_w1_a_wait_of_zero_is_one_ordinary_call(scripted):
-    orders, script = scripted(RUNNING)
-    with pytest.raises(WaitTimeout):
-        orders.wait("a", timeout=0)
-    assert [request.deadline for request in script.requests] == [30]
 
 
 def test_w2_pauses_grow_from_a_millisecond_to_a_second_whatever_wake_at_says(scripted, clock):

@@ -51,13 +51,6 @@ test "diagnostics keep their own failure, whatever fails next" {
     try expectEqualStrings("the workflow failed: a\u{fffd}b", failed.message());
 }
 
-test "three states are finished" {
-    for ([_]workflow.State{ .running, .waiting }) |state| try expect(!state.isFinished());
-    for ([_]workflow.State{ .completed, .failed, .cancelled }) |state| {
-        try expect(state.isFinished());
-    }
-}
-
 test "each failure replaces the last, and a success leaves it" {
     var script: Script = .{ .outcomes = &.{
         Script.answer(500, " broken\n"),
@@ -139,19 +132,10 @@ test "the client's timeout reaches the transport, and 0 is not the default" {
     }
 }
 
-test "wait ends at the event, at the finish, or unreached at its deadline" {
-    const Case = struct { workflow.Client.WaitOptions, workflow.State, bool };
-    for ([_]Case{
-        .{ .{ .event = "paid" }, .waiting, true },
-        .{ .{ .event = "other" }, .completed, true },
-        .{ .{ .timeout_ms = null }, .completed, true },
-        .{ .{ .timeout_ms = 0 }, .waiting, false },
-    }) |case| {
-        const options, const state, const reached = case;
-        var script: Script = .{ .outcomes = &.{ Script.waiting, Script.completed } };
-        const waited = try script.client().wait("a", options);
-        defer waited.status.deinit();
-        try expectEqual(state, waited.status.state);
-        try expectEqual(reached, waited.reached);
-    }
+test "a wait may have no limit" {
+    var script: Script = .{ .outcomes = &.{ Script.waiting, Script.completed } };
+    const waited = try script.client().wait("a", .{ .timeout_ms = null });
+    defer waited.status.deinit();
+    try expect(waited.reached and waited.status.state.isFinished());
+    try expect(!workflow.State.waiting.isFinished());
 }

@@ -1,4 +1,4 @@
-//! Pins the kit's public API. A change here is a change of promise: add to it, never take away.
+//! Pins the kit's public API. A break must be made here too, on purpose.
 
 const std = @import("std");
 const kit = @import("wasmkeep_test");

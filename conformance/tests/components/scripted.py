@@ -3,32 +3,15 @@
 import itertools
 
 from conformance.drivers.wasm.host import Call, Reply
+from python.tests.frames import frame
 from wkflow import CallError
 from wkflow._core.call import Message
 
 LANGUAGES = ("python", "c", "zig")
 
-# Waiting, wake_at 42, names `approved` and `paid`, 3 positions.
-WAITING = Reply(
-    200,
-    [],
-    bytes.fromhex(
-        "0000000777616974696e67000000000000002a0000000d617070726f7665640a70616964"
-        "000000000000000000000000000000000000000000000003"
-    ),
-)
-CANCELLED = Reply(200, [], b"\0\0\0\x09cancelled" + bytes(36))
+WAITING = Reply(200, [], frame(b"waiting", 42, b"approved\npaid", positions=3))
+CANCELLED = Reply(200, [], frame(b"cancelled"))
 ACCEPTED = Reply(200, [], b"")
-
-# Each call error to orders/o-1, with its message (E5) and whether it is undelivered (E9).
-CALL_ERRORS = {
-    "invalid-address": ("invalid address orders/o-1: pas là", True),
-    "reentrant": ("call to orders/o-1 would re-enter an actor already in this call chain", True),
-    "too-large": ("call to orders/o-1: body too large", False),
-    "timeout": ("call to orders/o-1 timed out", False),
-    "failed": ("call to orders/o-1 failed: pas là", False),
-}
-DETAIL = "pas là"
 
 
 def post(actor, path, text=""):

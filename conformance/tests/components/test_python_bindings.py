@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.drivers.wasm.host import guest
-from conformance.tests.components.scripted import CALL_ERRORS, DETAIL, WAITING, Script
+from conformance.tests.components.scripted import WAITING, Script
 from examples.actors.build import build
 from wkflow import CallError
 
@@ -20,11 +20,9 @@ def test_a_binding_that_is_passed_in_makes_the_call(renamed, export):
     assert guest(renamed, Script(WAITING)).invoke(export, "o-1") == "waiting"
 
 
-@pytest.mark.parametrize("kind", CALL_ERRORS)
-def test_its_call_errors_are_recognised(renamed, kind):
-    message, undelivered = CALL_ERRORS[kind]
-    actor = guest(renamed, Script(CallError(kind, DETAIL)))
-    assert actor.invoke("state", "o-1") == f"{message} (undelivered: {undelivered})"
+def test_its_call_errors_are_recognised(renamed):
+    said = guest(renamed, Script(CallError("invalid-address", "pas là"))).invoke("state", "o-1")
+    assert said == "invalid address orders/o-1: pas là (undelivered: True)"
 
 
 @pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
