@@ -12,12 +12,11 @@ from pathlib import Path
 import pytest
 
 from conformance.tests.test_matrix import CASES, CLIENTS, must_run
+from docs.tests.pages import snippets
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
-WORKFLOW_SNIPPET, TEST_SNIPPET, CLIENT_SNIPPET = re.findall(
-    r"^```python\n(.*?)^```", README, re.M | re.S
-)
+WORKFLOW_SNIPPET, TEST_SNIPPET, CLIENT_SNIPPET = snippets("../README.md", "python")
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [
     *MANUAL,
@@ -27,7 +26,7 @@ PAGES = [
 
 def test_the_client_snippet_calls_the_workflow_in_production(monkeypatch, tmp_path):
     (tmp_path / "shop.py").write_text(WORKFLOW_SNIPPET)
-    export, serve = re.findall(r"^```sh\n(.*?)^```", README, re.M | re.S)[1].splitlines()
+    export, serve = snippets("../README.md", "sh")[1].splitlines()
     script = f"{export}; echo $WKFLOW_TOKEN; exec {serve} --port 0"
     with subprocess.Popen(script, shell=True, cwd=tmp_path, stdout=subprocess.PIPE) as runner:
         try:
