@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import json
 from decimal import Decimal
+from typing import Any
 
 import pytest
 
@@ -93,12 +94,24 @@ def test_a_restart_is_checked_against_the_type_of_the_input(started, kind, value
     assert got[-1] == value if reason is None else status.is_held and reason in status.error
 
 
-def test_an_output_that_would_change_holds_the_instance(started):
-    def workflow(wf, input) -> list[Colour | str]:
-        return [Colour.RED]
+@pytest.mark.parametrize(
+    ("kind", "value", "outcome"),
+    [
+        (list[Colour | str], [Colour.RED], "as str, not Colour"),
+        (Any, {"total": Decimal(1)}, "as str, not Decimal; name its type"),
+        (dict[str, Any], {"totals": [Decimal(1)]}, "as str, not Decimal; name its type"),
+        (dict[str, float], {"total": Decimal(1)}, "expected float, not str; name its type"),
+        (dict[str, Decimal], {"total": Decimal(1)}, b'{"total":"1"}'),
+        (Any, {"bills": [Bill(5)]}, b'{"bills":[{"discount":5}]}'),
+        (list[Bill], [Longer(5, "kept")], b'[{"discount":5,"note":"kept"}]'),
+    ],
+)
+def test_an_output_is_whole_or_holds_the_instance(started, kind, value, outcome):
+    def workflow(wf, input) -> kind:
+        return value
 
-    _, client = started(workflow)
-    assert client.status("a").is_held and "as str, not Colour" in client.status("a").error
+    status = started(workflow)[1].status("a")
+    assert status.output == outcome or (status.is_held and outcome in status.error)
 
 
 def test_an_input_annotated_str_is_text(started):

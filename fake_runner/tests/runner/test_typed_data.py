@@ -353,11 +353,3 @@ def test_a_decorator_that_names_the_input_gets_bytes_and_one_that_passes_it_on_d
     for workflow in (parses, passes_on):
         _, client = started(workflow, '{"sku": "x"}')
         assert client.status("a").output == b"x"
-
-
-def test_an_output_of_a_subclass_keeps_its_own_fields(started):
-    def workflow(wf, input) -> list[Line]:
-        return [GiftLine("a", 1, "hello")]
-
-    _, client = started(workflow)
-    assert json.loads(client.result("a")) == [{"sku": "a", "count": 1, "greeting": "hello"}]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import types
 from collections.abc import Sequence
@@ -85,6 +86,18 @@ def body_of(value: object, kind: Any = None) -> bytes:
     except ValueError as error:
         raise TypeError(f"input {error}") from None
     return body
+
+
+def output_json(value: object, kind: Any) -> str:
+    """Raises `ValueError`. An object names its own type, and for a dict only ``kind`` can."""
+    with contextlib.suppress(ValueError):  # For plain JSON, this is much the quickest.
+        return codec.to_json(value)
+    if not needs_a_type(value):
+        return codec.to_json_as_it_is(value, kind, or_subclass=True)
+    try:
+        return codec.to_json_as_it_is(value, kind or Any)
+    except ValueError as error:
+        raise ValueError(f"{error}; name its type in the function's return annotation") from None
 
 
 def needs_a_type(input: object) -> bool:

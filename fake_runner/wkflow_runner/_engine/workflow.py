@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
-from wkflow._core import codec
 from wkflow._core.codec.kinds import name_of
 from wkflow_runner._engine import typed
 from wkflow_runner._engine.cursor import Cursor
@@ -61,7 +60,7 @@ class Workflow:
         with contextlib.suppress(TypeError):
             return bytes(memoryview(output))  # type: ignore[arg-type]
         try:
-            return codec.to_json_as_it_is(output, output_type, or_subclass=True)
+            return typed.output_json(output, output_type)
         except ValueError as error:
             raise Mistake(f"the workflow's output cannot be recorded: {error}") from None
 
