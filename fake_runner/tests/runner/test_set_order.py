@@ -1,86 +1,55 @@
-"""A loop over a set, which a process with another hash seed takes over half-way."""
+"""Loops over a set, which a process with another hash seed takes over half-way."""
 
+import json
 import os
 import subprocess
 import sys
 
 import pytest
 
-LOOPS = {
-    "members": "for member in members: account = [member]; pay(lambda: print(account[0]))",
-    "dicts": "for one in [{'to': m} for m in members]: pay(lambda: print(one['to']))",
-    "objects": "for one in map(Account, members): pay(lambda: print(one.owner))",
-    "indexes": "for i in range(len(members)): pay(lambda: print(members[i]))",
-    "batches": "for i in range(0, 12, 2): some = members[i : i + 2]; pay(lambda: print(*some))",
-    "popped": "while members: one = Account(members.pop()); pay(lambda: print(one.owner))",
-    "children": "for member in members: pause(); wf.child('payee', member).result()",
-}
-PAYROLL = """
-import itertools, sys
-from wkflow_runner import Runner
+from fake_runner.tests.runner import payrolls
 
-class Account:
-    def __init__(self, owner):
-        self.owner = owner
-
-def payroll(wf, input):
-    members, count = {order}(set("abcdefghijkl")), itertools.count()
-    pause = lambda: next(count) == {paid_first} and wf.wait_for_event("go")
-    pay = lambda function, **options: (pause(), wf.step("pay", function, **options))
-    {loop}
-
-def payee(wf, member: str):
-    wf.step("pay", lambda: print(member))
-
-def is_over(history):
-    last = history.positions[-1]
-    return history.instance.state == "completed" or (last.kind, last.state) == ("undo", "done")
-
-with Runner(dict(w=payroll, payee=payee), db="db") as runner:
-    client = runner.client("w")
-    if client.start("a").positions == 0:
-        client.wait("a", event="go")
-    else:
-        client.{then}
-        while not (client.status("a").is_held or is_over(runner.history("w", "a"))):
-            pass
-        print(client.status("a").error, file=sys.stderr)
-"""
+HELD = "come in another order"
 
 
-def in_two_processes(folder, **parts):
-    return [
-        subprocess.run(
-            [sys.executable, "-c", PAYROLL.format(**parts)],
-            cwd=folder,
-            env=os.environ | {"PYTHONHASHSEED": seed},
-            capture_output=True,
-            text=True,
-            timeout=120,
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    """By instance: who was paid in either process, and the error after the second."""
+    folder = tmp_path_factory.mktemp("payrolls")
+    command = [sys.executable, payrolls.__file__]
+    first, second = (
+        json.loads(
+            subprocess.check_output(command, cwd=folder, env=os.environ | {"PYTHONHASHSEED": seed})
         )
         for seed in "02"
-    ]
-
-
-@pytest.mark.parametrize("order", ["list", "sorted"])
-@pytest.mark.parametrize("loop", LOOPS)
-def test_nobody_is_paid_twice(tmp_path, loop, order):
-    first, second = in_two_processes(
-        tmp_path, order=order, loop=LOOPS[loop], paid_first=3, then="send_event('a', 'go')"
     )
-    paid = (first.stdout + second.stdout).split()
-    assert len(paid) == len(set(paid))
-    if order == "list":
-        assert "come in another order" in second.stderr
-    else:
-        assert (len(paid), second.stderr) == (12, "None\n")
+    return {id: (first[id][0] + paid, error or "") for id, (paid, error) in second.items()}
 
 
-@pytest.mark.parametrize("order", ["list", "sorted"])
-def test_nobody_is_refunded_in_place_of_another(tmp_path, order):
-    loop = "for one in members: pay(lambda: print(one), undo=lambda _, one=one: print(one))"
-    paid, refunded = in_two_processes(
-        tmp_path, order=order, loop=loop, paid_first=1, then="cancel('a')"
-    )
-    assert refunded.stdout == ("" if order == "list" else paid.stdout)
-    assert ("come in another order" in refunded.stderr) == (order == "list")
+@pytest.mark.parametrize("loop", payrolls.LOOPS)
+def test_nobody_is_paid_twice(outcomes, loop):
+    paid, error = outcomes[f"{loop}.list.go"]
+    assert (len(paid), HELD in error) == (len(set(paid)), True)
+    paid, error = outcomes[f"{loop}.sorted.go"]
+    assert (len(paid), len(set(paid)), error) == (12, 12, "")
+
+
+@pytest.mark.parametrize("loop", payrolls.HARMLESS | payrolls.EDITS)
+def test_a_set_that_no_loop_depends_on_and_an_edit_of_the_code_are_let_be(outcomes, loop):
+    assert outcomes[f"{loop}.list.go"][1] == ""
+
+
+def test_nobody_is_paid_what_was_worked_out_for_another(outcomes):
+    paid, error = outcomes["quoted.list.go"]
+    assert (paid, HELD in error) == ([], True)
+
+
+@pytest.mark.parametrize("loop", ["undone", "cleaned-up"])
+def test_nobody_is_refunded_in_place_of_another(outcomes, loop):
+    [_], error = outcomes[f"{loop}.list.cancel"]
+    assert HELD in error
+    assert outcomes[f"{loop}.sorted.cancel"] == (["a", "a"], "")
+
+
+def test_with_nothing_to_take_back_a_cancel_is_the_way_out(outcomes):
+    assert outcomes["members.list.cancel"][1] == ""

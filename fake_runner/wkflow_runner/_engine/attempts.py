@@ -11,10 +11,11 @@ from wkflow_runner._engine import typed
 from wkflow_runner._engine.errors import Fail, Mistake, error_text, find, origin_of
 from wkflow_runner._engine.records import ChildLink, Failure, Kind, Position, PositionState
 from wkflow_runner._engine.seams import EngineHost, Journal
-from wkflow_runner._engine.set_order import digests_of
+from wkflow_runner._engine.set_order import Given
 from wkflow_runner._engine.settings import Config, Retry, backoff_ms, with_retry
 from wkflow_runner._engine.times import END_OF_TIME, later
 from wkflow_runner._engine.values import Encoded, Result
+from wkflow_runner._engine.variables import Variables
 from wkflow_runner._engine.versions import version_of
 
 _INTERRUPTED = "the last attempt did not finish (trapped or cut)"
@@ -34,8 +35,8 @@ class Task(NamedTuple):
     undoes: int | None = None
     child: ChildLink | None = None
     item: int | None = None
-    given: object = None
-    """What tells it from others of its name, if its function does not; see `set_order`."""
+    of_loops: Variables | None = None
+    """What sets it apart in its loop, if the stack will not tell when it runs; see `set_order`."""
 
 
 class Attempt(NamedTuple):
@@ -169,7 +170,7 @@ class Attempts:
             return None
         now, captured = self.worker.now(), before.captured if before else None
         if self.checks_order and step.kind != "undo":
-            captured = captured or digests_of(step.function, step.given)
+            captured = captured or Given(step.function, step.of_loops).as_recorded()
         attempt = Position(
             step.kind,
             step.name,
@@ -324,7 +325,8 @@ def _after(
     result: Result | None,
     failure: Failure | None,
 ) -> Position:
-    """The same position in its next state. This takes a third of the time of ``_replace``."""
+    """The same position in its next state."""
+    # With _replace, a whole step in memory takes 9% more instructions.
     kind, name, _, reached_at, _, _, attempts, attempted_at = attempt[:8]
     error, error_type = (failure.error, failure.error_type) if failure else (None, None)
     new = (kind, name, state, reached_at, ended_at, wake_at, attempts, attempted_at, result, error)

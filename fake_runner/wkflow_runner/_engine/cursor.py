@@ -12,7 +12,7 @@ from wkflow_runner._engine.errors import Fail, find, truncate_utf8
 from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Ending, Kind, Position
 from wkflow_runner._engine.seams import Record
-from wkflow_runner._engine.set_order import OrderCheck, digests_of, has_another_seed
+from wkflow_runner._engine.set_order import Given, OrderCheck, may_differ
 from wkflow_runner._engine.settings import Retry
 from wkflow_runner._engine.unwinding import Leave, Stop, exception_in_flight, is_cleaning_up
 from wkflow_runner._engine.values import quoted
@@ -59,8 +59,9 @@ class Cursor:
         """Whether undos have begun, so that the function can record nothing more."""
         self.is_ending = is_ending or self.is_closed or self.replayable < self.end
         """Whether the instance is cancelled or has failed, so that only its clean-up goes on."""
+        self.checks_order = recorder is not None and recorder.checks_order
         self.order: OrderCheck | None = None
-        if recorder is not None and recorder.checks_order and has_another_seed(positions):
+        if self.checks_order and may_differ(positions):
             self.order, self.replayable = OrderCheck(), 0
         self.was_cut_short = False
         self.restart_input: bytes | None = None
@@ -149,8 +150,13 @@ class Cursor:
     def check_order(self, index: int, step: Task, undo: object = None) -> None:
         assert self.order is not None
         recorded = self.positions[index] if index < self.end else None
-        digests = digests_of(step.function, step.given)
-        if self.order.has_moved(step.name, digests, recorded, undo if self.is_ending else None):
+        if recorded is not None and recorded.name != step.name:
+            return  # `diverge` says more.
+        given = Given(step.function, step.of_loops)
+        self.order.check(step.name, given, self.positions, index, undo if self.is_ending else None)
+        # A cancel gets past it, unless a step or an undo would run for the wrong member.
+        may_run = must_finish(recorded) if recorded and not is_cleaning_up() else self.may_record()
+        if self.order.has_failed and (not self.is_ending or step.undoable or may_run):
             self.fault(
                 f"the steps {quoted(step.name)} come in another order than they were recorded in, "
                 "as those of a loop over a set do in a new process: loop over sorted(...) instead"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import attrgetter
+from types import MethodType
 from typing import Any
 
 from wkflow_runner._engine import steps
@@ -14,6 +15,7 @@ from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Kind, Position
 from wkflow_runner._engine.steps import Step, Undo
 from wkflow_runner._engine.values import LONG_JSON, decode_result, quoted
+from wkflow_runner._engine.variables import FunctionVariables, loop_variables
 
 _kind_of, _state_of, _result_of = map(attrgetter, ("kind", "state", "result"))
 
@@ -42,9 +44,7 @@ def map_items(
 
     def task(number: int) -> Task:
         function = partial(template.function, items[number])  # type: ignore[call-arg]
-        return template._replace(
-            kind="item", function=function, item=number, given=(items[number],)
-        )
+        return template._replace(kind="item", function=function, item=number, of_loops={})
 
     halts = _is_fatal if tries else _has_failed
     positions = _finish(cursor, name, "item", len(items), task, concurrency, halts)
@@ -69,6 +69,8 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
     if not given:
         return ()
     tasks, first = [step._task for step in given], cursor.next
+    if cursor.checks_order:
+        tasks = list(map(_with_its_loops, tasks))
     if cursor.is_ending:
         cursor.check_not_cancelled()
     if first >= cursor.end:
@@ -85,6 +87,13 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
             steps.remember_undo(cursor, index, step._task, step._undo)
     _check_finished(cursor, positions, count, _has_failed)
     return tuple(map(partial(steps.value_of, cursor), positions, (task.returns for task in tasks)))
+
+
+def _with_its_loops(task: Task) -> Task:
+    """It will run on an event loop, out of sight of the workflow's loops."""
+    own = FunctionVariables(task.function)
+    its_object = {"self": own.all["self"]} if isinstance(task.function, MethodType) else {}
+    return task._replace(of_loops=loop_variables(own) | its_object)
 
 
 def _finish(

@@ -36,6 +36,7 @@ from wkflow_runner._engine.times import (
 )
 from wkflow_runner._engine.unwinding import Leave
 from wkflow_runner._engine.values import checked_name, decode_result, encode_output, quoted
+from wkflow_runner._engine.variables import FunctionVariables, loop_variables
 
 if TYPE_CHECKING:
     from random import Random
@@ -375,7 +376,10 @@ class Run:
             assert cursor.recorder is not None
             cursor.recorder.host.start_child(link, body, typed.needs_a_type(input))
 
-        step = Task("child", class_name, start, child=link, given=(input, id))
+        step = Task("child", class_name, start, child=link)
+        if cursor.checks_order:
+            of_loops = loop_variables(FunctionVariables(start)) | {"input": input}
+            step = step._replace(of_loops=of_loops)
         position = steps.attempt(cursor, step)
         if position.error_type == ChildFailed.__name__:
             raise ChildFailed(link.id, "in use", "", class_name)

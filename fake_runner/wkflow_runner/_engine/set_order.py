@@ -1,154 +1,151 @@
-"""Noticing that a loop makes its steps in another order than it did in an earlier process.
+"""Noticing that a loop over a set goes in another order than when its steps were recorded.
 
 The order of a set of strings depends on the process's hash seed, and the steps of a loop often
-share one name. So where the seed can change, each step records digests of the values that its
-function was given, and of the variables of the loops around it. A value that has moved from one
-step to another of the same name gives the loop away, before that value gets a second step. A value
-that has only changed is an edit of the code, unless an undo is about to be run with it.
+share one name, so the record would seem to fit. Each step therefore records digests of the values
+that it was given. A value that has merely changed since then is an edit of the code, and is let be.
+These are the signs of another order:
+
+1. A value has moved from one step of the loop to another.
+2. A loop's variable has another value, and one collection holds both the old and the new.
+3. A list of which a step took a part is shuffled, and a later step takes a part too.
+4. An undo is about to run after such a shuffle, or with a loop's variable that has changed.
 """
 
 from __future__ import annotations
 
 import contextlib
-import dis
-import numbers
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
-from types import CodeType, FunctionType, MethodType
 
+from wkflow_runner._engine.digests import (
+    all_digests,
+    could_be_a_member,
+    digest,
+    parts_of,
+    some_digests,
+)
 from wkflow_runner._engine.records import Position
-from wkflow_runner._engine.unwinding import workflows_frames
+from wkflow_runner._engine.variables import (
+    FunctionVariables,
+    Variables,
+    loop_variables,
+    workflows_values,
+)
 
-_NOT_MEMBERS = (numbers.Number, frozenset, type(None))
-_ASSIGNS = ("STORE_", "UNPACK_", "EXTENDED_ARG")
-_LISTS = (list, tuple)
-_DEPTH = 4
-_MOST_READ = 1_000
-_MOST_KEPT = 32
-
-
-def digests_of(function: object, given: object) -> str:
-    """The process's seed, and then the digests, with spaces between them."""
-    values = [("", given)] if given is not None else _own_values(function, with_targets=True)
-    return " ".join([_seed(), *_digests(values)])
-
-
-def _digests(values: Iterable[tuple[str, object]]) -> dict[str, None]:
-    digests: list[str] = []
-    for name, value in values:
-        with contextlib.suppress(Exception):  # A repr or an attribute is the user's code.
-            members = islice(_members_in(value, _DEPTH), _MOST_READ)
-            found = {zlib.crc32(f"{name}={one!r}".encode()) for one in members}
-            # The lowest, so that a member is among them in whichever batch it lands.
-            digests += [f"{one:x}" for one in sorted(found)[:_MOST_KEPT]]
-    return dict.fromkeys(digests)
+_SEED = f"{hash('wkflow') & 0xFFFFFF:06x}"
+_NO_SEED = "-"
+"""A set of objects that are hashed by their address can change its order under any seed."""
+_LISTS = (list, tuple, deque)
+_MOST_FIELDS = 32
+_SAMPLES_OF_A_LIST = 8
 
 
-def has_another_seed(positions: Sequence[Position]) -> bool:
-    own = _seed()
-    return any(not p.captured.startswith(own) for p in positions if p.captured)
+class Given:
+    """What tells a step from the others of its loop."""
+
+    def __init__(self, function: object, of_loops: Variables | None) -> None:
+        """With no ``of_loops``, the step's loops are those around this call."""
+        own = FunctionVariables(function)
+        if of_loops is None:
+            of_loops = loop_variables(own) or None
+        self.of_loops = {} if of_loops is None else own.arguments | of_loops
+        # Any other container may be state that the steps change.
+        self._others = {name: value for name, value in own.all.items() if could_be_a_member(value)}
+        self.lists = _lists_in(own.cut_up)
+        """Those that it may take a part of, itself or by handing one on with an index."""
+        indexes = [abs(one) for one in self.of_loops.values() if type(one) is int and own.has(one)]
+        if indexes and not own.sorts:
+            self.lists += [one for one in _lists_in(own.all.values()) if min(indexes) < len(one)]
+
+    def digests(self) -> set[str]:
+        found: set[str] = set()
+        for name, value in (self._others | self.of_loops).items():
+            found.update(some_digests(name, value))
+        for items in self.lists:
+            for place, at in _sampled_places(items).items():
+                found.add(digest(place, some_digests("", items[at])))
+        return found
+
+    def as_recorded(self) -> str:
+        """The process's seed, and then the digests, with spaces between them."""
+        has_objects = any(map(_is_hashed_by_address, self.of_loops.values()))
+        return " ".join([_NO_SEED if has_objects else _SEED, *sorted(self.digests())])
+
+
+def may_differ(positions: Sequence[Position]) -> bool:
+    """Whether a set may have another order now than it had for some of these."""
+    return any(not p.captured.startswith(_SEED) for p in positions if p.captured)
 
 
 class OrderCheck:
     """Of one pass over a record."""
 
     def __init__(self) -> None:
-        self._gone: set[tuple[str, str]] = set()
-        self._new: set[tuple[str, str]] = set()
+        self.has_failed = False
+        self._gone: defaultdict[str, set[str]] = defaultdict(set)
+        self._new: defaultdict[str, set[str]] = defaultdict(set)
+        """For each loop: the digests that any of its steps has lost, and has gained."""
+        self._has_shuffled_list = False
+        self._searched: set[str] = set()
 
-    def has_moved(self, name: str, digests: str, recorded: Position | None, undo: object) -> bool:
+    def check(
+        self, name: str, given: Given, positions: Sequence[Position], index: int, undo: object
+    ) -> None:
         """``undo`` is the step's, if it is about to run."""
-        if recorded is not None and (recorded.captured is None or recorded.name != name):
-            return False
-        was = {(name, one) for one in ((recorded and recorded.captured) or "").split()[1:]}
-        now = {(name, one) for one in digests.split()[1:]}
-        if undo is not None and was - now:
-            of_the_undo = _digests(_own_values(undo, with_targets=False))
-            if any((name, one) in now - was for one in of_the_undo):
-                return True
-        self._gone |= was - now
-        self._new |= now - was
-        return not (self._gone.isdisjoint(now - was) and self._new.isdisjoint(was - now))
+        recorded = positions[index].captured if index < len(positions) else None
+        was, now = set((recorded or "").split()[1:]), given.digests()
+        gone, new = was - now, now - was
+        loop = re.sub(r"\d+", "", name)  # "pay 1" and "pay 2" are steps of one loop.
+        self._gone[loop] |= gone
+        self._new[loop] |= new
+        if new & self._gone[loop] or gone & self._new[loop]:
+            self.has_failed = True
+        if self._has_shuffled_list and given.lists:
+            self.has_failed = True
+        if not (gone and new):
+            return
+
+        changed = {n: v for n, v in given.of_loops.items() if new.intersection(some_digests(n, v))}
+        if any(map(FunctionVariables(undo).has, changed.values())):
+            self.has_failed = True
+        # Searching is slow, and after an edit every step of the loop may differ.
+        if (changed or given.lists) and loop not in self._searched:
+            self._searched.add(loop)
+            results = [position.result for position in positions[:index]]
+            self.has_failed |= any(_one_holds_both(n, gone, new, results) for n in changed)
+            if any(_is_shuffled(items, gone) for items in given.lists):
+                self._has_shuffled_list = True
+                self.has_failed |= undo is not None
 
 
-def _seed() -> str:
-    return f"{hash('wkflow') & 0xFFFFFF:06x}"
+def _one_holds_both(variable: str, old: set[str], new: set[str], results: Iterable[object]) -> bool:
+    collections = chain(workflows_values(), results)
+    digests = (all_digests(variable, collection) for collection in collections)
+    return any(members & old and members & new for members in digests)
 
 
-def _own_values(function: object, *, with_targets: bool) -> Iterator[tuple[str, object]]:
-    """A container counts only if a loop has set it. Any other may be state that steps change."""
-    given = dict(_variables(function))
-    yield from ((name, value) for name, value in given.items() if _could_be_a_member(value))
-    for name, value, is_target in _of_loops():
-        if (is_target and with_targets) or any(value is one for one in given.values()):
-            if type(value) is int:  # It may be an index.
-                lists = (one for one in given.values() if isinstance(one, _LISTS))
-                value = [one[value : value + 1] for one in lists]
-            yield name, value
+def _is_shuffled(items: Sequence[object], gone: set[str]) -> bool:
+    """Whether an item that has left a sampled place is still in the list."""
+    places, contents = _sampled_places(items), (some_digests("", item) for item in items)
+    return any(digest(place, one) in gone for one in contents for place in places)
 
 
-def _could_be_a_member(value: object) -> bool:
-    is_hashed_by_value = type(value).__hash__ not in (None, object.__hash__)
-    return is_hashed_by_value and not (callable(value) or isinstance(value, _NOT_MEMBERS))
+def _lists_in(values: Iterable[object]) -> list[Sequence[object]]:
+    """Among these, and among their fields."""
+    found: list[object] = []
+    for value in values:
+        with contextlib.suppress(Exception):  # An attribute is the user's code.
+            is_list = isinstance(value, _LISTS)
+            found += [value] if is_list else islice(parts_of(value), _MOST_FIELDS)
+    return [one for one in found if isinstance(one, _LISTS)]
 
 
-def _members_in(value: object, depth: int) -> Iterator[object]:
-    inside: Iterable[object] = ()
-    if isinstance(value, dict):
-        inside = chain.from_iterable(value.items())
-    elif isinstance(value, _LISTS):
-        inside = value
-    elif _could_be_a_member(value):
-        yield value[:_MOST_READ] if isinstance(value, str | bytes) else value
-    elif not callable(value):
-        inside = getattr(value, "__dict__", {}).values() or _slots_of(value)
-    for one in islice(inside, _MOST_READ if depth else 0):
-        yield from _members_in(one, depth - 1)
+def _sampled_places(items: Sequence[object]) -> dict[str, int]:
+    stride = max(len(items) // _SAMPLES_OF_A_LIST, 1)
+    return {f"{at} of {len(items)}": at for at in range(0, len(items), stride)}
 
 
-def _slots_of(value: object) -> Iterator[object]:
-    return (getattr(value, name, None) for name in getattr(type(value), "__slots__", ()))
-
-
-def _of_loops() -> Iterator[tuple[str, object, bool]]:
-    for frame in workflows_frames():
-        if frame.f_globals.get("__package__") != __package__:
-            for name, body, is_target in _loop_variables(frame.f_code):
-                if frame.f_lasti in body:
-                    yield name, frame.f_locals.get(name), is_target
-
-
-@lru_cache(maxsize=1024)
-def _loop_variables(code: CodeType) -> list[tuple[str, range, bool]]:
-    """Each name that a loop sets, the offsets of that loop, and whether its ``for`` sets it."""
-    instructions = list(dis.get_instructions(code))
-    jumps = (one for one in instructions if one.opcode in dis.hasjrel + dis.hasjabs)
-    loops = [range(one.argval, one.offset) for one in jumps if one.argval < one.offset]
-    found, for_loop = [], None
-    for one in instructions:
-        if not one.opname.startswith(_ASSIGNS):
-            for_loop = range(one.offset, one.argval) if one.opname == "FOR_ITER" else None
-        elif one.opname.startswith(("STORE_FAST", "STORE_DEREF")):
-            body = for_loop or max((x for x in loops if one.offset in x), key=len, default=None)
-            names = one.argval if isinstance(one.argval, tuple) else [one.argval]
-            found += [(name, body, for_loop is not None) for name in names if body]
-    return found
-
-
-def _variables(function: object) -> Iterator[tuple[str, object]]:
-    if isinstance(function, partial):
-        yield from ((str(number), value) for number, value in enumerate(function.args))
-        yield from function.keywords.items()
-        yield from _variables(function.func)
-    elif isinstance(function, MethodType):
-        yield "self", function.__self__
-    elif isinstance(function, FunctionType):
-        defaults = function.__defaults__ or ()
-        yield from ((f"default {number}", value) for number, value in enumerate(defaults))
-        for name, cell in zip(
-            function.__code__.co_freevars, function.__closure__ or (), strict=True
-        ):
-            with contextlib.suppress(ValueError):  # The variable has no value yet.
-                yield name, cell.cell_contents
+def _is_hashed_by_address(value: object) -> bool:
+    return type(value).__hash__ is object.__hash__ and value is not None and not callable(value)

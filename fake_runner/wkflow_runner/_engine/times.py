@@ -15,7 +15,7 @@ _LAST_DATETIME = (datetime.max.replace(tzinfo=timezone.utc) - _EPOCH) // _MS
 
 
 def later(moment: int, ms: int) -> int:
-    return moment + ms if moment + ms < END_OF_TIME else END_OF_TIME
+    return min(moment + ms, END_OF_TIME)
 
 
 def duration_ms(name: str, value: object) -> int:
