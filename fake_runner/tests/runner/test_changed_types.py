@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from fake_runner.tests.runner.test_typed_data import Unrecordable
 from wkflow_runner import History, Runner, Workflow, check_replay
 
 
@@ -128,6 +129,7 @@ def test_an_input_annotated_str_is_text(started):
         ({"input": "OnlyForMypy"}, "the input of workflow cannot be resolved: name 'OnlyForMypy'"),
         ({"return": "OnlyForMypy"}, "the output of workflow cannot be resolved"),
         ({"input": complex}, "complex cannot be recorded"),
+        ({"return": list[Unrecordable]}, "Unrecordable] cannot be recorded: Path is not"),
         ({"input": list[Colour | str]}, "Colour would come back as str"),
         ({"input": list[bytes | Decimal]}, "JSON cannot tell which type a bytes"),
         ({"input": int | str}, "would not come back as text"),
@@ -140,12 +142,6 @@ def test_an_annotation_that_cannot_be_honoured_is_refused_when_served(annotation
     workflow.__annotations__ = annotations
     with pytest.raises(TypeError, match=error):
         Runner({"w": workflow}, clock="manual")
-
-
-def test_an_output_is_not_read_as_a_type_in_which_text_passes_for_a_number(running):
-    others = {"c": lambda wf, _: "5"}
-    _, client = running(lambda wf, _: wf.child("c").result(returns=int | str), others=others)
-    assert "int | str is ambiguous" in client.status("a").error
 
 
 def test_an_annotation_may_name_a_class_further_down_its_module():

@@ -125,18 +125,6 @@ def test_another_number_of_items_is_a_change_of_the_code(running):
     )
 
 
-def test_wf_inside_an_item_is_a_clear_error(running):
-    _, client = running(lambda wf, _: wf.map("m", lambda n: wf.now(), range(2)), max_attempts=1)
-    assert "not inside a step" in client.status("a").error
-
-
-def test_a_set_is_refused_because_its_order_would_pair_results_with_other_items(running):
-    calls = []
-    runner, _ = running(lambda wf, _: wf.map("pay", calls.append, {"ann", "bob"}))
-    assert "give map sorted(items)" in runner.history("w", "a").instance.last_crash
-    assert calls == []
-
-
 @pytest.mark.parametrize("strict", [False, True])
 def test_try_map_gives_a_result_for_each_item_and_undoes_those_that_have_one(running, strict):
     seen, undone = [], []

@@ -1,18 +1,24 @@
 """Natural mistakes in workflow code get an error that names them, or do what was meant."""
 
+import asyncio
 import functools
 import sqlite3
+from datetime import datetime
 
 import pytest
 
 from fake_runner.tests.flows import Flaky, echo, one_step
 from wkflow import WaitTimeout
-from wkflow_runner import Runner, Workflow
+from wkflow_runner import Runner, Workflow, current
 from wkflow_runner.orders import Ledger, Orders
 
 
 async def async_generator(wf, input):
     yield
+
+
+def cancel_a_task():
+    raise asyncio.CancelledError
 
 
 class AsyncCallable:
@@ -31,6 +37,43 @@ class AsyncCallable:
 def test_what_cannot_be_a_workflow_is_refused_at_once(workflow, text):
     with pytest.raises(TypeError, match=text):
         Runner({"w": workflow})
+
+
+@pytest.mark.parametrize(
+    ("call", "text"),
+    [
+        (lambda wf: wf.sleep("x", 1.5), "duration must be whole milliseconds or a timedelta"),
+        (lambda wf: wf.sleep("x", -1), "duration must not be negative"),
+        (lambda wf: wf.sleep_until("x", datetime(2030, 1, 1)), "moment must have a time zone"),
+        (lambda wf: wf.wait_for_event(b"x"), "name must be str"),
+        (lambda wf: wf.wait_for_event("x" * 31_728), "name must be at most 31727 bytes"),
+        (lambda wf: wf.wait_for_event("x", returns=int | str), "int | str is ambiguous"),
+        (lambda wf: wf.step("\ud800", int), "name has a lone surrogate"),
+        (lambda wf: wf.step("x", 12), "a step takes a function to call"),
+        (lambda wf: wf.map("x", str, {"ann", "bob"}), "give map sorted(items)"),
+        (lambda wf: wf.gather([]), "gather takes steps"),
+        (lambda wf: current.key(), "current is for a step's function"),
+        (lambda wf: cancel_a_task(), "CancelledError"),
+    ],
+)
+def test_a_wrong_call_is_named_and_records_nothing(started, call, text):
+    runner, _ = started(lambda wf, _: call(wf))
+    history = runner.history("w", "a")
+    assert (text in history.instance.last_crash, history.positions) == (True, ())
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda wf: wf.step("outer", lambda: wf.step("inner", int)),
+        lambda wf: wf.step("outer", lambda: wf.sleep("inner", 1)),
+        lambda wf: wf.step("outer", wf.step_key),
+        lambda wf: wf.map("outer", lambda _: wf.now(), range(2)),
+    ],
+)
+def test_using_wf_inside_a_step_is_a_clear_error(started, use):
+    _, client = started(lambda wf, _: use(wf), max_attempts=1)
+    assert "belong in the workflow function, not inside a step" in client.status("a").error
 
 
 def test_a_decorator_may_supply_arguments(started):

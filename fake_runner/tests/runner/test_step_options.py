@@ -52,16 +52,6 @@ def test_a_wrong_policy_is_refused(wrong):
         Retry(**wrong)
 
 
-def test_a_declined_card_is_both_final_and_handled(running):
-    def workflow(wf, input):
-        tried = wf.try_step("charge", decline, retry=Retry(never=[Declined]))
-        wf.sleep("then replay", 1)
-        return f"{tried.ok} {tried.error_type} {tried.error} {tried.attempts}"
-
-    runner, _ = running(workflow)
-    assert runner.run_until_blocked("w", "a").output == b"False Declined no funds 1"
-
-
 async def slowly(result="done"):
     await asyncio.sleep(0)
     return f"{result} {current.attempt()}"
@@ -126,11 +116,6 @@ async def raise_cancelled_later():
 def test_cancelled_error_is_a_failed_attempt(running, function):
     runner, _ = running(one_step(function), max_attempts=2)
     assert runner.run_until_blocked("w", "a").error.endswith("2 attempts: CancelledError")
-
-
-def test_cancelled_error_outside_a_step_is_a_crash(running):
-    runner, _ = running(lambda wf, _: raise_cancelled())
-    assert runner.history("w", "a").instance.last_crash == "CancelledError"
 
 
 if sys.version_info >= (3, 11):
@@ -236,11 +221,6 @@ def test_current_tells_a_step_its_key_its_env_and_its_neighbours(monkeypatch):
         expected = [key, "given", "from the process", None, 404]
         assert runner.client("w").result("a").decode() == repr(expected)
         assert runner.client("other").result("b") == b"x"
-
-
-def test_current_is_refused_outside_a_step(running):
-    runner, _ = running(lambda wf, _: current.key())
-    assert "current is for a step's function" in runner.history("w", "a").instance.last_crash
 
 
 def look_up():

@@ -102,23 +102,6 @@ def test_fail_inside_a_step_fails_the_workflow_with_no_retry(started, method):
     assert client.status("a") == Status("failed", error="declined", positions=1)
 
 
-@pytest.mark.parametrize(
-    "use",
-    [
-        lambda wf: wf.step("inner", int),
-        lambda wf: wf.try_step("inner", int),
-        lambda wf: wf.sleep("inner", 1),
-        lambda wf: wf.wait_for_event("inner"),
-        lambda wf: wf.step_key(),
-    ],
-)
-def test_using_wf_inside_a_step_is_a_clear_error(started, use):
-    _, client = started(lambda wf, _: wf.step("outer", lambda: use(wf)), max_attempts=1)
-    status = client.status("a")
-    assert "belong in the workflow function, not inside a step" in status.error
-    assert status.positions == 1
-
-
 def test_r8_ctrl_c_reaches_the_caller_and_cuts_the_attempt(started):
     def interrupted():
         raise KeyboardInterrupt

@@ -249,15 +249,6 @@ def test_any_other_input_stays_bytes(started, annotation):
     assert client.result("a") == b"bytes"
 
 
-@pytest.mark.parametrize("kind", [Unrecordable, list[Unrecordable]])
-def test_an_input_class_that_cannot_be_recorded_is_refused_where_the_workflow_is_made(kind):
-    def workflow(wf, input: kind):
-        pass
-
-    with pytest.raises(TypeError, match=r"Unrecordable]? cannot be recorded: Path is not"):
-        Workflow(workflow)
-
-
 def test_a_payload_is_typed_too_and_one_that_does_not_fit_fails(serving):
     def workflow(wf, input):
         first = wf.wait_for_event("line", returns=Line)

@@ -6,7 +6,7 @@ import pytest
 
 from fake_runner.tests.flows import T0, Flaky
 from wkflow import WorkflowError
-from wkflow_runner import Fail, ForkRefused, History, Runner, check_replay, current
+from wkflow_runner import Fail, ForkRefused, History, check_replay, current
 
 
 class Saga:
@@ -88,15 +88,6 @@ def test_a_cancel_is_answered_at_once_and_retention_begins_after_the_undos(runni
     assert check_replay(saga, History.from_json(runner.history("w", "a").to_json())).safe
     runner.advance(1)
     assert runner.counts() == {}
-
-
-def test_a_cancel_runs_no_step_that_was_due_or_new(running):
-    step = Flaky(1)
-    saga = Saga(lambda wf: wf.step("late", step, undo=pytest.fail))
-    runner, client = running(saga)
-    client.cancel("a")
-    runner.advance(60_000)
-    assert (step.calls, saga.undone) == (1, ["money", "seat"])
 
 
 @pytest.mark.parametrize("cuts", [1, 3])
@@ -218,11 +209,14 @@ def test_a_repeated_item_that_fails_too_passes_the_replay_check(running):
 
 @pytest.mark.parametrize("how", ["failure", "cancel"])
 def test_a_step_that_gave_no_result_is_named_as_not_undone(running, how):
-    runner, client = running(lambda wf, _: wf.step("charge", Flaky(9), undo=pytest.fail))
+    charge = Flaky(9)
+    saga = Saga(lambda wf: wf.step("last", charge, undo=pytest.fail))
+    runner, client = running(saga)
     if how == "cancel":
         client.cancel("a")
-    error = runner.run_until_blocked("w", "a").error
-    assert error.endswith('step "charge" may have had its effect, and was not undone')
+    runner.advance(60_000)
+    assert (charge.calls, saga.undone) == (1 if how == "cancel" else 5, ["money", "seat"])
+    assert client.status("a").error.endswith('"last" may have had its effect, and was not undone')
 
 
 @pytest.mark.parametrize("how", ["failure", "cancel"])
@@ -266,14 +260,3 @@ def test_a_fork_that_would_copy_an_undone_step_is_refused(running):
     ):
         runner.fork("w", "a", "b", at=1, rerun=True)
     assert runner.fork("w", "a", "b", at=0, rerun=True).positions == 0
-
-
-def test_undos_go_on_after_a_restart_of_the_runner(tmp_path):
-    saga = Saga(wait)
-    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
-        runner.client("w").start("a")
-        runner.client("w").cancel("a")
-    assert saga.undone == []
-    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
-        runner.advance(0)
-    assert saga.undone == ["money", "seat"]

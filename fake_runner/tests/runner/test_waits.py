@@ -1,4 +1,4 @@
-"""The times and arguments of sleeps and waits (R19), and progress."""
+"""The times of sleeps and waits (R19), and progress."""
 
 from datetime import datetime, timedelta, timezone
 
@@ -44,25 +44,6 @@ def test_r19_settings_and_the_clock_saturate(started):
     runner, client = started(one_step(Flaky(1)), backoff_base_ms=2**70, backoff_max_ms=2**70)
     assert client.status("a").wake_at == END_OF_TIME
     assert runner.advance(2**70) == runner.advance(1) == END_OF_TIME
-
-
-@pytest.mark.parametrize(
-    ("call", "text"),
-    [
-        (lambda wf: wf.sleep("x", 1.5), "duration must be whole milliseconds or a timedelta"),
-        (lambda wf: wf.sleep("x", -1), "duration must not be negative"),
-        (lambda wf: wf.sleep_until("x", datetime(2030, 1, 1)), "moment must have a time zone"),
-        (lambda wf: wf.wait_for_event(b"x"), "name must be str"),
-        (lambda wf: wf.wait_for_event("x" * 31_728), "name must be at most 31727 bytes"),
-        (lambda wf: wf.step("\ud800", int), "name has a lone surrogate"),
-        (lambda wf: wf.step("x", 12), "a step takes a function to call"),
-    ],
-)
-def test_a_wrong_argument_is_named_and_records_nothing(started, call, text):
-    runner, _ = started(lambda wf, _: call(wf))
-    history = runner.history("w", "a")
-    assert text in history.instance.last_crash
-    assert history.positions == ()
 
 
 def test_the_replay_after_a_cancel_does_not_turn_progress_back(running):

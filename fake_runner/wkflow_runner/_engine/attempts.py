@@ -31,7 +31,7 @@ class Task(NamedTuple):
     returns: Any = None
     retry: Retry | None = None
     timeout_ms: int | None = None
-    undoable: bool = False
+    undo: Callable[[Any], object] | None = None
     undoes: int | None = None
     child: ChildLink | None = None
     item: int | None = None
@@ -178,7 +178,7 @@ class Attempts:
             reached_at=before.reached_at if before else now,
             attempts=before.attempts + 1 if before else 1,
             attempted_at=now,
-            undoable=step.undoable,
+            undoable=step.undo is not None,
             undoes=step.undoes,
             child=step.child,
             is_clean_up=before.is_clean_up if before else self.is_ending,
@@ -211,7 +211,7 @@ class Attempts:
             if not self.config.hold:
                 return self._fail(index, attempt, error, text, "failed")
             version = version_of(step.function, step.returns)
-            attempt = attempt._replace(must_finish=step.undoable, unrecorded_by=version)
+            attempt = attempt._replace(must_finish=attempt.undoable, unrecorded_by=version)
             return self._fail(index, attempt, error, text, "waiting", END_OF_TIME)
         return self._end(index, attempt, "done", result=result)
 

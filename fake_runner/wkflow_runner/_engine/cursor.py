@@ -147,16 +147,16 @@ class Cursor:
         self.next = index + 1
         self.stop(Ending("faulty", error=error, found=found))
 
-    def check_order(self, index: int, step: Task, undo: object = None) -> None:
+    def check_order(self, index: int, step: Task) -> None:
         assert self.order is not None
         recorded = self.positions[index] if index < self.end else None
         if recorded is not None and recorded.name != step.name:
             return  # `diverge` says more.
-        given = Given(step.function, step.of_loops)
-        self.order.check(step.name, given, self.positions, index, undo if self.is_ending else None)
-        # A cancel gets past it, unless a step or an undo would run for the wrong member.
-        may_run = must_finish(recorded) if recorded and not is_cleaning_up() else self.may_record()
-        if self.order.has_failed and (not self.is_ending or step.undoable or may_run):
+        given, undo = Given(step.function, step.of_loops), step.undo if self.is_ending else None
+        self.order.check(step.name, given, self.positions, index, undo)
+        # A cancel gets past it, unless something would still run for the wrong member.
+        matters = self.may_record() or undo is not None or (recorded and must_finish(recorded))
+        if self.order.has_failed and matters:
             self.fault(
                 f"the steps {quoted(step.name)} come in another order than they were recorded in, "
                 "as those of a loop over a set do in a new process: loop over sorted(...) instead"

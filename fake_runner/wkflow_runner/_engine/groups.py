@@ -11,9 +11,8 @@ from typing import Any
 from wkflow_runner._engine import steps
 from wkflow_runner._engine.attempts import Task, must_finish
 from wkflow_runner._engine.cursor import Cursor
-from wkflow_runner._engine.recorder import Recorder
 from wkflow_runner._engine.records import Kind, Position
-from wkflow_runner._engine.steps import Step, Undo
+from wkflow_runner._engine.steps import Step
 from wkflow_runner._engine.values import LONG_JSON, decode_result, quoted
 from wkflow_runner._engine.variables import FunctionVariables, loop_variables
 
@@ -25,7 +24,6 @@ def map_items(
     template: Task,
     iterable: Iterable[object],
     concurrency: int,
-    undo: Undo | None,
     *,
     tries: bool,
 ) -> list[Any]:
@@ -48,10 +46,9 @@ def map_items(
 
     halts = _is_fatal if tries else _has_failed
     positions = _finish(cursor, name, "item", len(items), task, concurrency, halts)
-    if undo is not None:
-        for number, position in enumerate(positions):
-            if position.state == "done":
-                steps.remember_undo(cursor, first + number, template, undo, number)
+    if (undo := template.undo) is not None:
+        done = (number for number, one in enumerate(positions) if one.state == "done")
+        cursor.undos += [(first + n, undo, template.returns, template.retry, n) for n in done]
     _check_finished(cursor, positions, len(items), halts)
     if not tries and template.returns is None:
         results = list(map(_result_of, positions))
@@ -82,9 +79,9 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
 
     count = len(tasks)
     positions = _finish(cursor, tasks[0].name, "step", count, tasks.__getitem__, count, _has_failed)
-    for index, (step, position) in enumerate(zip(given, positions, strict=False), first):
-        if step._undo is not None and position.state == "done":
-            steps.remember_undo(cursor, index, step._task, step._undo)
+    for index, (task, position) in enumerate(zip(tasks, positions, strict=False), first):
+        if task.undo is not None and position.state == "done":
+            cursor.undos.append((index, task.undo, task.returns, task.retry, None))
     _check_finished(cursor, positions, count, _has_failed)
     return tuple(map(partial(steps.value_of, cursor), positions, (task.returns for task in tasks)))
 
@@ -107,6 +104,12 @@ def _finish(
 ) -> list[Position]:
     """Their positions, once none will change again, so that every replay finds the same."""
     first, has_moved = cursor.next, False
+
+    def attempt_all(pending: Iterable[int], new: range) -> None:
+        begun = {at: task(at - first) for at in pending}
+        not_begun = ((at, task(at - first)) for at in new)  # A run may get to only a few.
+        cursor.move(name, lambda r, _: r.side_by_side(begun, not_begun, concurrency, halts), first)
+
     for number in range(count if cursor.order else 0):
         cursor.check_order(first + number, task(number))
     while True:
@@ -124,9 +127,7 @@ def _finish(
             is_held = any(position.unrecorded_by for position in waiting)
             can_wait = not new and all(position.attempts for position in waiting)
             cursor.wait_for(waiting if can_wait or is_held else [])
-        begun = {at: task(at - first) for at in pending}
-        not_begun = ((at, task(at - first)) for at in new)  # A run may get to only a few.
-        cursor.move(name, partial(_attempt_all, begun, not_begun, concurrency, halts), first)
+        attempt_all(pending, new)
         has_moved = True
 
 
@@ -141,17 +142,6 @@ def _unfinished(positions: Sequence[Position]) -> dict[int, Position]:
     states = list(map(_state_of, positions))
     start = min(map(states.index, set(states) - {"done"}), default=len(states))
     return {n: positions[n] for n in range(start, len(states)) if states[n] != "done"}
-
-
-def _attempt_all(
-    begun: dict[int, Task],
-    not_begun: Iterable[tuple[int, Task]],
-    concurrency: int,
-    halts: Callable[[Position], bool],
-    recorder: Recorder,
-    _: int,
-) -> None:
-    recorder.side_by_side(begun, not_begun, concurrency, halts)
 
 
 def _check_finished(

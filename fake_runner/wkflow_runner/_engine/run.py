@@ -133,7 +133,7 @@ class Run:
                 return decode_result(result)
         cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
-        return steps.value_of(cursor, steps.attempt(cursor, step, undo), returns)
+        return steps.value_of(cursor, steps.attempt(cursor, step), returns)
 
     @overload
     def step_keyed(
@@ -182,7 +182,7 @@ class Run:
         """A `step` that, out of attempts, gives a `StepResult` instead of raising."""
         self._cursor.check_may_go_on()
         step = steps.checked_step(name, function, returns, retry, timeout, undo)
-        return steps.outcome_of(self._cursor, steps.attempt(self._cursor, step, undo), returns)
+        return steps.outcome_of(self._cursor, steps.attempt(self._cursor, step), returns)
 
     def step_key(self) -> str:
         """The key of the next position, as `step_keyed` would pass it. Ask before the step."""
@@ -227,7 +227,7 @@ class Run:
         """
         self._cursor.check_may_go_on()
         template = steps.checked_step(name, function, returns, retry, timeout, undo)
-        return groups.map_items(self._cursor, template, items, concurrency, undo, tries=False)
+        return groups.map_items(self._cursor, template, items, concurrency, tries=False)
 
     @overload
     def try_map(
@@ -264,7 +264,7 @@ class Run:
         """A `map` that gives a `StepResult` for each item, also one that is out of attempts."""
         self._cursor.check_may_go_on()
         template = steps.checked_step(name, function, returns, retry, timeout, undo)
-        return groups.map_items(self._cursor, template, items, concurrency, undo, tries=True)
+        return groups.map_items(self._cursor, template, items, concurrency, tries=True)
 
     @overload
     def gather(self, a: Step[T], b: Step[T2], /) -> tuple[T, T2]: ...
@@ -361,8 +361,9 @@ class Run:
         cursor = self._cursor
         cursor.check_may_go_on()
         recorded = cursor.peek()
-        is_started = recorded and recorded.state == "done" and recorded.name == class_name
-        if is_started and recorded and recorded.child and cursor.next < cursor.replayable:
+        is_started = recorded is not None and recorded.state == "done"
+        is_replayed = is_started and cursor.next < cursor.replayable
+        if is_replayed and recorded and recorded.child and recorded.name == class_name:
             cursor.next += 1
             return Child(cursor, recorded.child)
         class_name, key = checked_name(class_name, "class_name"), self.step_key()
@@ -370,7 +371,7 @@ class Run:
         link = (recorded and recorded.child) or ChildLink(
             class_name, id, CHILD_EVENT_PREFIX + key, bool(detach)
         )
-        body = b"" if recorded and recorded.state == "done" else self._input_bytes(input)
+        body = b"" if is_started else self._input_bytes(input)
 
         def start() -> None:
             assert cursor.recorder is not None

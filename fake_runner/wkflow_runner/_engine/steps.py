@@ -85,7 +85,6 @@ class Step(Generic[T]):
         undo: Undo | None = None,
     ) -> None:
         self._task = checked_step(name, function, returns, retry, timeout, undo)
-        self._undo = undo
 
 
 def checked_step(
@@ -96,8 +95,7 @@ def checked_step(
     timeout: Duration | None,
     undo: Undo | None,
 ) -> Task:
-    if not callable(function):
-        check_callable(function)
+    check_callable(function)
     if returns is not None:
         typed.check_type(returns)
     if retry is not None and not isinstance(retry, Retry):
@@ -105,7 +103,7 @@ def checked_step(
     if undo is not None and not callable(undo):
         raise TypeError(f"undo must be a function, not {type(undo).__name__}")
     ms = None if timeout is None else duration_ms("timeout", timeout)
-    return Task("step", checked_name(name), function, returns, retry, ms, undo is not None)
+    return Task("step", checked_name(name), function, returns, retry, ms, undo)
 
 
 def check_callable(function: object) -> None:
@@ -115,13 +113,13 @@ def check_callable(function: object) -> None:
         )
 
 
-def attempt(cursor: Cursor, step: Task, undo: Undo | None = None) -> Position:
+def attempt(cursor: Cursor, step: Task) -> Position:
     """The step's position once it is done or out of attempts."""
     if cursor.order:
-        cursor.check_order(cursor.next, step, undo)
+        cursor.check_order(cursor.next, step)
     position = cursor.reach(step.kind, step.name, lambda r, index: r.step(index, step))
-    if undo is not None and position.state == "done":
-        remember_undo(cursor, cursor.next - 1, step, undo)
+    if step.undo is not None and position.state == "done":
+        cursor.undos.append((cursor.next - 1, step.undo, step.returns, step.retry, None))
     return position
 
 
@@ -159,12 +157,6 @@ def failure_text(position: Position, item: int | None, cursor: Cursor | None = N
         f"{what.get(position.kind, 'step')} {quoted(position.name)} failed after "
         f"{position.attempts} {attempts}: {position.error}"
     )
-
-
-def remember_undo(
-    cursor: Cursor, index: int, step: Task, undo: Undo, item: int | None = None
-) -> None:
-    cursor.undos.append((index, undo, step.returns, step.retry, item))
 
 
 def undo_task(cursor: Cursor, owed: OwedUndo) -> Task:

@@ -88,9 +88,8 @@ def as_workflow(function: WorkflowFunction) -> Workflow:
 
 
 def _read_input(cursor: Cursor, input: bytes, kind: Any) -> Any:
-    is_recorded = (
-        cursor.next == 0 and input == cursor.record.input
-    )  # Or another workflow called it.
+    # One workflow may also call another as a function, with any input.
+    is_recorded = cursor.next == 0 and input == cursor.record.input
     host = cursor.recorder.host if cursor.recorder and is_recorded and not cursor.end else None
     if host and host.input_needs_type() and typed.leaves_types_open(kind):
         cursor.fault(

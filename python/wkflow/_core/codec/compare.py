@@ -47,7 +47,7 @@ def _change(given: Any, back: Any, kind: Any) -> tuple[str, str] | None:
         return None
     if its_class in (datetime, time):
         is_same = (given.isoformat(), zone_of(given)) == (back.isoformat(), zone_of(back))
-        return None if is_same else ("", "without its zone; use zoneinfo")
+        return None if is_same else ("", "without its zone; use a datetime with zoneinfo")
     if given == back or (given != given and back != back):  # NaN
         return None
     return "", "as another value"  # It is not shown, since it may be a secret.
