@@ -69,13 +69,16 @@ def steps(effects, *names, **during):
 
 
 def test_it_posts_only_the_address_to_each_worker_in_turn_until_one_claims(runner, client):
-    runner.advance(10_000)
-    posts = runner.outbound_requests()
+    counts = []
+    for pause_ms in (0, 1_000, 2_000, 4_000, 8_000, 16_000):
+        runner.advance(pause_ms)
+        counts.append(len(posts := runner.outbound_requests()))
+    assert counts == [1, 2, 3, 4, 5, 6]
     assert [post.url[7:10] for post in posts] in (["one", "two"] * 3, ["two", "one"] * 3)
     assert {(p.url[18:], p.body, dict(p.headers)["authorization"]) for p in posts} == {
         ("/wkflow/v1/due/w/a", b"", "Bearer t")
     }
-    assert ["wkflow-queued" in dict(post.headers) for post in posts] == [0, 1, 1, 1, 0, 0]
+    assert ["wkflow-queued" in dict(post.headers) for post in posts] == [0, 1, 1, 1, 1, 0]
     Hand(runner, steps([], "x")).run()
     runner.advance(60_000)
     assert (client.status("a").output, len(runner.outbound_requests())) == (b"x1", len(posts))

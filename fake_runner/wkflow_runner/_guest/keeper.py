@@ -26,6 +26,8 @@ from wkflow_runner._records.store import SqlJournal
 _LEASE_MS = 30_000
 _FIRST_PAUSE_MS = 1_000
 _LONGEST_PAUSE_MS = 30_000
+_POSTS_WHILE_QUEUED = 5
+"""They take half a minute. After that, the worker that took the first is no longer relied on."""
 _LOST_RUNS_TO_TELL_OF = 3
 
 
@@ -221,15 +223,14 @@ class WitWorld(Actor):
         """Tell a worker, and go on telling one until the run is claimed."""
         lease = _STORE.lease
         urls = posting.worker_urls(row.address, HOST.env)
-        # After two rounds, the worker that took it is no longer relied on.
-        is_queued = 0 < lease.posts < 2 * len(urls) and not lease.unanswered
+        is_queued = 0 < lease.posts < _POSTS_WHILE_QUEUED and not lease.unanswered
         # A held instance tries each worker in turn, since one may have the mended code.
         turn = lease.posts + row.standing.crashes
         problem = posting.post(urls, turn, row.address, HOST.env, is_queued)
         unanswered = lease.unanswered + 1 if problem else 0
-        pause_ms = min(
-            _FIRST_PAUSE_MS << min(lease.posts // max(len(urls), 1), 8), _LONGEST_PAUSE_MS
-        )
+        # Under a backlog, posts take the host's time from the runs that are under way.
+        doublings = lease.posts // max(len(urls), 1) if problem else lease.posts
+        pause_ms = min(_FIRST_PAUSE_MS << min(doublings, 8), _LONGEST_PAUSE_MS)
         if 0 < unanswered < len(urls):  # The next may answer.
             pause_ms, problem = 1, None
         lease = lease._replace(
