@@ -220,6 +220,10 @@ def test_a_server_that_does_not_serve_is_explained(run, runner, monkeypatch):
     assert "HTTP 401: a token is needed" in run("list").err
     monkeypatch.setenv("WKFLOW_TOKEN", "s3cret")
     assert run("list").code == 0
+    monkeypatch.setenv("WKFLOW_ADMIN_TOKEN", "for-production")
+    assert run("list").code == 0
+    assert "wrong token" in run("list", "--token", "for-production").err
+    monkeypatch.delenv("WKFLOW_ADMIN_TOKEN")
     stray_404 = run("history", "refunds", "a", "--url", f"{server.url}/elsewhere")
     assert (stray_404.code, "is neither wkflow-runner nor" in stray_404.err) == (2, True)
     assert "invalid url" in run("list", "--url", "ftp://x").err

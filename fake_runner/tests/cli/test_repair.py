@@ -1,6 +1,7 @@
 """`resume` and `delete`, against a runner and against its database."""
 
 import io
+import shlex
 
 import pytest
 
@@ -48,6 +49,15 @@ def test_an_instance_that_does_not_answer_holds_up_no_other(capsys):
         runner.mocks.take_away("w", "a", 1000)
         assert main(["delete", "w", "--state", "held", "--yes", "--url", runner.serve().url]) == 1
     assert capsys.readouterr().out == "deleted 1 of 2 held instances of w\n"
+
+
+def test_the_fork_that_a_refusal_names_can_be_run_whatever_the_id(capsys):
+    with Runner({"w": order}, clock="manual") as runner:
+        runner.client("w").start("-a b", "no")
+        url = f"--url={runner.serve().url}"
+        assert main(["resume", url, "--", "w", "-a b"]) == 1
+        words = shlex.split(capsys.readouterr().err.partition("wkflow-runner fork")[2])
+        assert main(["fork", url, *words]) == 0
 
 
 def test_one_instance_is_deleted_once(run):

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from fake_runner.tests.http.wire import V1, eventually
+from fake_runner.tests.http.wire import eventually
 from wkflow import Client, WorkflowError
 from wkflow_runner._testing.server import serve
 
@@ -49,9 +49,9 @@ def test_closing_ends_stalled_connections_quietly(server, connect, caplog):
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 
-def test_tls_and_a_base_path(runner, tls):
-    with serve(runner, tls=tls.context, base_path="/a/b/") as server:
-        assert server.url == f"https://127.0.0.1:{server.port}/a/b"
+def test_tls(runner, tls):
+    with serve(runner, tls=tls.context) as server:
+        assert server.url == f"https://127.0.0.1:{server.port}"
         with Client("orders", url=server.url, ca_file=tls.ca_file) as trusting:
             assert trusting.start("a").state == "running"
             server.add_faults([{"kind": "lose-reply", "then": "reset"}])
@@ -62,12 +62,3 @@ def test_tls_and_a_base_path(runner, tls):
             pytest.raises(WorkflowError, match="could not connect"),
         ):
             wary.start("a")
-        assert server.requests()[0].target == f"/a/b/call/orders/a{V1}/start"
-
-
-def test_nothing_is_served_outside_the_base_path(runner, connect):
-    with serve(runner, base_path="/a") as server:
-        for target in (f"/call/orders/a{V1}/start", "/control/v1/clock", "/", "/ab/"):
-            assert connect(server).ask("GET", target).status == 404
-        for target in ("/a/control/v1/clock", "/a/"):
-            assert connect(server).ask("GET", target).status == 200

@@ -53,9 +53,7 @@ def open_source(args: argparse.Namespace) -> Iterator[Source]:
             if args.db is not None:
                 yield _Database(args.db, opened)
             else:
-                server = _Server(args, opened)
-                cluster = server.as_cluster()
-                yield _Gateway(cluster) if cluster else server
+                yield _connect(args, opened)
     except ForkRefused:
         raise
     except ValueError as problem:
@@ -68,6 +66,17 @@ def open_gateway(args: argparse.Namespace) -> Iterator[Cluster]:
         if not isinstance(source, _Gateway):
             raise CommandError("that is a runner, which has its own inspector: open its URL")
         yield source.cluster
+
+
+def _connect(args: argparse.Namespace, opened: contextlib.ExitStack) -> Source:
+    admin_token = os.environ.get("WKFLOW_ADMIN_TOKEN", "").strip() or None
+    server = _Server(args, admin_token if args.token is None else args.token, opened)
+    if server.greeting.status_code == 401 and args.token is None and admin_token:
+        # A development runner has one token for all, and knows no admin token.
+        as_a_caller = _Server(args, None, opened)
+        if as_a_caller.is_runner:
+            return as_a_caller
+    return server if server.is_runner else _Gateway(server.as_cluster())
 
 
 def each_id(source: Source, class_name: str, state: str | None = None) -> Iterator[str]:
@@ -143,12 +152,11 @@ class _Gateway:
 
 
 class _Server:
-    def __init__(self, args: argparse.Namespace, opened: contextlib.ExitStack) -> None:
+    def __init__(
+        self, args: argparse.Namespace, token: str | None, opened: contextlib.ExitStack
+    ) -> None:
         import httpx  # It takes longer to load than most commands on a file take to run.
 
-        token = args.token
-        if token is None:
-            token = os.environ.get("WKFLOW_ADMIN_TOKEN", "").strip() or None
         endpoint = find_endpoint(args.url, token)
         self._url, self._token, self._ca_file = endpoint.url, endpoint.token, args.ca_file
         self._opened = opened
@@ -160,14 +168,14 @@ class _Server:
             timeout=_TIMEOUT_S,
         )
         opened.enter_context(self._http)
+        self.greeting = self._send("GET", "/control/v1/clock")
+        self.is_runner = "wkflow-control" in self.greeting.headers
 
-    def as_cluster(self) -> Cluster | None:
-        """``None`` if it is a runner. A gateway has no control API, and names its classes."""
+    def as_cluster(self) -> Cluster:
+        """A gateway has no control API, and names its classes."""
         from wkflow.http import HTTPTransport
 
-        response = self._send("GET", "/control/v1/clock")
-        if "wkflow-control" in response.headers:
-            return None
+        response = self.greeting
         if response.status_code == 404:
             response = self._send("GET", f"{wire.ADMIN_PREFIX}classes")
         if response.status_code != 200 or "wkflow-gateway" not in response.headers:

@@ -18,6 +18,13 @@ def headers_of(scope: Scope) -> dict[bytes, bytes]:
     return dict(reversed(scope["headers"]))
 
 
+def target_of(scope: Scope) -> str:
+    """The path and the query as they were sent, since an id may hold any escape."""
+    path: bytes = scope["raw_path"]
+    query: bytes = scope["query_string"]
+    return (path + b"?" + query if query else path).decode("latin-1")
+
+
 async def read_body(headers: Mapping[bytes, bytes], receive: Receive, limit: int) -> bytes | None:
     """The body, or None as soon as it is known to be past the limit.
 

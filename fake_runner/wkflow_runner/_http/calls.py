@@ -14,7 +14,7 @@ from wkflow._core.clock import export_deadline, monotonic
 from wkflow._core.gateway import Reply, is_admin_target, parse_call, refusal, reply_for
 from wkflow_runner._host.host import CALL_TIMEOUT_S
 from wkflow_runner._http import guards
-from wkflow_runner._http.asgi import headers_of, read_body, send_reply
+from wkflow_runner._http.asgi import headers_of, read_body, send_reply, target_of
 from wkflow_runner._http.connection import raw_connection
 from wkflow_runner._http.outside import ComponentRequest, ComponentRoutes, sendable
 from wkflow_runner._http.settings import Settings
@@ -28,7 +28,7 @@ _CALL_IN_A_CALL = re.compile(r"/call/([^?]*/)?call/[^/?]+/[^/?]+/(wasmkeep-workf
 
 
 class Gateway:
-    """An ASGI application. It reads the path as it was sent, since an id may hold any escape."""
+    """An ASGI application."""
 
     def __init__(self, runner: Runner, settings: Settings, front: Component | None) -> None:
         self.settings = settings
@@ -40,20 +40,12 @@ class Gateway:
             self._for_the_front = attrs.evolve(settings, admin_token=admin_token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        target = self.target_of(scope)
+        target = target_of(scope)
         body = await self.admit(scope, receive, target)
         if isinstance(body, Reply):
             await send_reply(send, body)
         else:
             await send_reply(send, await self.make(scope, self.route(scope, target), body))
-
-    def target_of(self, scope: Scope) -> str:
-        """The path and the query, without the base path."""
-        path: str = scope["raw_path"].decode("latin-1")
-        query: str = scope["query_string"].decode("latin-1")
-        base_path = self.settings.base_path
-        path = path[len(base_path) :] if path.startswith(f"{base_path}/") else ""
-        return f"{path}?{query}" if query else path
 
     async def admit(self, scope: Scope, receive: Receive, target: str) -> bytes | Reply:
         """The request's body, or its refusal."""

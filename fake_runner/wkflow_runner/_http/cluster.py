@@ -15,7 +15,7 @@ from wkflow_runner._host.clock import real_now
 from wkflow_runner._host.host import CALL_TIMEOUT_S
 from wkflow_runner._host.threads import on_a_thread
 from wkflow_runner._http import guards
-from wkflow_runner._http.asgi import headers_of, read_body, send_reply
+from wkflow_runner._http.asgi import headers_of, read_body, send_reply, target_of
 from wkflow_runner._http.control import Json, control_routes
 from wkflow_runner._http.inspector import inspector_routes
 from wkflow_runner._http.records import SharedRoutes
@@ -60,8 +60,7 @@ class _Calls:
         await send_reply(send, refused or await self._answer(scope, receive))
 
     async def _answer(self, scope: Scope, receive: Receive) -> Reply:
-        path, query = scope["raw_path"], scope["query_string"]
-        target = (path + b"?" + query if query else path).decode("latin-1")
+        target = target_of(scope)
         if is_admin_target(target):
             return refusal(403, "the inspector passes on only a client's calls")
         body = await read_body(headers_of(scope), receive, MAX_BODY_BYTES)

@@ -8,9 +8,11 @@ import threading
 from collections.abc import Coroutine, Mapping
 from typing import Any, TypeVar
 
-from starlette.types import ASGIApp
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wkflow_runner._http.app import make_app
+from wkflow_runner._http.asgi import ClientLeft
+from wkflow_runner._http.connection import raw_connection
 from wkflow_runner._http.listener import Listener, bind
 from wkflow_runner._http.settings import Settings
 
@@ -23,7 +25,10 @@ T = TypeVar("T")
 
 
 class BackgroundServer:
-    """It answers by the time it is made. See `make_app` for its arguments."""
+    """It answers by the time it is made.
+
+    ``routes`` are tried in order, and ``default`` gets all else. Each applies its own guards.
+    """
 
     def __init__(
         self, settings: Settings, routes: Mapping[str, ASGIApp], default: ASGIApp | None = None
@@ -31,7 +36,7 @@ class BackgroundServer:
         bound = bind(settings.host, settings.port)
         self.port: int = bound.getsockname()[1]
         self.url = settings.url(self.port)
-        self.listener = Listener(bound, make_app(settings, routes, default), settings.tls)
+        self.listener = Listener(bound, _make_app(routes, default), settings.tls)
         self._closing = threading.RLock()
         self._loop = new_event_loop()
         self._thread = threading.Thread(target=self._run, name="wkflow-http", daemon=True)
@@ -65,3 +70,17 @@ class BackgroundServer:
             self._loop.run_forever()
         finally:
             self._loop.close()
+
+
+def _make_app(routes: Mapping[str, ASGIApp], default: ASGIApp | None) -> ASGIApp:
+    table = [Route(path, app) for path, app in routes.items()]
+    router = Router(table, redirect_slashes=False, default=default)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await router(scope, receive, send)
+        except (ClientLeft, asyncio.CancelledError):
+            # uvicorn would log either as a bug in the application. This task ends here anyway.
+            raw_connection(scope).abort()
+
+    return app

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 import ssl
 
 import attrs
 
 from wkflow._core.token import checked_token
-
-_BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 
 
 def is_loopback(host: str) -> bool:
@@ -28,10 +25,6 @@ def _token(token: str | None) -> str | None:
     return checked_token("token", token or "") or None
 
 
-def _base_path(path: str) -> str:
-    return path.rstrip("/")
-
-
 @attrs.frozen
 class Settings:
     host: str = attrs.field(converter=_host)
@@ -41,7 +34,6 @@ class Settings:
     admin_token: str | None = attrs.field(converter=_token, repr=False)
     """For records, repair and metrics. A development server has the same token here."""
     tls: ssl.SSLContext | None = None
-    base_path: str = attrs.field(default="", converter=_base_path)
 
     def __attrs_post_init__(self) -> None:
         if self.token is None and not is_loopback(self.host):
@@ -50,9 +42,7 @@ class Settings:
             )
         if not 0 <= self.port <= 65535:
             raise ValueError("the port must be from 0 to 65535")
-        if not _BASE_PATH.fullmatch(self.base_path):
-            raise ValueError("the base path must look like /one/two")
 
     def url(self, port: int) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'http' if self.tls is None else 'https'}://{host}:{port}{self.base_path}"
+        return f"{'http' if self.tls is None else 'https'}://{host}:{port}"

@@ -146,7 +146,8 @@ class AdminClient:
             return answer
         message = f"{address} cannot be {verb}: it {answer['reason']}"
         if (at := answer["fork_at"]) is not None and self.can_fork(address.class_name):
-            words = shlex.join([*address, f"{address.id}-fork", "--at", str(at)])
+            names = shlex.join([*address, f"{address.id}-fork"])
+            words = f"--at {at} -- {names}" if address.id[0] == "-" else f"{names} --at {at}"
             message += f". To go on from there: wkflow-runner fork {words}"
         elif at is not None:
             message += ". A component's instance cannot be forked, so start a new one"

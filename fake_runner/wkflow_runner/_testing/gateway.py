@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 from wkflow._core.call import Request
 from wkflow._core.gateway import Reply, check_token, parse_call
 from wkflow._core.wire import operation_of
-from wkflow_runner._http.asgi import send_reply
+from wkflow_runner._http.asgi import send_reply, target_of
 from wkflow_runner._http.calls import Call, Gateway
 from wkflow_runner._http.connection import raw_connection
 from wkflow_runner._http.listener import Listener
@@ -29,7 +29,7 @@ class FaultyGateway(Gateway):
         self.log = RequestLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        target = self.target_of(scope)
+        target = target_of(scope)
         call = self.route(scope, target)
         logged = self._log(scope, call)
         body = await self.admit(scope, receive, target)

@@ -26,11 +26,10 @@ def serve(
     port: int = 0,
     token: str | None = None,
     tls: ssl.SSLContext | None = None,
-    base_path: str = "",
     front: Component | None = None,
 ) -> Server:
     """Serve a runner. It answers by the time this returns. Port 0 picks a free one."""
-    return Server(runner, Settings(host, port, token, token, tls, base_path), front)
+    return Server(runner, Settings(host, port, token, token, tls), front)
 
 
 class Server:
