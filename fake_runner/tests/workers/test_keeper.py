@@ -346,6 +346,26 @@ def test_long_records_and_large_values_cross_in_parts(runner):
     assert client.status("a").output == large
 
 
+def test_any_number_of_changes_or_names_fits_a_keepers_cpu_time(runner, client):
+    def workflow(wf, input):
+        for _ in range(2_000):
+            wf.sleep("no step comes between", 0)
+        return wf.wait_any([f"name {n}" for n in range(5_000)]).name
+
+    def give_up_at_once(request, send):
+        try:
+            return send()
+        except CallError as error:
+            raise CallError("failed", error.detail, transient=False) from None
+
+    for number in range(20):  # More than a keeper has in its memory.
+        client.send_event("a", f"name {4_999 - number}")
+    hand = Hand(runner, workflow)
+    hand.around = give_up_at_once
+    hand.run()
+    assert client.status("a").output == b"name 4999"
+
+
 def test_children_and_calls_go_through_the_keepers_class(keeper_wasm):
     def parent(wf, input):
         state = wf.step("ask", lambda: current.client("plain").start("p").state)
