@@ -17,7 +17,7 @@ from wkflow_runner import Archive
 from wkflow_runner._cli import main
 
 FLOWS = """
-import logging, pathlib, sys, time
+import logging, pathlib, sys, threading, time
 from wkflow_runner import current
 
 def modules(wf, input):
@@ -36,6 +36,9 @@ def flaky():
     logging.getLogger("shop").info("two\\nlines")
     if current.attempt() == 1:
         raise OSError("no luck")
+    thread = threading.Thread(target=lambda: 1 / 0)
+    thread.start()
+    thread.join()
 
 def order(wf, input):
     wf.step("flaky", flaky)
@@ -161,6 +164,8 @@ def test_metrics_and_json_logs(production):
     assert (theirs["message"], theirs["instance"]) == ("two\nlines", "orders/a")
     [failure] = (line for line in lines if line["level"] == "WARNING")
     assert "OSError: no luck" in failure["exception"]
+    [of_a_thread] = (line for line in lines if line["level"] == "ERROR")
+    assert "ZeroDivisionError" in of_a_thread["exception"]
 
     service.client("broken").start("a")
     eventually(lambda: service.metrics()["wkflow_held_instances", "broken"] == 1)

@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import httpx
 import pytest
@@ -128,6 +129,14 @@ def test_a_step_that_is_running_ends_in_the_old_process_and_is_not_repeated(relo
     assert project.save("flows.py", flows.replace("old", "new")) == "reloaded\n"
     assert project.finish("a") == "new 7"
     assert (folder / "entered").read_text() == "x"
+
+
+def test_a_hang_up_removes_the_temporary_database(project):
+    database = Path(re.search(r"from (\S+runner\.db);", project.served.log.read_text())[1])
+    assert database.exists()
+    project.served.process.send_signal(signal.SIGHUP)
+    project.served.process.wait()
+    assert not database.parent.exists()
 
 
 def test_code_that_does_not_import_at_the_start_ends_the_command(folder):

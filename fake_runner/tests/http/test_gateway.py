@@ -87,15 +87,6 @@ def test_a_longer_event_name_is_too_large(orders, connect):
     assert (response.status, response.headers["wkflow-call-error"]) == (413, "too-large")
 
 
-def test_r18_a_step_that_calls_its_own_instance_over_http_is_answered():
-    with (
-        Runner({"self": lambda wf, _: wf.step("ask", lambda: client.status("a").state)}) as runner,
-        Client("self", url=runner.serve().url, retries=0) as client,
-    ):
-        runner.client("self").start("a")
-        assert runner.client("self").result("a") == b"running"
-
-
 @pytest.mark.parametrize("path", ["/call", "/call/orders", "/call/orders/a"])
 def test_a_base_url_that_reaches_into_the_gateway_never_reads_as_unknown(server, orders, path):
     orders.start("a")

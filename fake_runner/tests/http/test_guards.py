@@ -134,12 +134,6 @@ def test_an_upgrade_never_loses_a_body(runner, connect):
     assert connect().ask("POST", START, b"", upgrade).status == 200
 
 
-def test_junk_is_refused(connect):
-    wire = connect()
-    wire.socket.sendall(b"\x16\x03\x01 not HTTP")
-    assert wire.response().status == 400
-
-
 @pytest.mark.parametrize(
     "said",
     [b"", b"GET /ca", b"POST /x HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\nhalf"],

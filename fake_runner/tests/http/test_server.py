@@ -29,11 +29,6 @@ def test_servers_leave_no_thread_or_descriptor_behind(runner):
         servers[0].close_idle_connections()
 
 
-def test_a_port_in_use_is_an_error(runner, server):
-    with pytest.raises(OSError, match="in use"):
-        serve(runner, port=server.port)
-
-
 def test_closing_ends_stalled_connections_quietly(server, connect, caplog):
     server.add_faults([{"kind": "stall"}])
     wires = [

@@ -6,6 +6,7 @@ import argparse
 import json
 import logging
 import sys
+import threading
 from datetime import datetime, timezone
 
 from wkflow._core.text import printable
@@ -38,7 +39,10 @@ def show_users_lines(args: argparse.Namespace) -> None:
             root.removeHandler(theirs)  # Each line would show twice.
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_AsJson() if args.log_format == "json" else _UnderItsInstance())
-    logging.captureWarnings(args.log_format == "json")
+    if args.log_format == "json":  # Python would print these as plain text.
+        logging.captureWarnings(True)
+        if threading.excepthook is threading.__excepthook__:
+            threading.excepthook = _log_a_threads_end
     if args.quiet:
         handler.setLevel(logging.WARNING)
     else:
@@ -46,6 +50,11 @@ def show_users_lines(args: argparse.Namespace) -> None:
     root.addHandler(handler)
 
     logging.getLogger("uvicorn.access").propagate = False  # It would log every request.
+
+
+def _log_a_threads_end(ended: threading.ExceptHookArgs) -> None:
+    if ended.exc_type is not SystemExit:
+        logging.getLogger("threading").error("a thread raised", exc_info=ended.exc_value)
 
 
 class _AsJson(logging.Formatter):

@@ -39,6 +39,9 @@ def supervise(args: argparse.Namespace) -> Exit:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    # Closing the terminal must not leave the temporary database behind.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: stop.set())
 
     with tempfile.TemporaryDirectory(prefix="wkflow-") as folder:
         if args.db in (None, ":memory:"):
