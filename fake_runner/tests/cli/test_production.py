@@ -202,6 +202,13 @@ def test_a_step_that_outlasts_the_stop_is_interrupted(production, folder):
     assert service.process.wait() == 0
     assert "still running after 10 ms count as interrupted" in service.served.log.read_text()
 
+    (folder / "released").touch()
+    service = production()
+    service.client("slow").wait("a")
+    metrics = service.metrics()
+    assert metrics["wkflow_step_attempts_total", "slow", "failed"] == 1
+    assert metrics["wkflow_step_duration_seconds_count", "slow"] == 2
+
 
 def test_health_fails_while_the_database_cannot_be_written(production):
     service = production()

@@ -51,13 +51,19 @@ class RunMetrics:
         after = run.journal.positions
         changed = compress(zip(before, after, strict=False), map(is_not, before, after))
         for old, new in (*changed, *zip_longest((), after[len(before) :])):
-            attempts = new.attempts - (old.attempts if old else 0)
-            if attempts > 0 and new.state != "running" and new.attempted_at is not None:
-                succeeded = new.state == "done"
-                self._attempts.labels(class_name, "succeeded").inc(succeeded)
-                self._attempts.labels(class_name, "failed").inc(attempts - succeeded)
+            if (ended := _ended_attempts(new) - _ended_attempts(old)) <= 0:
+                continue
+            succeeded = new.state == "done"
+            self._attempts.labels(class_name, "succeeded").inc(succeeded)
+            self._attempts.labels(class_name, "failed").inc(ended - succeeded)
+            if new.attempted_at is not None and not (old and old.attempts == new.attempts):
                 took_ms = (new.ended_at or run.host.now()) - new.attempted_at
                 self._durations.labels(class_name).observe(max(took_ms, 0) / 1000)
+
+
+def _ended_attempts(position: Position | None) -> int:
+    """One that was interrupted ends, as a failure, in the run that finds it."""
+    return position.attempts - (position.state == "running") if position else 0
 
 
 class InstanceMetrics(Collector):
