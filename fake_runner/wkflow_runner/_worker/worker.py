@@ -24,9 +24,6 @@ from wkflow_runner._store.memory import MemoryStore
 from wkflow_runner._worker.journal import LeaseLost, WorkerJournal
 from wkflow_runner._worker.keepers import Keepers
 
-_FRESH_MS = 1_000
-"""An answer that took longer, as to a process that was paused, does not tell the time."""
-
 
 class Worker(Host):
     """A host that has no records and no alarms. `wake` is a keeper's word that a run is due.
@@ -58,8 +55,9 @@ class Worker(Host):
             self.add_class(name, actors)
 
     def set_clock(self, keepers_time: int, asked_at: int) -> None:
-        if self.own_time() - asked_at < _FRESH_MS:
-            self._behind_ms = keepers_time - real_now()
+        """Move no more than it must: the keeper read its clock between the question and now."""
+        least, most = keepers_time - self.own_time(), keepers_time - asked_at
+        self._behind_ms = max(least, min(self._behind_ms, most))
         if self._manual_clock:
             self._manual_clock.move_to(keepers_time)
 
