@@ -1,6 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -54,6 +55,28 @@ def test_run_until_blocked_gives_up_on_an_endless_workflow(started, monkeypatch,
     runner, _ = started(endless)
     with pytest.raises(RuntimeError, match=text):
         runner.run_until_blocked("w", "a")
+
+
+def test_run_until_blocked_reads_a_parent_of_many_sleepers_once(started, monkeypatch):
+    def parent(wf, _):
+        return len(list(wf.as_completed([wf.child("c", str(ms)) for ms in range(1, 201)])))
+
+    runner, _ = started(parent, others={"c": lambda wf, ms: wf.sleep("nap", int(ms))})
+    catalog = runner.core.catalog
+    monkeypatch.setattr(catalog, "history", Mock(wraps=catalog.history))
+    assert runner.run_until_blocked("w", "a").output == b"200"
+    assert (runner.now(), catalog.history.call_count) == (T0 + 200, 1)
+
+
+def test_run_until_blocked_stops_when_a_child_turns_to_its_own_blocked_child(started):
+    def middle(wf, _):
+        child = wf.child("waits")
+        wf.sleep("nap", 10)
+        child.result()
+
+    others = {"middle": middle, "waits": lambda wf, _: wf.wait_for_event("go", 50)}
+    runner, _ = started(lambda wf, _: wf.child("middle").result(), others=others)
+    assert (runner.run_until_blocked("w", "a").state, runner.now()) == ("waiting", T0 + 10)
 
 
 def test_a_wait_that_only_advance_could_end_raises_at_once(started):

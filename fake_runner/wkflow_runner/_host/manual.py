@@ -38,6 +38,8 @@ class ManualScheduler:
         self._spent_s: dict[Address, float] = {}
         self.put_off: set[Address] = set()
         """Actors that stay due however long they run. They go on after the present call."""
+        self.ran_in_the_move: set[Address] = set()
+        """The actors that the latest move of the clock ran."""
         self._closed = False
 
     def start(self) -> None:
@@ -131,6 +133,7 @@ class ManualScheduler:
         """Run what falls due by ``until``, in order, each at its own time."""
         self._must_search = True
         self.put_off.clear()
+        self.ran_in_the_move.clear()
         self._spent_s.clear()
         while not self._closed:
             self._woken.clear()
@@ -143,6 +146,7 @@ class ManualScheduler:
             if due_at > self._clock.now():
                 self._spent_s.clear()
             self._clock.move_to(due_at)
+            self.ran_in_the_move.add(address)
             self._run(address)
         self._must_search = False
 

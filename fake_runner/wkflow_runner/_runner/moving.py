@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
 
 from wkflow._core import wire
 from wkflow._core.address import Address
 from wkflow._core.call import CallError, Message
+from wkflow_runner._actors import relay
 from wkflow_runner._engine.children import ANY_CHILD
 from wkflow_runner._history.catalog import Catalog, unknown_instance
 from wkflow_runner._host.clock import NEVER
@@ -22,6 +24,20 @@ _POLLS_BEFORE_A_HINT = 3
 _MAX_COUNTED = 1_000
 _COMPLETED = wire.encode_status("completed")[: 4 + len("completed")]
 """How such a frame begins."""
+
+
+class _WakeUp(NamedTuple):
+    """When an instance next runs, and what it waits on."""
+
+    at: int
+    cause: Literal["sleep", "children", "event", "aside"]
+
+
+_ASIDE = _WakeUp(NEVER, "aside")
+"""Of an instance that the clock is not moved for."""
+
+Family: TypeAlias = dict[Address, _WakeUp]
+"""An instance and, while it waits for children, those and theirs."""
 
 
 class Mover:
@@ -76,59 +92,69 @@ class Mover:
 
     def _move(self, address: Address, most: int) -> int | None:
         """Give the time that it would have moved to next, or ``None`` if it is blocked."""
+        family: Family = {}
+        free_moves = 0
         for _ in range(most):
-            moment = self._next_move(address)
+            # Looking at every child before every move would take time with their number squared.
+            if free_moves and self._is_still_unblocked(address, family):
+                moment: int | None = self._manual.next_due_at()
+                free_moves -= 1
+            else:
+                family = self._family_of(address)
+                moment = _next_move(family)
+                needs_only_time = all(one.cause in ("sleep", "children") for one in family.values())
+                free_moves = len(family) - 1 if needs_only_time else 0
             if moment is None or moment == NEVER:
                 return moment
             self._manual.move_to(moment)
             if address in self._manual.put_off and most == _MAX_WAKE_UPS_FOR_A_STATUS:
                 break
-        return self._next_move(address)
+        return _next_move(self._family_of(address))
 
-    def _next_move(self, address: Address) -> int | None:
-        wake_ups = list(self._wake_ups(address))
-        deadlines = [moment for moment, cause in wake_ups if cause == "event"]
-        # A parent's timeout would end its child's wait for an event too.
-        causes = ("sleep",) if deadlines else ("sleep", "children")
-        moment = min((moment for moment, cause in wake_ups if cause in causes), default=None)
-        if moment is not None and deadlines and moment >= min(deadlines):
-            return None
-        return moment
+    def _is_still_unblocked(self, root: Address, family: Family) -> bool:
+        """Of a family that needed only time, judging by those that have run since."""
+        for address in self._manual.ran_in_the_move:
+            if address in family:
+                # One that only slept may now wait for children that the family lacks.
+                if self._wake_up(address, root).cause not in ("sleep", family[address].cause):
+                    return False
+            elif address.class_name != relay.NAME:
+                return False
+        return not self._manual.put_off
 
-    def _wake_ups(self, root: Address) -> Iterator[tuple[int, str]]:
-        """When the instance, and each child that it waits for, next runs, and what it waits on."""
-        seen, left = {root}, [root]
+    def _family_of(self, root: Address) -> Family:
+        family: Family = {}
+        left = [root]
         while left:
             address = left.pop()
-            status, instance = self._status(address), self._catalog._instance(address)
-            if status is not None and status.is_held:  # No time that passes will mend it.
-                yield NEVER, "event"
-                continue
-            if status is None or (status.is_finished and not (instance and instance.undoing)):
-                if address != root:  # Its outcome is on the way.
-                    yield self._manual.next_due_at(), "sleep"
-                continue
-            alarm = self._manual.alarm_of(address)
-            if status.waiting_for or (instance and instance.waiting_for is not None):
-                yield alarm, "event"
-            elif instance and instance.waiting_for_children:
-                yield alarm, "children"
-                children = [child for child in self._awaited_by(address) if child not in seen]
-                seen.update(children)
-                left += children
-            else:
-                yield alarm, "sleep"
+            family[address] = wake_up = self._wake_up(address, root)
+            if wake_up.cause == "children":
+                for child, is_awaited in self._unfinished_children(address):
+                    if child not in family:
+                        family[child] = _ASIDE
+                        left += [child] if is_awaited else []
+        return family
 
-    def _awaited_by(self, parent: Address) -> Iterator[Address]:
-        """Its unfinished children. A detached one counts only if the present wait may be for it."""
+    def _wake_up(self, address: Address, root: Address) -> _WakeUp:
+        status, instance = self._status(address), self._catalog._instance(address)
+        if status is not None and status.is_held:  # No time that passes will mend it.
+            return _WakeUp(NEVER, "event")
+        if status is None or (status.is_finished and not (instance and instance.undoing)):
+            # A child's outcome is on the way.
+            return _ASIDE if address == root else _WakeUp(self._manual.next_due_at(), "sleep")
+        alarm = self._manual.alarm_of(address)
+        if status.waiting_for or (instance and instance.waiting_for is not None):
+            return _WakeUp(alarm, "event")
+        return _WakeUp(alarm, "children" if instance and instance.waiting_for_children else "sleep")
+
+    def _unfinished_children(self, parent: Address) -> Iterator[tuple[Address, bool]]:
+        """Each with whether it is awaited. A detached one is, if the present wait may be for it."""
         history = self._catalog.history(*parent)
         ended, awaited = {event.name for event in history.events}, history.positions[-1].name
         for link in (p.child for p in history.positions if p.child):
             child = Address(link.class_name, link.id)
-            if link.event not in ended and (
-                not link.detached or awaited in (ANY_CHILD, str(child))
-            ):
-                yield child
+            if link.event not in ended:
+                yield child, not link.detached or awaited in (ANY_CHILD, str(child))
 
     def _status(self, address: Address) -> wire.Status | None:
         ask = partial(self._host.answer_plainly, address, Message(*wire.STATUS))
@@ -137,3 +163,13 @@ class Mover:
             return wire.decode_status(response.body) if response.status == 200 else None
         except (CallError, wire.MalformedFrame):
             return None
+
+
+def _next_move(family: Family) -> int | None:
+    deadlines = [at for at, cause in family.values() if cause == "event"]
+    # A parent's timeout would end its child's wait for an event too.
+    causes = ("sleep",) if deadlines else ("sleep", "children")
+    moment = min((at for at, cause in family.values() if cause in causes), default=None)
+    if moment is not None and deadlines and moment >= min(deadlines):
+        return None
+    return moment
