@@ -83,6 +83,8 @@ def test_on_the_real_clock_the_write_is_retried_by_itself(disk, started, db, gat
     assert client.status("a").state == "running"
     disk.empty()
     assert getattr(client, then)("a").is_finished
+    # A cancel answers at once, also while the run is still to write its step.
+    eventually(lambda: runner.history("w", "a").positions[0].state == "done")
     [step] = runner.history("w", "a").positions
     assert (step.value, step.attempts) == ("passed", 1)
 

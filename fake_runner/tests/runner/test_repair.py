@@ -40,6 +40,11 @@ def cancels_a_child(wf, input):
     wf.step("charge", Flaky(failures=1))
 
 
+def has_a_failed_child(wf, input):
+    wf.step("check", Flaky())
+    wf.child("refuses").result()
+
+
 def refuses(wf, input):
     wf.step("check", Flaky())
     raise Fail("no")
@@ -51,10 +56,11 @@ def refuses(wf, input):
         (undoes, 'has undone step "reserve"', 0),
         (cancels_a_child, "has cancelled its children", 0),
         (refuses, "did not fail because a step ran out of attempts", 1),
+        (has_a_failed_child, "did not fail because a step ran out of attempts", 1),
     ],
 )
 def test_a_failure_that_had_effects_is_refused_with_the_fork_to_use(running, workflow, reason, at):
-    runner, _ = running(workflow, others={"waits": waits}, max_attempts=1)
+    runner, _ = running(workflow, others={"waits": waits, "refuses": refuses}, max_attempts=1)
     before = runner.history("w", "a")
     with pytest.raises(RuntimeError) as refusal:
         runner.resume("w", "a")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wkflow_runner._engine.records import Position, Standing
@@ -31,9 +31,9 @@ def plan_resume(
     standing: Standing,
     positions: Sequence[Position],
     now: int,
+    has_event: Callable[[str], bool],
     *,
     has_parent: bool,
-    has_cancelled_children: bool,
 ) -> Resumption | Refusal:
     """A held instance is tried now. A failed one whose step ran out of attempts gets new attempts.
 
@@ -49,7 +49,8 @@ def plan_resume(
 
     failed = _failed_steps(standing.error or "", positions)
     undone = [position.undoes for position in positions if position.undoes is not None]
-    fork_at = min([*failed, *undone, len(positions)])
+    cause = standing.cause and standing.cause.error
+    fork_at = fork_position(positions, f"{standing.error}\n{cause}", has_event)
     if not failed:
         return Refusal("did not fail because a step ran out of attempts", fork_at)
     if undone:
@@ -57,15 +58,38 @@ def plan_resume(
     after = [p for p in positions[failed[-1] + 1 :] if not _is_beside(p, positions[failed[-1]])]
     if after:
         return Refusal(f"went on to {after[0].kind} {quoted(after[0].name)} as it failed", fork_at)
-    if has_cancelled_children:
-        first_child = next(index for index, position in enumerate(positions) if position.child)
-        return Refusal("has cancelled its children", min(fork_at, first_child))
+    if any(_is_cancelled_child(position, has_event) for position in positions):
+        return Refusal("has cancelled its children", fork_at)
     if has_parent:
         return Refusal("has told its parent that it failed", fork_at)
     # Those beside it that were still being retried get new attempts too.
     retried = [i for i, p in enumerate(positions) if p.state == "waiting" and p.attempts]
     renewed = {index: _renewed(positions[index], now) for index in (*failed, *retried)}
     return Resumption(Standing("running", now), renewed)
+
+
+def fork_position(
+    positions: Sequence[Position], error: str, has_event: Callable[[str], bool]
+) -> int:
+    """The latest at which a fork does again all that was taken back, and what did not succeed."""
+    firsts = [position.undoes for position in positions if position.undoes is not None]
+    firsts += _failed_steps(error, positions)
+    for index, position in enumerate(positions):
+        is_the_cause = position.error and position.state != "done" and position.error in error
+        if child := position.child:
+            is_the_cause = is_the_cause or f"child {child.class_name}/{child.id} " in error
+        was_cut_short = position.is_pending or _is_cancelled_child(position, has_event)
+        if is_the_cause or was_cut_short or position.is_clean_up:
+            return min([index, *firsts])
+    return min(firsts, default=len(positions))
+
+
+def _is_cancelled_child(position: Position, has_event: Callable[[str], bool]) -> bool:
+    """In the record of an instance that has ended."""
+    child = position.child
+    if child is None or child.detached or position.state == "fatal":
+        return False
+    return not has_event(child.event)
 
 
 def _failed_steps(error: str, positions: Sequence[Position]) -> list[int]:

@@ -61,15 +61,8 @@ def resume(asked: Asked, *, is_preview: bool = False) -> Response:
 
     journal = store.open(row)
     positions = journal.positions if is_read else []
-    children = (p.child for p in positions if p.child and p.state != "fatal")
-    left_behind = (c for c in children if not (c.detached or journal.has_event(c.event)))
-    plan = plan_resume(
-        row.standing,
-        positions,
-        now,
-        has_parent=row.parent is not None,
-        has_cancelled_children=not row.standing.is_held and any(left_behind),
-    )
+    has_parent = row.parent is not None
+    plan = plan_resume(row.standing, positions, now, journal.has_event, has_parent=has_parent)
     if isinstance(plan, Refusal):
         return _refusal(*plan)
     steps = [(index, position.name) for index, position in plan.positions.items()]

@@ -6,6 +6,7 @@ import attrs
 
 from wkflow._core.address import Address
 from wkflow_runner._engine.records import FINISHED, Standing
+from wkflow_runner._engine.resuming import fork_position
 from wkflow_runner._engine.values import quoted
 from wkflow_runner._errors import ForkRefused
 from wkflow_runner._history.history import History
@@ -23,17 +24,9 @@ def check_kind(store: RunnerStore, original: History) -> None:
 
 
 def usual_position(original: History) -> int:
-    """The latest at which a fork does again all that was undone, and what did not succeed."""
-    positions = original.positions
-    firsts = [position.undoes for position in positions if position.undoes is not None]
-    errors = f"{original.error}\n{original.cause and original.cause.error}"
-    for index, position in enumerate(positions):
-        is_the_cause = position.error and position.state != "done" and position.error in errors
-        child = position.child and f"child {position.child.class_name}/{position.child.id} "
-        was_cut_short = position.is_pending or position.is_clean_up
-        if is_the_cause or was_cut_short or (child and child in errors):
-            firsts.append(index)
-    return min(firsts, default=len(positions))
+    error = f"{original.error}\n{original.cause and original.cause.error}"
+    arrived = {event.name for event in original.events}
+    return fork_position(original.positions, error, arrived.__contains__)
 
 
 def check_fork(
