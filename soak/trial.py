@@ -16,7 +16,7 @@ from soak.orders import plan
 from soak.process import RunnerProcess
 from soak.records import PATIENCE_S, Claim, Commit, Records, is_over
 from soak.traffic import Lane, Traffic
-from wkflow_runner import Archive, History, Instance, UnknownInstance
+from wkflow_runner import Archive, History, UnknownInstance
 from wkflow_runner._host.clock import real_now
 from wkflow_runner.orders import Ledger
 
@@ -58,7 +58,7 @@ class Trial:
         (self.runner.stop if in_order else self.runner.kill)()
         self.traffic.pause()
         with self.runner.remains() as remains:
-            for id in {instance.id for instance in _instances(remains)} - self._ended:
+            for id in {instance.id for instance in remains._each("orders")} - self._ended:
                 with suppress(UnknownInstance):
                     history = remains.history("orders", id)
                     self.left_by_kills.append(history)
@@ -71,7 +71,7 @@ class Trial:
         self.traffic.finish()
         deadline = time.monotonic() + PATIENCE_S
         with Archive(self.runner.db) as archive:
-            while not all(map(is_over, _instances(archive))) and time.monotonic() < deadline:
+            while not all(map(is_over, archive._each("orders"))) and time.monotonic() < deadline:
                 time.sleep(_POLL_S)
 
 
@@ -108,11 +108,3 @@ def run(
     ledger = Ledger(runner.ledger).entries()
     noted = (trial.killed_at, trial.left_by_kills, trial.claims, trial.commits, trial.counts)
     return Records(orders, traffic.calls, histories, ledger, *noted)
-
-
-def _instances(archive: Archive) -> Iterator[Instance]:
-    page = archive.instances("orders", limit=1_000)
-    yield from page.instances
-    while page.next is not None:
-        page = archive.instances("orders", after=page.next, limit=1_000)
-        yield from page.instances

@@ -102,9 +102,13 @@ class _Questions:
             # Once it has been posted it is due, even if the wall clock has stepped back since.
             if max(row.standing.due_at, old.expires_at) > now and not old.posts:
                 return None
-            lost_runs = old.lost_runs + 1 if old.expires_at else 0
-            known = (row.standing.cancelled_at, self._last_event(), lost_runs)
-            lease = Lease(f"{name} {now}", now + lease_ms, 0, workers.COMMITTED, *known)
+            lease = Lease(
+                token=f"{name} {now}",
+                expires_at=now + lease_ms,
+                cancelled_at=row.standing.cancelled_at,
+                last_event=self._last_event(),
+                lost_runs=old.lost_runs + 1 if old.expires_at else 0,
+            )
             # If this is lost, so is the run: its first commit is refused, and no step has begun.
             store.commit(KEY, [store.set_lease(lease)], sync=False)
         input = reading.read_value(store.read, KEY, "input")

@@ -97,10 +97,10 @@ class Catalog:
             except UnknownInstance:
                 continue  # Its retention ended after it was listed.
 
-    def _each(self, class_name: str | None = None) -> Iterator[Instance]:
+    def _each(self, class_name: str | None = None, state: str | None = None) -> Iterator[Instance]:
         after: str | None = ""
         while after is not None:
-            page = self.instances(class_name, after=after, limit=1_000)
+            page = self.instances(class_name, state, after=after, limit=1_000)
             yield from page.instances
             after = page.next
 

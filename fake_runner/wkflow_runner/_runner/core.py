@@ -112,13 +112,10 @@ class Core:
         """This runner's code may be the mended one. If it fails here, their backoff remains."""
         with suppress(DatabaseError):
             for name, actors in list(self.python_classes.items()):
-                after = None
-                while not self._is_closing:
-                    page = self.catalog.instances(name, "held", after=after)
-                    for instance in page.instances:
-                        actors.make_due(instance.id, END_OF_TIME)
-                    if (after := page.next) is None:
-                        break
+                for instance in self.catalog._each(name, "held"):
+                    if self._is_closing:
+                        return
+                    actors.make_due(instance.id, END_OF_TIME)
 
     def add_class(self, name: str, workflow: Workflow | Component) -> None:
         """Add a class, or replace one with another of its kind. Its instances stay."""
