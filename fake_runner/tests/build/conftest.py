@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wkflow_runner import Component, Runner
+from wkflow_runner import Component
 from wkflow_runner._build import build_workflow
 from wkflow_runner._wasm import wasi_system
 from wkflow_runner._wasm.limits import FUEL_PER_MS
@@ -30,18 +30,15 @@ def shop_wasm(shop_module):
 
 
 @pytest.fixture
-def hosting(shop_wasm):
+def hosting(workflow_runner, shop_wasm):
     """Serve the built sample as the class "shop", and give the runner and a client."""
-    runners = []
 
-    def make(env=None, others=None, clock="manual", **options):
+    def make(env=None, others=None, **options):
         classes = {"shop": Component(shop_wasm, env=env or {}), **(others or {})}
-        runners.append(Runner(classes, clock=clock, **options))
-        return runners[-1], runners[-1].client("shop")
+        runner = workflow_runner(classes, **options)
+        return runner, runner.client("shop")
 
-    yield make
-    for runner in runners:
-        runner.close()
+    return make
 
 
 @pytest.fixture

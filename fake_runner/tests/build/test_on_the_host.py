@@ -3,7 +3,6 @@
 import logging
 import time
 import types
-from functools import partial
 from unittest import mock
 
 import httpx
@@ -11,14 +10,16 @@ import pytest
 
 import wkflow
 from examples.actors.build import example
+from fake_runner.tests.wasm.guests import interrupt_at_each_host_call, order_despite_a_trap
 from wkflow._core.address import Address
 from wkflow._core.call import Response
 from wkflow_runner import Component
 from wkflow_runner._host.real import RealScheduler
-from wkflow_runner._wasm.limits import Trap
 from wkflow_runner._wasm.sql_rules import SQLError
 from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
+
+KEEP_FOR_A_DAY = {"WKFLOW_RETENTION_MS": "86400000"}
 
 
 def actors(runner):
@@ -47,34 +48,30 @@ def test_a_step_that_is_always_cut_fails_the_workflow(hosting):
     )
 
 
-@pytest.mark.parametrize("victim", ["a", "a.0"])
-def test_a_trap_at_any_point_leaves_nothing_stuck(hosting, victim):
-    """Each round cuts one event of a parent or its child, a little later than the round before."""
-    runner, shop = hosting()
-    actor_class = runner.core.components.classes["shop"]
-    for fuel in range(0, 4_000_000, 150_000):
-        id, events_left = f"{fuel}a", fuel // 150_000 % 3 + 1
+def test_a_trap_at_any_point_loses_and_doubles_nothing(hosting):
+    """Also between the pairs of writes that have no transaction around them."""
+    runner, shop = hosting(KEEP_FOR_A_DAY)
+    interrupt_at_each_host_call(lambda id: order_despite_a_trap(runner, shop, id, "order"))
 
-        def arm(actor, kind, _):
-            nonlocal events_left
-            if actor == f"{fuel}{victim}" and kind != "on-init":  # noqa: B023
-                events_left -= 1
-                if events_left == 0:
-                    actor_class.trap_next(actor, fuel)  # noqa: B023
 
-        actor_class.on_event = arm
-        shop.start(id, "family steps 2")
+def test_a_trap_of_a_parent_its_child_or_the_relay_leaves_nothing_stuck(hosting):
+    runner, shop = hosting(KEEP_FOR_A_DAY)
+
+    def raise_a_family(id):
+        try:
+            shop.start(id, "family steps 2")
+        except wkflow.WorkflowError:
+            shop.start(id, "family steps 2")
         runner.advance(10_000)
-        actor_class.on_event = None
-        actor_class._fuel_for_next.clear()
-        assert shop.status(id).output == f'{{"{id}.0": "2"}}'.encode()
+        assert runner.history("shop", id).output == f'{{"{id}.0": "2"}}'.encode()
+
+    interrupt_at_each_host_call(raise_a_family, every=7)
 
 
 @pytest.fixture
 def statements(monkeypatch):
-    """What the component asks of its database. The commit numbered ``refused`` raises ``error``."""
-    error = SQLError("internal", "disk I/O error")
-    seen = types.SimpleNamespace(log=[], commits=0, refused=None, error=error)
+    """What the component asks of its database. Put a number in ``refused`` to fail that commit."""
+    seen = types.SimpleNamespace(log=[], commits=0, refused=None)
     run, flush = Storage._run, Storage.flush
 
     def logged(storage, sql, parameters):
@@ -83,7 +80,7 @@ def statements(monkeypatch):
         if sql == "COMMIT" or is_lone_write:
             seen.commits += 1
             if seen.commits == seen.refused:
-                raise seen.error
+                raise SQLError("internal", "disk I/O error")
         return run(storage, sql, parameters)
 
     monkeypatch.setattr(Storage, "_run", logged)
@@ -123,31 +120,6 @@ def test_an_error_of_the_database_repeats_no_step(hosting, statements, commit):
     runner.advance(5000)
     assert statements.commits > commit
     assert (shop.status("a").state, effects.call_count) == ("completed", 2)
-
-
-def test_a_crash_before_any_write_loses_and_doubles_nothing(hosting, statements):
-    """The commonest pairs of writes have no transaction around them."""
-    runner, shop = hosting()
-    statements.error = Trap("the test interrupted it")
-
-    def take_order(id):
-        statements.commits = 0
-        for call in (
-            partial(shop.start, id, "order"),
-            partial(shop.send_event, id, "approved", id),
-        ):
-            try:
-                call()
-            except wkflow.WorkflowError:
-                call()
-            runner.advance(3_000)
-        assert (shop.status(id).output, len(runner.history("shop", id).events)) == (id.encode(), 1)
-
-    take_order("whole")
-    assert statements.commits > 10
-    for number in range(1, statements.commits + 1):
-        statements.refused = number
-        take_order(f"interrupted at {number}")
 
 
 def test_a_result_that_the_host_could_not_store_holds_the_instance(hosting):

@@ -90,15 +90,6 @@ def test_an_actor_that_is_taken_away_rings_when_it_is_back(ringing):
     assert rings(js, 9000) == [8000]
 
 
-def test_a_test_can_cut_an_event_and_read_its_fuel(ringing):
-    js, events = ringing(), []
-    js.actors.on_event = lambda *event: events.append(event)
-    js.actors.trap_next("a", after_fuel=100)
-    assert rings(js, 7000) == [6000]
-    assert [kind for _, kind, _ in events] == ["on-alarm", "on-alarm", "request"]
-    assert events[0][2] == 100 < events[1][2]
-
-
 def test_a_sleep_inside_an_event_ends_on_the_manual_clock(js):
     measured = "const [at, ns] = [Date.now(), monotonic.now()]; sleep(20)"
     wall_ms, monotonic_ns = js(f"{measured}; [Date.now() - at, monotonic.now() - ns]")

@@ -64,10 +64,6 @@ def test_call_many_refuses_too_many_calls_and_too_much_in_answers(js, monkeypatc
     assert js(many % 3) == [None, None, "too-large"]
 
 
-def test_an_actor_has_no_websocket_connections(js):
-    assert js("websockets.connections().length") == 0
-
-
 def test_cpu_is_counted_the_same_each_time_and_the_budget_can_be_raised(workflow_runner):
     js = Probe(workflow_runner({"probe": Component(probe_file(), cpu_budget_ms=500)}))
     fuel = {}

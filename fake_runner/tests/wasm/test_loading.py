@@ -100,10 +100,11 @@ def test_what_links_and_fails_when_it_is_used(tmp_path, contents, reason):
         Sandbox(load(tmp_path / "x.wasm"), World(Address("x", "a"), None), Budget()).invoke("run")
 
 
-def test_a_guest_finds_no_files_sockets_or_variables(js, monkeypatch):
+def test_a_guest_finds_no_files_sockets_websockets_or_variables(js, monkeypatch):
     monkeypatch.setenv("SECRET", "x")
     assert js("[environment.getEnvironment(), preopens.getDirectories()]") == [[], []]
     assert js.attempt("tcp.createTcpSocket('ipv4')") == "access-denied"
+    assert js("websockets.connections().length") == 0
 
 
 def test_any_wasi_0_2_links(tmp_path, workflow_runner):

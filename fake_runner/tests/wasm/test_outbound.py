@@ -121,12 +121,13 @@ def test_mocks_go_first_by_id_then_by_age(make_probe, server):
         ({"error": "gone"}, "error must be one of connection-refused"),
         ({"error": "DNS-error", "status": 500}, "gives no response"),
         ({"status": 99}, "status must be 200 to 599"),
+        ({"headers": [("a", "b")]}, "headers must map names to values"),
         ({"class_name": "python"}, "python is not a component"),
     ],
 )
 def test_a_bad_mock_is_refused(make_probe, options, complaint):
     mocks = make_probe(beside={"python": lambda wf, input: None}).runner.mocks
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
         mocks.http(**{"class_name": "probe", "url": "*", **options})
 
 
@@ -170,8 +171,3 @@ def test_a_host_that_only_begins_as_an_allowed_one_is_denied(make_probe, monkeyp
 def test_a_mock_of_a_url_with_no_path_answers_it(js, query):
     js.runner.mocks.http("probe", f"https://bank.test{query}", body="paid")
     assert post(js, f"https://bank.test/{query}") == [200, "paid"]
-
-
-def test_a_mocks_headers_must_be_a_mapping(js):
-    with pytest.raises(TypeError, match="headers must map names to values"):
-        js.runner.mocks.http("probe", "*", headers=[("a", "b")])

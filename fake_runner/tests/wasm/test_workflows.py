@@ -1,20 +1,23 @@
 """A workflow that is a component, under the test kit."""
 
+import contextlib
 import shutil
 import time
-import types
 from pathlib import Path
 
 import httpx
 import pytest
 
-from fake_runner.tests.wasm.guests import orders, probe
+from fake_runner.tests.wasm.guests import (
+    interrupt_at_each_host_call,
+    order_despite_a_trap,
+    orders,
+    probe,
+)
 from wkflow import CallError, Client, Request, WorkflowError
 from wkflow._core import wire
 from wkflow_runner import Archive, DatabaseError, ForkRefused, History, Runner, UnknownInstance
 from wkflow_runner._host.clock import MANUAL_START
-from wkflow_runner._wasm.limits import Trap
-from wkflow_runner._wasm.storage import Storage
 from wkflow_runner.orders import Orders
 
 DAY = 86_400_000
@@ -105,52 +108,24 @@ def test_a_failing_step_shows_its_attempts(workflow_runner):
     assert 'step "reserve" (3 attempts): done' in runner.history("orders", "late").describe()
 
 
-@pytest.fixture
-def writes(monkeypatch):
-    """Counts the changes to an order's record. The one whose number is ``trap_at`` traps."""
-    seen, run = types.SimpleNamespace(count=0, trap_at=None), Storage._run
-
-    def counted(storage, sql, parameters):
-        if sql.startswith(("REPLACE", "UPDATE")):
-            seen.count += 1
-            if seen.count == seen.trap_at:
-                raise Trap("the test interrupted it")
-        return run(storage, sql, parameters)
-
-    monkeypatch.setattr(Storage, "_run", counted)
-    return seen
-
-
-def test_an_order_that_is_interrupted_at_any_write_goes_on(workflow_runner, writes):
+def test_an_order_goes_on_wherever_it_is_interrupted(workflow_runner):
     runner = workflow_runner({"orders": orders()})
     client = runner.client("orders")
-
-    def take_order(id):
-        writes.count = 0
-        client.start(id, "item=tea")
-        runner.advance(10_000)
-        assert client.status(id).waiting_for == ["approved"]
-        client.send_event(id, "approved")
-        runner.advance(10_000)
-        assert client.status(id).output == b"shipped tea"
-
-    take_order("whole")
-    assert writes.count > 10
-    for number in range(1, writes.count + 1):
-        writes.trap_at = number
-        take_order(f"interrupted at {number}")
+    interrupt_at_each_host_call(lambda id: order_despite_a_trap(runner, client, id, "item=tea"))
 
 
-def test_an_order_goes_on_if_its_cancel_is_interrupted(workflow_runner, writes):
+def test_an_interrupted_cancel_is_made_or_the_order_goes_on(workflow_runner):
     runner = workflow_runner({"orders": orders()})
-    client = runner.client("orders")
-    client.start("o")
-    assert client.status("o").state == "waiting"
-    writes.trap_at = writes.count + 1
-    with pytest.raises(WorkflowError):
-        client.cancel("o")
-    runner.advance(1000)
-    assert client.status("o").waiting_for == ["approved"]
+
+    def cancel(id):
+        with contextlib.suppress(WorkflowError):
+            runner.client("orders").start(id)
+            runner.client("orders").cancel(id)
+        runner.advance(3_000)
+
+    interrupt_at_each_host_call(cancel)
+    runner.advance(2 * DAY)
+    assert runner.counts()["orders"].keys() == {"cancelled", "failed"}
 
 
 def test_tables_that_only_share_the_name_make_a_plain_actor(make_probe):

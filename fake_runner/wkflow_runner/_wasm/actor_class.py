@@ -51,12 +51,7 @@ class ComponentClass:
         self.host_calls = 0
         """For benchmarks: how often the class's actors have called the host."""
         self._host, self._residence, self._outbound = host, residence, outbound
-        self._fuel_for_next: dict[str, int] = {}
         self._was_due_by: dict[str, int] = {}
-
-    def trap_next(self, id: str, after_fuel: int = 0) -> None:
-        """For tests: cut the actor's next request or alarm once it has used this much fuel."""
-        self._fuel_for_next[id] = after_fuel
 
     def answer(self, id: str, message: Message) -> Response:
         address = Address(self.name, id)
@@ -157,7 +152,6 @@ class ComponentClass:
         return self._invoke(actor, kind, handler)
 
     def _invoke(self, actor: Actor, kind: str, handler: Callable[[Sandbox], T]) -> T:
-        id = actor.address.id
         # Each version of a class has an env of its own, even if the component is the same.
         if actor.sandbox is None or actor.sandbox.world.env is not self.component.env:
             actor.drop_instance()
@@ -165,7 +159,6 @@ class ComponentClass:
             actor.sandbox = Sandbox(self.program, self._world(actor), self.budget)
         sandbox = actor.sandbox
         sandbox.budget = self.budget
-        sandbox.fuel_limit = None if kind == "on-init" else self._fuel_for_next.pop(id, None)
         try:
             with actor.storage.event(self.budget.sql_s):
                 return handler(sandbox)
@@ -175,7 +168,7 @@ class ComponentClass:
             if sandbox.must_be_dropped:
                 actor.drop_instance()
             if self.on_event:
-                self.on_event(id, kind, sandbox.fuel_used)
+                self.on_event(actor.address.id, kind, sandbox.fuel_used)
 
     def _call(self, address: Address, message: Message, deadline: float) -> Response:
         try:

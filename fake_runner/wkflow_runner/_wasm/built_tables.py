@@ -15,8 +15,6 @@ from wkflow_runner._records.schema import COMPONENT_FORMAT
 
 
 class BuiltTables:
-    table = "wkflow_positions"
-
     def instance(self, address: Address, read: Read) -> Instance | None:
         with _in_newest_format(address, read) as newest:
             return next(iter(read_instances(newest, "1", ())), None) if newest else None

@@ -34,8 +34,6 @@ class Sandbox(Context):
         self.program = program
         self.fuel_used = self.host_calls = 0
         """By the latest `invoke`. Dropping a handle counts as a call."""
-        self.fuel_limit: int | None = None
-        """Takes the place of the budget's, for a test that cuts an event at an exact point."""
         self.trapped = False
         self.store = Store(engine())
         bridge.let_guest_pass(self.store, limits.CARRIED_BYTES)
@@ -68,7 +66,6 @@ class Sandbox(Context):
             if export not in self._functions:
                 self.store.set_fuel(fuel)
                 self._functions[export] = self._find(export)
-            fuel = fuel if self.fuel_limit is None else self.fuel_limit
             self.store.set_fuel(fuel)
             signature = self.program.signature(export)
             result = self._bridge.call(self._functions[export], signature, arguments)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
@@ -23,25 +23,11 @@ Read: TypeAlias = Callable[..., list[Any]]
 _CUT = "did not finish (trapped or cut)"
 
 
-class Reader(Protocol):
-    """Knows the tables of one workflow runner. It gives None for an instance not yet started."""
-
-    table: str
-    """A database that has this table is one for this reader."""
-
-    def instance(self, address: Address, read: Read) -> Instance | None:
-        """It is called after each event that wrote, so it should take one quick query."""
-
-    def history(self, address: Address, read: Read) -> History | None: ...
-
-
 class WasmKeepTables:
     """Those of WasmKeep's own runner. They do not say when a position was reached or ended.
 
     The guest may have put anything in them, so each value is cast to its type.
     """
-
-    table = "wasmkeep_wf"
 
     def instance(self, address: Address, read: Read) -> Instance | None:
         rows = read(
@@ -134,9 +120,9 @@ def _result(recorded: bytes) -> Result:
         return recorded
 
 
-READERS: list[Reader] = [WasmKeepTables(), BuiltTables()]
-
-
-def reader_of(read: Read) -> Reader | None:
+def reader_of(read: Read) -> WasmKeepTables | BuiltTables | None:
+    """The one that knows these tables. Its methods give None for an instance not yet started."""
     tables = read("SELECT name FROM sqlite_master WHERE type = 'table'")
-    return next((reader for reader in READERS if (reader.table,) in tables), None)
+    if ("wasmkeep_wf",) in tables:
+        return WasmKeepTables()
+    return BuiltTables() if ("wkflow_positions",) in tables else None
