@@ -9,7 +9,7 @@ from wkflow._core.address import Address
 from wkflow._core.call import Message, Response
 from wkflow_runner._engine import conclusion, values
 from wkflow_runner._engine.play import play
-from wkflow_runner._engine.records import HELD, Ending, Standing
+from wkflow_runner._engine.records import HELD, Ending, Position, Standing
 from wkflow_runner._engine.settings import Config
 from wkflow_runner._engine.workflow import Workflow
 from wkflow_runner._guest import limits, snapshot, sql, warm_up
@@ -162,21 +162,27 @@ def _is_ready_to_replay(row: Row) -> bool:
     record = _STORE.load(row, record, lambda: stopwatch.ms() > _READ_FOR_MS)
     _STORE.cache.put(record)
     _STORE.record_bytes = record.size
-    if _STORE.parsed_for != row.run_id:
-        _STORE.parsed_for, _STORE.parsed_up_to = row.run_id, 0
-        values.parsed.clear()
-    has_worked = len(record.positions) != known
     is_short = row.positions <= _SHORT_RECORD and record.size <= _SHORT_RECORD_BYTES
-    first = _STORE.parsed_up_to
-    for count, position in enumerate(record.positions[first:], first + 1):
-        if len(position.result or "") >= values.LONG_JSON and values.parse_ahead(position.result):
-            has_worked, _STORE.parsed_up_to = True, count
-            if stopwatch.ms() > _READ_FOR_MS and not is_short:
-                return False
-    _STORE.parsed_up_to = len(record.positions)
-    if len(record.positions) < row.positions:
+    has_parsed = _parse_ahead(row.run_id, record.positions, may_stop=not is_short)
+    if _STORE.parsed_up_to < row.positions:
         return False
+    has_worked = has_parsed or len(record.positions) != known
     return is_short or not has_worked or stopwatch.ms() < _REPLAY_BEGINS_UNTIL_MS
+
+
+def _parse_ahead(run_id: str, positions: list[Position], *, may_stop: bool) -> bool:
+    """Parse the long results that are new, so that the replay need not. Say if there were any."""
+    if _STORE.parsed_for != run_id:
+        _STORE.parsed_for, _STORE.parsed_up_to = run_id, 0
+        values.parsed.clear()
+    has_parsed = False
+    for position in positions[_STORE.parsed_up_to :]:
+        _STORE.parsed_up_to += 1
+        if len(position.result or "") >= values.LONG_JSON and values.parse_ahead(position.result):
+            has_parsed = True
+            if may_stop and stopwatch.ms() > _READ_FOR_MS:
+                break
+    return has_parsed
 
 
 def _may_put_off_replay() -> bool:
