@@ -40,6 +40,8 @@ HARMLESS = {
     "by-id": "for id in (71, 72): step(lambda: len(members) + id)",
     "sorts": "for i in (0, 6): step(lambda: pay(*sorted(members)[i : i + 6]))",
     "grows": "done = []\nfor i in range(3): step(lambda: done.append(str(i)))",
+    "stateful": "for bank in [Account(deploy)] * 2: step(lambda: bank.owner, undo=lambda _: bank)",
+    "first-host": "hosts = list(members)\nfor i in (71, 72): step(lambda: hosts[0])",
 }
 EDITS = {
     "renamed": "for mail in (f'welcome-{deploy}', 'tips'): step(lambda: pay(mail))",

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from fake_runner.tests.http.wire import eventually
 from fake_runner.tests.runner import payrolls
 
 HELD = "come in another order"
@@ -36,7 +37,7 @@ def test_nobody_is_paid_twice(outcomes, loop):
 
 @pytest.mark.parametrize("loop", payrolls.HARMLESS | payrolls.EDITS)
 def test_a_set_that_no_loop_depends_on_and_an_edit_of_the_code_are_let_be(outcomes, loop):
-    assert outcomes[f"{loop}.list.go"][1] == ""
+    assert outcomes[f"{loop}.list.go"][1] == outcomes[f"{loop}.list.cancel"][1] == ""
 
 
 def test_nobody_is_paid_what_was_worked_out_for_another(outcomes):
@@ -53,3 +54,20 @@ def test_nobody_is_refunded_in_place_of_another(outcomes, loop):
 
 def test_with_nothing_to_take_back_a_cancel_is_the_way_out(outcomes):
     assert outcomes["members.list.cancel"][1] == ""
+
+
+def test_a_set_of_plain_objects_is_checked_under_the_same_seed_too(started, tmp_path):
+    paid = []
+
+    def workflow(wf, input):
+        accounts = {payrolls.Account(owner) for owner in "ab"}
+        # Their addresses would decide the order. Here it turns round after the first step.
+        for account in sorted(accounts, key=lambda one: one.owner, reverse=bool(paid)):
+            wf.step("pay", lambda: paid.append(account.owner))  # noqa: B023
+            wf.wait_for_event("go")
+
+    _, client = started(workflow, clock="real", db=tmp_path / "db")
+    client.wait("a", event="go")
+    client.send_event("a", "go")
+    eventually(lambda: client.status("a").is_held)
+    assert paid == ["a"]

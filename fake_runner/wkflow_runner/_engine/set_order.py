@@ -8,7 +8,8 @@ These are the signs of another order:
 1. A value has moved from one step of the loop to another.
 2. A loop's variable has another value, and one collection holds both the old and the new.
 3. A list of which a step took a part is shuffled, and a later step takes a part too.
-4. An undo is about to run after such a shuffle, or with a loop's variable that has changed.
+4. An undo is about to run after such a shuffle, or with a loop's variable that has changed and is
+   not an object with a state of its own, such as a bank's client.
 """
 
 from __future__ import annotations
@@ -31,6 +32,7 @@ from wkflow_runner._engine.variables import (
     FunctionVariables,
     Variables,
     loop_variables,
+    names_a_set,
     workflows_values,
 )
 
@@ -70,7 +72,7 @@ class Given:
 
     def as_recorded(self) -> str:
         """The process's seed, and then the digests, with spaces between them."""
-        has_objects = any(map(_is_hashed_by_address, self.of_loops.values()))
+        has_objects = any(map(_is_hashed_by_address, self.of_loops.values())) and names_a_set()
         return " ".join([_NO_SEED if has_objects else _SEED, *sorted(self.digests())])
 
 
@@ -108,7 +110,8 @@ class OrderCheck:
             return
 
         changed = {n: v for n, v in given.of_loops.items() if new.intersection(some_digests(n, v))}
-        if any(map(FunctionVariables(undo).has, changed.values())):
+        members = (one for one in changed.values() if could_be_a_member(one) or type(one) is list)
+        if any(map(FunctionVariables(undo).has, members)):
             self.has_failed = True
         # Searching is slow, and after an edit every step of the loop may differ.
         if (changed or given.lists) and loop not in self._searched:

@@ -14,6 +14,7 @@ from wkflow_runner._engine.unwinding import workflows_frames
 Variables: TypeAlias = dict[str, object]
 
 _JUMPS = dis.hasjrel + dis.hasjabs
+_CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT")
 
 
 class FunctionVariables:
@@ -79,19 +80,27 @@ def workflows_values() -> Iterator[object]:
         yield from (one for one in named if isinstance(one, set | frozenset))
 
 
+def names_a_set() -> bool:
+    """Whether the workflow has one in a variable, or calls ``set``."""
+    calls_set = any("set" in frame.f_code.co_names for frame in _users_frames())
+    return calls_set or any(isinstance(one, set | frozenset) for one in workflows_values())
+
+
 def _users_frames() -> Iterator[FrameType]:
     return (one for one in workflows_frames() if one.f_globals.get("__package__") != __package__)
 
 
 @lru_cache(maxsize=1024)
 def _subscripted(code: CodeType) -> set[str]:
-    """The names in each ``a[b]``, unless it is ``a["b"]`` or has ``sorted`` in it."""
+    """The names in each ``a[b]``, unless ``b`` is one fixed key or place, or it is ``sorted``."""
     if "islice" in code.co_names and "sorted" not in code.co_names:
         return set(code.co_freevars)
     instructions, found = list(dis.get_instructions(code)), set()
     for end, last in enumerate(instructions):
-        is_subscript = last.opname in ("BINARY_SUBSCR", "BINARY_SLICE") or last.argrepr == "[]"
-        if not is_subscript or instructions[end - 1].argrepr.startswith(("'", '"')):
+        key = instructions[end - 1]
+        is_fixed = key.opname in _CONSTANTS and not isinstance(key.argval, slice)
+        is_subscript = last.opname == "BINARY_SUBSCR" or last.argrepr == "[]"
+        if last.opname != "BINARY_SLICE" and (is_fixed or not is_subscript):
             continue
         # Going back, the expression begins where its instructions have pushed one value in all.
         pushed, names = 0, set()
