@@ -220,3 +220,5 @@ def test_health_fails_while_the_database_cannot_be_written(production):
         assert service.ask("/healthz").text == "the database cannot be written\n"
         db.execute(f"ALTER TABLE away RENAME TO {table}")
     eventually(lambda: service.ask("/healthz").status_code == 200)
+    Path("runner.db").unlink()
+    eventually(lambda: service.ask("/healthz").text == "the database has been deleted\n")

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from wkflow._core.address import Address
@@ -79,6 +80,7 @@ class Core:
         self._changing_classes = threading.RLock()
         with ExitStack() as if_it_fails:
             self.store = store = _open_store(db, is_manual, if_it_fails)
+            self._file = Path(db).resolve() if db and isinstance(store, FileStore) else None
             self._checks_order = not is_manual and isinstance(store, FileStore)
             left_off_at = store.left_off_at or 0
             start_at = left_off_at or MANUAL_START if start_at is None else start_at
@@ -155,6 +157,8 @@ class Core:
         """Why it cannot do its work. It writes to the database to find out."""
         if self.host.is_stopping:
             return "stopping"
+        if self._file and not self._file.exists():  # Writes would succeed, and be lost at the end.
+            return "the database has been deleted"
         try:
             self.store.record_time(self.host.now())
         except DatabaseError:
