@@ -209,26 +209,26 @@ class Attempts:
         except (ValueError, Mistake) as error:
             text = f"its result cannot be recorded: {error}"
             if not self.config.hold:
-                return self._fail(index, attempt, error, text, "failed")
+                return self.record_failure(index, attempt, error, text, "failed")
             version = version_of(step.function, step.returns)
             attempt = attempt._replace(must_finish=attempt.undoable, unrecorded_by=version)
-            return self._fail(index, attempt, error, text, "waiting", END_OF_TIME)
+            return self.record_failure(index, attempt, error, text, "waiting", END_OF_TIME)
         return self._end(index, attempt, "done", result=result)
 
     def failed(self, index: int, step: Task, attempt: Position, error: BaseException) -> Position:
         if self.worker.is_interrupt(error):
             raise error
         if fail := find(error, Fail):
-            return self._fail(index, attempt, fail, error_text(fail), "fatal")
+            return self.record_failure(index, attempt, fail, error_text(fail), "fatal")
         if step.retry and (final := find(error, *step.retry.never)):
-            return self._fail(index, attempt, final, error_text(final), "failed")
+            return self.record_failure(index, attempt, final, error_text(final), "failed")
         config = with_retry(self.config, step.retry)
         if _counted(attempt) >= config.max_attempts:
-            return self._fail(index, attempt, error, error_text(error), "failed")
+            return self.record_failure(index, attempt, error, error_text(error), "failed")
         retry_at = later(self.worker.now(), backoff_ms(config, _counted(attempt)))
-        return self._fail(index, attempt, error, error_text(error), "waiting", retry_at)
+        return self.record_failure(index, attempt, error, error_text(error), "waiting", retry_at)
 
-    def _fail(
+    def record_failure(
         self,
         index: int,
         attempt: Position,

@@ -436,8 +436,10 @@ class Run:
             cursor.progress = None
         elif cursor.recorder and not cursor.trial:
             try:
-                cursor.progress = encode_output(typed.body_of(value))
-            except (TypeError, ValueError, Mistake) as error:
+                cursor.progress = encode_output(typed.body_of("the progress", value))
+            except TypeError as error:
+                cursor.fault(str(error))
+            except (ValueError, Mistake) as error:
                 cursor.fault(f"the progress cannot be recorded: {error}")
 
     def keep(self) -> None:
@@ -455,7 +457,7 @@ class Run:
 
     def _input_bytes(self, input: object, kind: object = None) -> bytes:
         try:
-            body = typed.body_of(input, kind)
+            body = typed.body_of("input", input, kind)
         except (TypeError, ValueError, Mistake) as error:
             self._cursor.fault(str(error))
         if len(body) > _MAX_INPUT_BYTES:

@@ -73,18 +73,18 @@ def read_sent(body: bytes, kind: Any, ignored: str | None) -> tuple[Any, str | N
     return value, ignored
 
 
-def body_of(value: object, kind: Any = None) -> bytes:
-    """The input of a child, or of a restart, where ``kind`` is the type that will be asked for."""
+def body_of(what: str, value: object, kind: Any = None) -> bytes:
+    """An input or a progress, where ``kind`` is the type that will be asked for."""
     if isinstance(value, str):
-        utf8("input", value)
+        utf8(what, value)
     try:
         body = codec.encode_body(value, kind)
     except ValueError as error:
-        raise TypeError(f"input cannot be recorded: {error}") from None
+        raise TypeError(f"{what} cannot be recorded: {error}") from None
     try:
         read_body(body, kind)
     except ValueError as error:
-        raise TypeError(f"input {error}") from None
+        raise TypeError(f"{what} {error}") from None
     return body
 
 

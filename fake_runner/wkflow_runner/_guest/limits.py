@@ -88,7 +88,7 @@ class LimitedRecorder(Recorder):
             return super().failed(index, step, attempt, error)
         uncounted = attempt._replace(attempts_before=attempt.attempts_before + 1)
         retry_at = later(self.worker.now(), backoff_ms(config, 1))
-        return self._fail(index, uncounted, error, error_text(error), "waiting", retry_at)
+        return self.record_failure(index, uncounted, error, error_text(error), "waiting", retry_at)
 
     def look_for_event(self, index: int, position: Position, wait: Wait) -> Position:
         position = super().look_for_event(index, position, wait)
