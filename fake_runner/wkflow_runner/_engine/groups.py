@@ -46,9 +46,9 @@ def map_items(
 
     halts = _is_fatal if tries else _has_failed
     positions = _finish(cursor, name, "item", len(items), task, concurrency, halts)
-    if (undo := template.undo) is not None:
-        done = (number for number, one in enumerate(positions) if one.state == "done")
-        cursor.undos += [(first + n, undo, template.returns, template.retry, n) for n in done]
+    if template.undo is not None:
+        for number, position in enumerate(positions):
+            steps.remember_undo(cursor, first + number, template, position, number)
     _check_finished(cursor, positions, len(items), halts)
     if not tries and template.returns is None:
         results = list(map(_result_of, positions))
@@ -80,8 +80,7 @@ def gather(cursor: Cursor, given: Sequence[Step[Any]]) -> tuple[Any, ...]:
     count = len(tasks)
     positions = _finish(cursor, tasks[0].name, "step", count, tasks.__getitem__, count, _has_failed)
     for index, (task, position) in enumerate(zip(tasks, positions, strict=False), first):
-        if task.undo is not None and position.state == "done":
-            cursor.undos.append((index, task.undo, task.returns, task.retry, None))
+        steps.remember_undo(cursor, index, task, position)
     _check_finished(cursor, positions, count, _has_failed)
     return tuple(map(partial(steps.value_of, cursor), positions, (task.returns for task in tasks)))
 

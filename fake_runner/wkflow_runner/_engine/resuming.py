@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from wkflow_runner._engine.records import Position, Standing
+from wkflow_runner._engine.records import Crash, Position, Standing
 from wkflow_runner._engine.values import quoted
 
 
@@ -49,8 +49,7 @@ def plan_resume(
 
     failed = _failed_steps(standing.error or "", positions)
     undone = [position.undoes for position in positions if position.undoes is not None]
-    cause = standing.cause and standing.cause.error
-    fork_at = fork_position(positions, f"{standing.error}\n{cause}", has_event)
+    fork_at = fork_position(positions, standing.error, standing.cause, has_event)
     if not failed:
         return Refusal("did not fail because a step ran out of attempts", fork_at)
     if undone:
@@ -69,15 +68,19 @@ def plan_resume(
 
 
 def fork_position(
-    positions: Sequence[Position], error: str, has_event: Callable[[str], bool]
+    positions: Sequence[Position],
+    error: str | None,
+    cause: Crash | None,
+    has_event: Callable[[str], bool],
 ) -> int:
-    """The latest at which a fork does again all that was taken back, and what did not succeed."""
+    """Where a fork should begin: at the first position that was taken back, or did not succeed."""
+    errors = f"{error}\n{cause and cause.error}"
     firsts = [position.undoes for position in positions if position.undoes is not None]
-    firsts += _failed_steps(error, positions)
+    firsts += _failed_steps(errors, positions)
     for index, position in enumerate(positions):
-        is_the_cause = position.error and position.state != "done" and position.error in error
+        is_the_cause = position.error and position.state != "done" and position.error in errors
         if child := position.child:
-            is_the_cause = is_the_cause or f"child {child.class_name}/{child.id} " in error
+            is_the_cause = is_the_cause or f"child {child.class_name}/{child.id} " in errors
         was_cut_short = position.is_pending or _is_cancelled_child(position, has_event)
         if is_the_cause or was_cut_short or position.is_clean_up:
             return min([index, *firsts])

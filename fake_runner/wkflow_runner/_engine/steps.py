@@ -118,8 +118,7 @@ def attempt(cursor: Cursor, step: Task) -> Position:
     if cursor.order:
         cursor.check_order(cursor.next, step)
     position = cursor.reach(step.kind, step.name, lambda r, index: r.step(index, step))
-    if step.undo is not None and position.state == "done":
-        cursor.undos.append((cursor.next - 1, step.undo, step.returns, step.retry, None))
+    remember_undo(cursor, cursor.next - 1, step, position)
     return position
 
 
@@ -157,6 +156,14 @@ def failure_text(position: Position, item: int | None, cursor: Cursor | None = N
         f"{what.get(position.kind, 'step')} {quoted(position.name)} failed after "
         f"{position.attempts} {attempts}: {position.error}"
     )
+
+
+def remember_undo(
+    cursor: Cursor, index: int, step: Task, position: Position, item: int | None = None
+) -> None:
+    """If the step has one, and has given the result that it needs."""
+    if step.undo is not None and position.state == "done":
+        cursor.undos.append((index, step.undo, step.returns, step.retry, item))
 
 
 def undo_task(cursor: Cursor, owed: OwedUndo) -> Task:

@@ -89,7 +89,10 @@ def body_of(what: str, value: object, kind: Any = None) -> bytes:
 
 
 def output_json(value: object, kind: Any) -> str:
-    """Raises `ValueError`. An object names its own type, and for a dict only ``kind`` can."""
+    """A workflow's output as JSON, or `ValueError`. ``kind`` is its return annotation.
+
+    A dataclass knows the types of its fields. In a dict or a list, only ``kind`` can name them.
+    """
     with contextlib.suppress(ValueError):  # For plain JSON, this is much the quickest.
         return codec.to_json(value)
     if not needs_a_type(value):

@@ -24,9 +24,8 @@ def check_kind(store: RunnerStore, original: History) -> None:
 
 
 def usual_position(original: History) -> int:
-    error = f"{original.error}\n{original.cause and original.cause.error}"
     arrived = {event.name for event in original.events}
-    return fork_position(original.positions, error, arrived.__contains__)
+    return fork_position(original.positions, original.error, original.cause, arrived.__contains__)
 
 
 def check_fork(

@@ -112,7 +112,7 @@ class Mover:
         return _next_move(self._family_of(address))
 
     def _is_still_unblocked(self, root: Address, family: Family) -> bool:
-        """Of a family that needed only time, judging by those that have run since."""
+        """Whether the family still needs only time to pass. Only those that just ran can change."""
         for address in self._manual.ran_in_the_move:
             if address in family:
                 # One that only slept may now wait for children that the family lacks.
