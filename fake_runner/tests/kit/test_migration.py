@@ -7,6 +7,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from fake_runner.tests.flows import as_exported_before
 from wkflow_runner import Archive, Runner, read_histories
 
@@ -50,29 +52,59 @@ for point in itertools.count():
 """
 
 
+@pytest.fixture(scope="module")
+def left_by_kills(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kills")
+    subprocess.run(
+        [sys.executable, "-c", KILLING, FORMAT_1 / "runner.db", folder, "300"], check=True
+    )
+    return sorted(folder.iterdir())
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The contents of the file in each format."""
+    db = shutil.copy(FORMAT_1 / "runner.db", tmp_path_factory.mktemp("whole"))
+    before = contents(db)
+    Runner({}, db=db, clock="manual").close()
+    return {1: before, 3: contents(db)}
+
+
 def contents(db):
     with closing(sqlite3.connect(db)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return connection.execute("PRAGMA user_version").fetchone()[0], list(connection.iterdump())
 
 
-def migrated(db):
+def format_left_in(folder, whole):
+    """Check that it is wholly of one format, that it reads the same, and that it then migrates."""
+    db, copy = folder / "runner.db", shutil.copytree(folder, folder / "copy") / "runner.db"
+    found = contents(copy)
+    assert found == whole[found[0]]
+    with Archive(db) as archive:
+        assert as_exported_before(archive.histories()) == read_histories(
+            FORMAT_1 / "histories.jsonl"
+        )
     Runner({}, db=db, clock="manual").close()
-    return contents(db)
+    assert contents(db) == whole[3]
+    return found[0]
 
 
-def test_a_kill_between_or_inside_its_statements(tmp_path, tmp_path_factory):
-    original = shutil.copy(FORMAT_1 / "runner.db", tmp_path_factory.mktemp("original"))
-    subprocess.run([sys.executable, "-c", KILLING, original, tmp_path, "300"], check=True)
-    before, after = contents(original), migrated(original)
-    exported = read_histories(FORMAT_1 / "histories.jsonl")
+def test_a_kill_between_or_inside_its_statements(left_by_kills, whole, tmp_path):
+    formats = [
+        format_left_in(shutil.copytree(folder, tmp_path / folder.name), whole)
+        for folder in left_by_kills
+    ]
+    assert formats == sorted(formats)
+    assert formats.count(1) > 30
+    assert formats[-1] == 3
 
-    left = []
-    for folder in sorted(tmp_path.iterdir()):
-        left.append(contents(shutil.copytree(folder, folder / "copy") / "runner.db"))
-        with Archive(folder / "runner.db") as archive:
-            assert as_exported_before(archive.histories()) == exported
-        assert migrated(folder / "runner.db") == after
-    unchanged = left.count(before)
-    assert 30 < unchanged < len(left)
-    assert left[unchanged:] == [after] * (len(left) - unchanged)
+
+def test_a_kill_while_its_commit_is_written(left_by_kills, whole, tmp_path):
+    log = (left_by_kills[-1] / "runner.db-wal").read_bytes()
+    formats = []
+    for size in [*range(0, len(log), 20_000), len(log) - 1, len(log)]:
+        folder = shutil.copytree(left_by_kills[-1], tmp_path / f"{len(formats)}")
+        (folder / "runner.db-wal").write_bytes(log[:size])
+        formats.append(format_left_in(folder, whole))
+    assert formats == [1] * (len(formats) - 1) + [3]

@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
+from wkflow_runner import Runner
+from wkflow_runner.orders import Orders
+
 
 def test_a_runner_with_no_mock_never_imports_the_kit():
     program = """if True:
@@ -15,6 +18,24 @@ def test_a_runner_with_no_mock_never_imports_the_kit():
         assert "wkflow_runner._testing" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_kit_runs_no_code_until_a_mock_is_set():
+    def files_run_by_an_order(id):
+        files = set()
+        sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+        try:
+            runner.client("orders").start(id, "quick")
+            runner.client("orders").status(id)
+        finally:
+            sys.setprofile(None)
+        return " ".join(files)
+
+    with Runner({"orders": Orders()}, clock="manual") as runner:
+        assert runner.mocks.all() == []
+        assert "_testing" not in files_run_by_an_order("a")
+        runner.mocks.step("orders", "other", 1)
+        assert "_testing" in files_run_by_an_order("b")
 
 
 def test_the_first_mock_reaches_runs_that_are_under_way(serving, gate):

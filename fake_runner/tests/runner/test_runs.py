@@ -20,6 +20,19 @@ def serving(serving):
     return functools.partial(serving, hold=False)
 
 
+def test_except_exception_lets_a_suspension_through(started):
+    caught = []
+
+    def workflow(wf, input):
+        try:
+            wf.sleep("nap", 1)
+        except Exception as error:
+            caught.append(error)
+
+    _, client = started(workflow)
+    assert (client.status("a").state, caught) == ("waiting", [])
+
+
 def test_r14_only_deaths_in_a_row_count_and_waiting_stays_waiting(started):
     bugs = [Flaky(2) for _ in range(3)]
 

@@ -6,7 +6,7 @@ import pytest
 
 from fake_runner.tests.flows import T0, Flaky
 from wkflow import WorkflowError
-from wkflow_runner import Fail, ForkRefused, History, check_replay, current
+from wkflow_runner import Fail, ForkRefused, History, Runner, check_replay, current
 
 
 class Saga:
@@ -260,3 +260,14 @@ def test_a_fork_that_would_copy_an_undone_step_is_refused(running):
     ):
         runner.fork("w", "a", "b", at=1, rerun=True)
     assert runner.fork("w", "a", "b", at=0, rerun=True).positions == 0
+
+
+def test_undos_go_on_after_a_restart_of_the_runner(tmp_path):
+    saga = Saga(wait)
+    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
+        runner.client("w").start("a")
+        runner.client("w").cancel("a")
+    assert saga.undone == []
+    with Runner({"w": saga}, db=tmp_path / "db", clock="manual") as runner:
+        runner.advance(0)
+    assert saga.undone == ["money", "seat"]

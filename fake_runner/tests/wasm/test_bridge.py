@@ -1,11 +1,15 @@
 """The codec on wasmtime's private API carries what the public one does."""
 
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from wasmtime import Store, WasiConfig
 from wasmtime.component import Linker, Record, Variant
 
+import wkflow_runner
 from conformance.drivers.wasm.host import guest
 from examples.actors.build import build
 from wkflow_runner._wasm.compiling import engine
@@ -63,3 +67,10 @@ def test_the_guest_sees_and_returns_the_same_either_way(ours, public, sample):
     seen, back = ours.invoke("echo", sample)
     assert (seen, back) == public(sample)
     assert repr(back) == repr(sample)  # Also 1 from 1.0, and 0.0 from -0.0.
+
+
+def test_no_other_file_reaches_into_wasmtime():
+    private = re.compile(r"ctypes|wasmtime\._|\b_ffi\b|\.ptr\(|\._from_ptr|\._context\(|\._func\b")
+    sources = Path(wkflow_runner.__file__).parent.rglob("*.py")
+    users = [file for file in sources if re.search("(from|import) wasmtime", file.read_text())]
+    assert [file.name for file in users if private.search(file.read_text())] == ["bridge.py"]
